@@ -1,0 +1,1 @@
+"""Data set cards, the small bundled files, and the generated toy data."""

@@ -1,0 +1,3 @@
+from fairbench.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""From a card, a file or a DataFrame to a Dataset."""

@@ -1,0 +1,135 @@
+"""A card says where a data set's rows are and what its columns mean."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+import fairbench_datasets
+from fairbench.errors import InputError, require_known
+from fairbench.schema import Strict, read_toml
+
+BUILT_IN = Path(fairbench_datasets.__file__).parent
+
+# A value as it stands in a column. TOML and Python users write 1 or true where the file has text.
+Value = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value))]
+Names = Annotated[list[Value], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class File(Strict):
+    name: str
+    url: str | None = None
+    sha256: str | None = None
+    skip_lines: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _downloads_are_pinned(self) -> Self:
+        if self.url and not self.sha256:
+            raise ValueError("a file with a url needs a sha256")
+        if self.url and Path(self.name).name != self.name:
+            raise ValueError("a file with a url needs a plain name, without folders")
+        return self
+
+
+class Layout(Strict):
+    """How to read a file, where the file cannot say so itself."""
+
+    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    header: list[str] = []
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    missing: Names = []
+
+
+class Card(Layout):
+    """Each key is described in docs/cards.md."""
+
+    name: str
+    title: str = ""
+    source: str = ""
+    licence: str = ""
+    citation: str = ""
+    bibtex: str = ""
+    problems: list[str] = []
+    in_all: bool = False
+
+    files: list[File] = []
+    generator: Literal["toy"] | None = None
+
+    target: Value
+    positive: Value
+    favourable: Value | None = None
+    protected: Names = Field(min_length=1)
+    cut: dict[str, list[float]] = {}
+    merge: dict[str, Names] = {}
+    drop_groups: Names = []
+    current: Value | None = None
+    current_positive: Value | None = None
+
+    features: Names = []
+    drop: Names = []
+    categorical: Names = []
+    numeric: Names = []
+    ordinal: Names = []
+    numbered: dict[str, Names] = {}
+    recode: dict[str, dict[str, Value]] = {}
+
+    keep: dict[str, Names] = {}
+    between: dict[str, tuple[float, float]] = {}
+    complete_rows: bool = False
+    sample: int | None = Field(None, ge=1)
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+def expand(references: list[str]) -> list[str]:
+    """Replace "all" with the real data sets."""
+    expanded = []
+    for reference in references:
+        real = (name for name in built_in_names() if find_card(name).in_all)
+        expanded += list(real) if reference == "all" else [reference]
+    return list(dict.fromkeys(expanded))
+
+
+def find_card(reference: str) -> Card:
+    """The card with this name, or at this path."""
+    if not reference.lower().endswith(".toml"):
+        require_known("data set", reference, [*built_in_names(), "all", "the path of a .toml card"])
+        return Card.parse(_card_values(BUILT_IN / f"{reference}.toml"), f"The card {reference}")
+    card = Card.parse(_card_values(Path(reference)), reference)
+    if not (card.files or card.generator):
+        raise InputError(f'{reference} names no data. Add a line such as: files = [{{ name = "loans.csv" }}]')
+    return card
+
+
+def _card_values(path: Path) -> dict[str, Any]:
+    values = {"name": path.stem, **read_toml(path)}
+    for file in values["files"] if isinstance(values.get("files"), list) else ():
+        if isinstance(file, dict) and isinstance(file.get("name"), str) and "url" not in file:
+            file["name"] = str((path.parent / file["name"]).resolve())
+    parent = values.pop("extends", None)
+    if parent is None:
+        return values
+    require_known(f"card for {path.name} to extend", parent, built_in_names())
+    return {**_card_values(BUILT_IN / f"{parent}.toml"), "in_all": False, **values}
+
+
+def adapt(card: Card, changes: dict[str, Any], all_rows: bool = False) -> Card:
+    """A card with the user's options laid over it. Other groups or rows get another name."""
+    values = card.model_dump(exclude_defaults=True)
+    variant = []
+    if "protected" in changes:
+        values |= {"merge": {}, "cut": {}, "drop_groups": []}
+    for key in ("drop", "categorical", "numeric", "missing"):
+        if key in changes:
+            changes = {**changes, key: [*getattr(card, key), *Layout(missing=changes[key]).missing]}
+    if all_rows and card.sample:
+        values["sample"] = None
+        variant.append("all-rows")
+    adapted = Card.parse(values | changes, f"Options for {card.name}")
+    if "protected" in changes:
+        variant = ["by", *adapted.protected, *variant]
+    return adapted.model_copy(update={"name": "-".join([card.name, *variant])})

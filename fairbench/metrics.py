@@ -1,0 +1,86 @@
+"""Figures from confusion counts.
+
+Counts have the shape (..., group, label, decision). A randomised classifier has expected counts, which are
+fractional. A rate with an empty denominator is NaN, and so is any gap that involves it.
+"""
+
+import numpy as np
+
+from fairbench.method import CRITERIA
+
+RATES = ("fpr", "fnr", "parity")
+
+
+def confusion_counts(decisions: np.ndarray, y: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    """`decisions` holds each row's decision, or its probability of being decided 1."""
+    cells = 2 * groups + y
+    counts = np.empty((2 * n_groups, 2))
+    counts[:, 1] = np.bincount(cells, weights=decisions, minlength=2 * n_groups)
+    counts[:, 0] = np.bincount(cells, minlength=2 * n_groups) - counts[:, 1]
+    return counts.reshape(n_groups, 2, 2)
+
+
+def balancing_weights(y: np.ndarray) -> np.ndarray:
+    """1 / (2 P(y)) for each row, under which error is one minus balanced accuracy."""
+    return (len(y) / (2 * np.bincount(y)))[y]
+
+
+def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return numerator / np.where(denominator > 0, denominator, np.nan)
+
+
+def denominator(counts: np.ndarray, rate: str) -> np.ndarray:
+    """How many rows of each group the rate is measured on."""
+    by_label = counts.sum(axis=-1)
+    return by_label.sum(axis=-1) if rate == "parity" else by_label[..., int(rate == "fnr")]
+
+
+def group_rates(counts: np.ndarray, rate: str) -> np.ndarray:
+    """Each group's FPR, FNR or (for "parity") selection rate."""
+    if rate == "parity":
+        events = counts[..., 1].sum(axis=-1)
+    else:
+        events = counts[..., 0, 1] if rate == "fpr" else counts[..., 1, 0]
+    return ratio(events, denominator(counts, rate))
+
+
+def pooled_rate(counts: np.ndarray, rate: str) -> np.ndarray:
+    return group_rates(counts.sum(axis=-3), rate)
+
+
+def precision(counts: np.ndarray) -> np.ndarray:
+    return ratio(counts[..., 1, 1], counts[..., 1].sum(axis=-1))
+
+
+def gap(counts: np.ndarray, rate: str) -> np.ndarray:
+    return np.ptp(group_rates(counts, rate), axis=-1)
+
+
+def gaps(counts: np.ndarray, criterion: str) -> np.ndarray:
+    """The gaps that the criterion names, along a new first axis."""
+    return np.stack([gap(counts, rate) for rate in CRITERIA[criterion]])
+
+
+def score(counts: np.ndarray, name: str) -> np.ndarray:
+    if name == "balanced_accuracy":
+        return 1 - (pooled_rate(counts, "fpr") + pooled_rate(counts, "fnr")) / 2
+    pooled = counts.sum(axis=-3)
+    return ratio(pooled[..., 0, 0] + pooled[..., 1, 1], pooled.sum(axis=(-1, -2)))
+
+
+def objective(counts: np.ndarray, criterion: str, score_name: str, gap_weight: float = 1.0) -> np.ndarray:
+    return 1 - score(counts, score_name) + gap_weight * gaps(counts, criterion).sum(axis=0)
+
+
+def disparate_impact(counts: np.ndarray, favourable: int) -> np.ndarray:
+    """The lowest group rate of the favourable decision, divided by the highest."""
+    rates = ratio(counts[..., favourable].sum(axis=-1), denominator(counts, "parity"))
+    return ratio(rates.min(axis=-1), rates.max(axis=-1))
+
+
+def nearly_constant(counts: np.ndarray) -> np.ndarray:
+    """Whether the rarer label is given to under a tenth as many rows as truly have it."""
+    pooled = counts.sum(axis=-3)
+    truly, given = pooled.sum(axis=-1), pooled.sum(axis=-2)
+    # Checking both labels covers evenly split data, where neither is the rarer.
+    return (given < truly.min(axis=-1, keepdims=True) / 10).any(axis=-1)

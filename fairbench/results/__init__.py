@@ -1,0 +1,1 @@
+"""Run folders, and the leaderboards and statistics derived from them."""
