@@ -1,0 +1,1 @@
+"""The evaluation protocol: splits, encoding, tuning and selection."""

@@ -1,0 +1,90 @@
+"""The two base models, for the methods that wrap one: logistic regression and histogram boosting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fairbench.errors import listing
+from fairbench.method import MODELS, Grid
+from fairbench_methods.estimator import L2_GRID
+from fairbench_methods.numerics.logloss import LogLoss
+from fairbench_methods.numerics.newton import Newton
+
+MAX_CATEGORIES = 254  # scikit-learn's limit, less one code for "none of these"
+
+
+def l2_grid(model: str) -> Grid:
+    """For boosting, L2 shrinks the leaves: the large value is for data of a few hundred rows."""
+    return {"l2": L2_GRID if model == "logistic" else (10.0, 1000.0)}
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: np.ndarray
+
+    def margins(self, X: Any) -> np.ndarray:
+        return X @ self.weights[:-1] + self.weights[-1]
+
+
+@dataclass(frozen=True)
+class Boosted:
+    folding: Any
+    trees: Any
+
+    def margins(self, X: Any) -> np.ndarray:
+        return self.trees.decision_function(_fold(X, self.folding)) if X.shape[0] else np.empty(0)
+
+
+def fit_base_models(
+    model: str, X: Any, y: np.ndarray, row_weights: np.ndarray, l2_values: Sequence[float], seed: int | None
+) -> dict[float, Linear | Boosted]:
+    if model not in MODELS:
+        raise ValueError(f"model is {model!r}, but must be one of {listing(MODELS)}")
+    if not row_weights.all():
+        used = np.flatnonzero(row_weights)
+        X, y, row_weights = X[used], y[used], row_weights[used]
+    if model == "logistic":
+        solutions = Newton(LogLoss(X, y, row_weights), l2_values).solve()
+        return {l2: Linear(weights) for l2, weights in zip(l2_values, solutions, strict=True)}
+
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    folding, categorical = _find_one_hot_blocks(X)
+    folded = _fold(X, folding)
+    fitted: dict[float, Linear | Boosted] = {}
+    for l2 in l2_values:
+        # Early stopping would hold rows back from large fits only, so folds and refits would differ in kind.
+        trees = HistGradientBoostingClassifier(
+            l2_regularization=l2, categorical_features=categorical, early_stopping=False, random_state=seed
+        )
+        weights = None if (row_weights == 1).all() else row_weights
+        fitted[l2] = Boosted(folding, trees.fit(folded, y, sample_weight=weights))
+    return fitted
+
+
+def _find_one_hot_blocks(X: Any) -> tuple[Any, np.ndarray]:
+    """A matrix that folds each run of mutually exclusive 0/1 columns into one column of codes.
+
+    Trees then split on categories, which is their native form: a dense one-hot matrix of census size would
+    not fit in memory.
+    """
+    columns = sparse.csc_array(X)
+    block_of, code_of, categorical = [], [], [False]
+    taken, size = np.zeros(X.shape[0], dtype=bool), MAX_CATEGORIES
+    for start, end in zip(columns.indptr[:-1], columns.indptr[1:], strict=True):
+        rows = columns.indices[start:end]
+        binary = bool((columns.data[start:end] == 1).all())
+        if not (binary and categorical[-1] and size < MAX_CATEGORIES and not taken[rows].any()):
+            categorical.append(binary)
+            taken[:], size = False, 0
+        taken[rows], size = True, size + 1
+        block_of.append(len(categorical) - 2)
+        code_of.append(float(size))
+    return sparse.csr_array((code_of, (np.arange(X.shape[1]), block_of))), np.array(categorical[1:])
+
+
+def _fold(X: Any, folding: Any) -> np.ndarray:
+    return (X @ folding).toarray() if sparse.issparse(X) else X @ folding

@@ -1,0 +1,59 @@
+"""Every classifier that a threshold on one group's scores can give."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from fairbench.method import CRITERIA
+
+
+@dataclass(frozen=True)
+class Roc:
+    """Decide 1 where the score is above the threshold. Thresholds fall from +inf to -inf."""
+
+    thresholds: np.ndarray
+    false_positives: np.ndarray
+    true_positives: np.ndarray
+
+    @classmethod
+    def of(cls, scores: np.ndarray, y: np.ndarray) -> "Roc":
+        order = np.argsort(-scores)
+        ranked = scores[order]
+        # Scores that differ by rounding alone are tied: another product could order them the other way.
+        last = np.flatnonzero(ranked[:-1] - ranked[1:] > 1e-12 * (1 + np.abs(ranked[1:])))
+        thresholds = np.concatenate([[np.inf], (ranked[last] + ranked[last + 1]) / 2, [-np.inf]])
+        selected = np.concatenate([[0], last + 1, [len(y)]])
+        true_positives = np.concatenate([[0], np.cumsum(y[order])])[selected]
+        return cls(thresholds, selected - true_positives, true_positives)
+
+    def hull(self) -> "Roc":
+        """The vertices of the convex hull. Pooling adjacent violators finds each of its two sides."""
+        sizes = np.diff(self.false_positives + self.true_positives)
+        shares = np.diff(self.true_positives) / sizes
+        upper, lower = (isotonic_regression(shares, weights=sizes, increasing=side).blocks for side in (False, True))
+        vertices = np.union1d(upper, lower)
+        return Roc(self.thresholds[vertices], self.false_positives[vertices], self.true_positives[vertices])
+
+    def errors(self, costs: np.ndarray) -> np.ndarray:
+        """`costs` are those of a false positive and of a false negative."""
+        return costs[0] * self.false_positives + costs[1] * (self.true_positives[-1] - self.true_positives)
+
+    def rates(self, criterion: str) -> np.ndarray:
+        """One row for each rate of the criterion. TPR stands in for FNR, so that every row rises."""
+        counts = {
+            "fpr": self.false_positives,
+            "fnr": self.true_positives,
+            "parity": self.false_positives + self.true_positives,
+        }
+        return np.array([counts[rate] / counts[rate][-1] for rate in CRITERIA[criterion]])
+
+
+def group_curves(scores: np.ndarray, y: np.ndarray, groups: np.ndarray) -> list[Roc]:
+    members = (np.flatnonzero(groups == group) for group in range(groups.max() + 1))
+    return [Roc.of(scores[rows], y[rows]) for rows in members]
+
+
+def error_costs(y: np.ndarray, balanced: bool) -> np.ndarray:
+    """What one error on each label adds to the error rate."""
+    return 0.5 / np.bincount(y) if balanced else np.full(2, 1 / len(y))

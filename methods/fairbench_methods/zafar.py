@@ -1,0 +1,115 @@
+"""Logistic regression under covariance constraints (Zafar, Valera, Gomez Rodriguez and Gummadi 2017)."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from fairbench import FitError
+from fairbench_methods.estimator import MarginClassifier, Training, built_in, distinct, linear
+from fairbench_methods.numerics.covariance import CovarianceProblem
+from fairbench_methods.numerics.logloss import LogLoss
+
+BIBTEX = """@inproceedings{zafar2017fairness,
+  author = {Zafar, Muhammad Bilal and Valera, Isabel and Gomez Rodriguez, Manuel and Gummadi, Krishna P.},
+  title = {Fairness Beyond Disparate Treatment \\& Disparate Impact: Learning Classification without
+           Disparate Mistreatment},
+  booktitle = {Proceedings of the 26th International Conference on World Wide Web},
+  year = {2017}
+}"""
+CITATION = "Zafar, Valera, Gomez Rodriguez and Gummadi 2017"
+MAX_VIOLATION = 1e-6
+COLLAPSED = 1e-3  # margins this much smaller than the unconstrained ones are solver noise
+
+
+class Zafar(MarginClassifier):
+    """Minimises mean log-loss + `ridge` |w|^2 while each covariance between group and error stays small.
+
+    `strength` is the paper's m: the share of the unconstrained fit's covariance that may remain, so 1 changes
+    nothing and 0 presses hardest. `solver="dccp"` is the paper's convex-concave procedure.
+    """
+
+    _varying = ("strength",)
+
+    def __init__(
+        self,
+        strength: float = 0.1,
+        *,
+        criterion: str = "equalized_odds",
+        ridge: float = 1e-4,
+        balanced: bool = False,
+        solver: str = "sqp",
+    ) -> None:
+        self.strength = strength
+        self.criterion = criterion
+        self.ridge = ridge
+        self.balanced = balanced
+        self.solver = solver
+
+    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+        if self.solver not in ("sqp", "dccp"):
+            raise ValueError(f"solver is {self.solver!r}, but must be sqp or dccp")
+        if distinct(batch, "strength")[-1] > 1:
+            raise ValueError("strength must lie between 0 and 1")
+        problem = self._problem(training)
+        for estimator in batch:
+            try:
+                yield estimator, linear(self._constrained(problem, estimator.strength))
+            except FitError as error:
+                yield estimator, error
+
+    def _problem(self, training: Training) -> CovarianceProblem:
+        loss = LogLoss(training.X, training.y, training.row_weights(self.balanced) / len(training.y))
+        compared = training.compared_rows(self.criterion)
+        return CovarianceProblem(loss, self.ridge, training.groups, compared, self.criterion != "demographic_parity")
+
+    def _constrained(self, problem: CovarianceProblem, share: float) -> np.ndarray:
+        if share == 1:
+            return problem.start
+        limits = share * np.abs(problem.covariances(problem.start))
+        weights = problem.solve(limits) if self.solver == "sqp" else _solve_with_dccp(problem, limits)
+        violation = (np.abs(problem.covariances(weights)) - limits).max()
+        if not violation <= MAX_VIOLATION:
+            raise FitError(f"the constraints are violated by {violation:.2g}")
+        size, unconstrained_size = (np.linalg.norm(problem.loss.signed @ w) for w in (weights, problem.start))
+        if size < COLLAPSED * unconstrained_size:
+            raise FitError("the weights collapsed to zero, which meets the constraints but decides nothing")
+        return weights
+
+
+def _solve_with_dccp(problem: CovarianceProblem, limits: np.ndarray) -> np.ndarray:
+    import cvxpy as cp
+    import dccp  # noqa: F401  (importing registers the solve method)
+
+    loss = problem.loss
+    weights = cp.Variable(loss.width, value=problem.start)  # without a start, dccp picks one at random
+    constraints = []
+    for factors, limit in zip(problem.factors(), limits, strict=True):
+        if not problem.hinged:
+            constraints.append(cp.abs(loss.feature_sums(factors) @ weights) <= limit)
+            continue
+        above, below = (
+            np.abs(factors[rows]) @ cp.pos(-(loss.signed[rows] @ weights))
+            for rows in (np.flatnonzero(factors > 0), np.flatnonzero(factors < 0))
+        )
+        constraints += [above <= below + limit, below <= above + limit]
+    objective = loss.row_weights @ cp.logistic(-(loss.signed @ weights)) + problem.ridge * cp.sum_squares(weights)
+    program = cp.Problem(cp.Minimize(objective), constraints)
+    options = {"method": "dccp", "tau_ini": 0.5, "max_slack": MAX_VIOLATION, "max_iter": 50} if problem.hinged else {}
+    try:
+        program.solve(solver="ECOS", **options)
+    except cp.SolverError as error:
+        raise FitError(str(error)) from error
+    if program.status != cp.OPTIMAL:  # dccp raises nothing when it fails
+        raise FitError(f"dccp ended with the status {program.status}")
+    return np.asarray(weights.value)
+
+
+METHOD = built_in(
+    Zafar,
+    strengths=(1.0, 0.8, 0.6, 0.45, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.0),
+    cost=8.0,
+    summary="Logistic regression that bounds the covariance between the group and the size of errors.",
+    citation=CITATION,
+    bibtex=BIBTEX,
+)
