@@ -8,14 +8,10 @@ from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from fairbench.errors import InputError, describe, require_known
+from fairbench.errors import FitError, InputError, describe, require_known
 from fairbench.method import SCORES, Method, Setting
 
 GROUP = "fairbench.methods"
-
-
-class PluginError(InputError):
-    """An installed plugin could not be loaded."""
 
 
 def installed() -> dict[str, EntryPoint]:
@@ -38,7 +34,7 @@ def load(name: str) -> Method:
         with redirect_stdout(sys.stderr):  # standard output is for results
             return as_method(plugins[name].load())
     except (Exception, SystemExit) as error:
-        raise PluginError(f"The plugin {name!r} failed to load: {describe(error)}") from error
+        raise FitError(f"{describe(error)} (in {plugins[name].value})") from error
 
 
 def as_method(thing: Any) -> Method:
@@ -75,7 +71,9 @@ class PlainEstimator:
         fit = self.estimator.fit
         extra = {}
         # fairlearn's estimators take the group through **kwargs; scikit-learn's would refuse it there.
-        open_ended = inspect.getfullargspec(inspect.unwrap(fit)).varkw and not fit.__module__.startswith("sklearn.")
+        open_ended = inspect.getfullargspec(inspect.unwrap(fit)).varkw and not fit.__module__.startswith(
+            "sklearn."
+        )
         if takes(fit, "sensitive_features") or open_ended:
             extra["sensitive_features"] = sensitive_features
         if self.balanced and takes(fit, "sample_weight"):

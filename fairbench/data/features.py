@@ -1,6 +1,7 @@
 """Choosing the feature columns, and reading them as numbers or categories."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +12,9 @@ from fairbench.data.columns import Columns
 from fairbench.errors import InputError
 
 MAX_ENCODED_COLUMNS = 2000
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|key|no|nr|num|number|ref|index|idx)\W*$|^id[\W_])|[a-z]I[Dd]$")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|uuid|key|no|nr|num|number|ref|index|idx)\W*$|^id[\W_])|[a-z]I[Dd]$"
+)
 
 
 @dataclass
@@ -22,10 +25,12 @@ class Schema:
     numbered: dict[str, list[str]] = field(default_factory=dict)  # text read as its place in the list
     categories: dict[str, list[str]] = field(default_factory=dict)
 
-    def read(self, columns: Columns) -> tuple[np.ndarray, np.ndarray]:
+    def read(self, columns: Columns, skip: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
         """A matrix of numbers (NaN where missing) and one of codes (0 where missing, -1 where unknown)."""
-        numbers = np.empty((columns.n_rows, len(self.numeric)))
+        numbers = np.full((columns.n_rows, len(self.numeric)), np.nan)
         for place, name in enumerate(self.numeric):
+            if name in skip:
+                continue
             if name in self.numbered:
                 places = columns.labels(name).places_in(self.numbered[name])
                 numbers[:, place] = np.where(places < 0, np.nan, places)
@@ -45,7 +50,9 @@ def choose_features(columns: Columns, card: Card, rows: np.ndarray) -> tuple[Sch
     protected = columns.find_all(card.protected, "--protected")
     categorical = columns.find_all(card.categorical, "--categorical")
     numbered = columns.find_keys(card.numbered, "numbered")
-    numbered |= {name: sorted(columns.labels(name).keys) for name in columns.find_all(card.ordinal, "ordinal")}
+    numbered |= {
+        name: sorted(columns.labels(name).keys) for name in columns.find_all(card.ordinal, "ordinal")
+    }
     numeric = [*columns.find_all([*card.numeric, *card.cut], "--numeric or --cut"), *numbered]
     listed = columns.find_all(card.features, "features")
     left_out = dict.fromkeys(columns.find_all(card.drop, "--drop"), "as asked")

@@ -28,7 +28,9 @@ def evaluate(dataset: Dataset, task: Task, split: Split, seed: int) -> Outcome:
 
     def encoded(rows: np.ndarray) -> tuple[Rows, np.ndarray]:
         features = dataset.features.take(rows)
-        return Rows.for_method(task.method, tuned.encoder.transform(features), features.groups), dataset.y[rows]
+        return Rows.for_method(task.method, tuned.encoder.transform(features), features.groups), dataset.y[
+            rows
+        ]
 
     parts = {"test": encoded(split.test)}
     if task.protocol.select_on == "training":
@@ -36,7 +38,9 @@ def evaluate(dataset: Dataset, task: Task, split: Split, seed: int) -> Outcome:
     candidates, dropped = [], list(tuned.nuisance_errors)
     for trial in tuned.trials:
         if trial.error:
-            dropped.append(trial.error if trial.strength is None else f"at strength {trial.strength}, {trial.error}")
+            dropped.append(
+                trial.error if trial.strength is None else f"at strength {trial.strength}, {trial.error}"
+            )
             continue
         try:
             candidates.append(_measure(task, trial, parts, dataset.n_groups))
@@ -49,6 +53,7 @@ def evaluate(dataset: Dataset, task: Task, split: Split, seed: int) -> Outcome:
         error=None if candidates else tuned.trials[0].error,
         randomised=any(is_randomised(trial.estimator) for trial in tuned.trials),
         seconds=round(time.process_time() - started, 3),
+        split=split.fingerprint(),
     )
 
 
@@ -57,10 +62,14 @@ def run_current_model(dataset: Dataset, protocol: Protocol, repeat: int) -> Outc
     assert dataset.current is not None
     split = make_split(dataset, protocol, repeat)
     train, test = (
-        metrics.confusion_counts(dataset.current[rows], dataset.y[rows], dataset.groups[rows], dataset.n_groups).tolist()
+        metrics.confusion_counts(
+            dataset.current[rows], dataset.y[rows], dataset.groups[rows], dataset.n_groups
+        ).tolist()
         for rows in (split.train, split.test)
     )
-    return Outcome(candidates=[Candidate(validation=train, training=train, test=test)])
+    return Outcome(
+        candidates=[Candidate(validation=train, training=train, test=test)], split=split.fingerprint()
+    )
 
 
 def _measure(task: Task, trial: Trial, parts: dict[str, tuple[Rows, np.ndarray]], n_groups: int) -> Candidate:

@@ -23,3 +23,4 @@ class Outcome(BaseModel):
     error: str | None = None
     randomised: bool = False
     seconds: float = 0.0
+    split: str = ""  # identifies the test rows, so that runs from elsewhere are known to be paired

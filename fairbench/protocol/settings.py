@@ -30,4 +30,6 @@ class Protocol(Strict):
 
     def differences(self, other: "Protocol") -> str:
         theirs = other.model_dump()
-        return ", ".join(f"{name} {value} against {theirs[name]}" for name, value in self if value != theirs[name])
+        return ", ".join(
+            f"{name} {value} against {theirs[name]}" for name, value in self if value != theirs[name]
+        )

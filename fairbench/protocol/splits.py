@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
-from fairbench.data.dataset import Dataset
+from fairbench.data.dataset import Dataset, hash_arrays
 from fairbench.protocol.settings import Protocol
 
 Fold = tuple[np.ndarray, np.ndarray]
@@ -16,6 +16,9 @@ class Split:
     train: np.ndarray
     test: np.ndarray
     folds: list[Fold]  # fitting and validation rows, both inside `train`
+
+    def fingerprint(self) -> str:
+        return hash_arrays(np.sort(self.test))[:12]
 
 
 def make_split(dataset: Dataset, protocol: Protocol, repeat: int) -> Split:
@@ -33,7 +36,10 @@ def make_folds(dataset: Dataset, train: np.ndarray, protocol: Protocol, seed: in
     strata = _strata(dataset)[train]
     if protocol.validation == "halves":
         stratify = strata if protocol.stratify else None
-        halves = (train_test_split(train, test_size=0.5, random_state=f, stratify=stratify) for f in range(protocol.folds))
+        halves = (
+            train_test_split(train, test_size=0.5, random_state=f, stratify=stratify)
+            for f in range(protocol.folds)
+        )
         return [(fit, held) for fit, held in halves]
     splitter = StratifiedKFold(protocol.folds, shuffle=True, random_state=seed)
     parts = splitter.split(train, strata if protocol.stratify else np.zeros(len(train)))

@@ -25,9 +25,9 @@ class Adversarial(MarginClassifier):
         *,
         criterion: str = "equalized_odds",
         hidden: Sequence[int] = (),
-        steps: int = 1500,
-        batch_size: int = 512,
-        predictor_rate: float = 0.03,
+        steps: int = 1000,
+        batch_size: int = 1024,
+        predictor_rate: float = 0.02,
         adversary_rate: float = 0.1,
         l2: float = 1.0,
         balanced: bool = False,
@@ -44,7 +44,9 @@ class Adversarial(MarginClassifier):
         self.balanced = balanced
         self.random_state = random_state
 
-    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    def _solve(
+        self, training: Training, batch: Sequence[Self]
+    ) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
         from fairbench_methods.numerics import game
 
         alphas = distinct(batch, "strength")
@@ -65,7 +67,10 @@ class Adversarial(MarginClassifier):
         for estimator in batch:
             layers = [layer[alphas.index(estimator.strength)].double().numpy() for layer in predictor.layers]
             finite = all(np.isfinite(layer).all() for layer in layers)
-            yield estimator, {"layers_": layers} if finite else FitError("training diverged; scale the features")
+            yield (
+                estimator,
+                {"layers_": layers} if finite else FitError("training diverged; scale the features"),
+            )
 
     def _rates(self) -> list[tuple[float, float]]:
         """The predictor slows to a stop, so that the last step is not one more swing of the game."""
@@ -81,7 +86,7 @@ class Adversarial(MarginClassifier):
 
 METHOD = built_in(
     Adversarial,
-    strengths=(0.0, 0.1, 0.3, 1.0, 2.0, 3.0, 5.0, 10.0, 30.0),
+    strengths=(0.0, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 20.0, 50.0, 100.0),
     seeded=True,
     exact_path=False,  # stacking changes the rounding, and the game amplifies that
     cost=10.0,

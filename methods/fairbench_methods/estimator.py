@@ -37,7 +37,9 @@ class Training:
         classes, labels = np.unique(_one_per_row(y, matrix, "y"), return_inverse=True)
         if len(classes) != 2:
             raise ValueError(f"y must hold two labels, but holds {listing(classes, most=5)}")
-        names, groups = np.unique(_one_per_row(sensitive_features, matrix, "sensitive_features"), return_inverse=True)
+        names, groups = np.unique(
+            _one_per_row(sensitive_features, matrix, "sensitive_features"), return_inverse=True
+        )
         return cls(matrix, labels, groups, classes, names, list(X.columns) if hasattr(X, "columns") else None)
 
     @property
@@ -55,7 +57,9 @@ class Training:
         for rate in CRITERIA[criterion]:
             sizes = np.bincount(self.groups[masks[rate]], minlength=self.n_groups)
             if not sizes.all():
-                raise FitError(f"group {self.group_names[sizes.argmin()]} has no row on which to measure {rate}")
+                raise FitError(
+                    f"group {self.group_names[sizes.argmin()]} has no row on which to measure {rate}"
+                )
         return [masks[rate] for rate in CRITERIA[criterion]]
 
 
@@ -72,7 +76,9 @@ def as_matrix(X: Any) -> Any:
 def _one_per_row(values: Any, X: Any, name: str) -> np.ndarray:
     column = np.asarray(values)
     if column.shape not in ((X.shape[0],), (X.shape[0], 1)):
-        raise ValueError(f"{name} must hold one value for each of {X.shape[0]} rows, but has shape {column.shape}")
+        raise ValueError(
+            f"{name} must hold one value for each of {X.shape[0]} rows, but has shape {column.shape}"
+        )
     if pd.isna(column).any():
         raise ValueError(f"{name} has missing values")
     return column.ravel()
@@ -93,7 +99,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             raise fitted
         return self
 
-    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    def _solve(
+        self, training: Training, batch: Sequence[Self]
+    ) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
         """Yield each estimator of the batch with its fitted attributes, or with why it has none."""
         raise NotImplementedError
 
@@ -108,7 +116,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         if "classes_" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
         if self.columns_ and hasattr(X, "columns") and list(X.columns) != self.columns_:
-            raise ValueError(f"X must have the columns seen in fit, in the same order: {listing(self.columns_)}")
+            raise ValueError(
+                f"X must have the columns seen in fit, in the same order: {listing(self.columns_)}"
+            )
         matrix = as_matrix(X)
         if matrix.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {matrix.shape[1]} columns, but the fit had {self.n_features_in_}")
@@ -148,7 +158,9 @@ class GroupClassifier(FairClassifier):
         given = _one_per_row(sensitive_features, matrix, "sensitive_features")
         groups = pd.Index(self.groups_).get_indexer(given)
         if (groups < 0).any():
-            raise ValueError(f"group {given[groups.argmin()]} was not seen in fit, which had {listing(self.groups_)}")
+            raise ValueError(
+                f"group {given[groups.argmin()]} was not seen in fit, which had {listing(self.groups_)}"
+            )
         return self._margins(matrix, groups), groups
 
     def predict_proba(self, X: Any, *, sensitive_features: Any) -> np.ndarray:
@@ -214,7 +226,11 @@ def built_in(kind: type[FairClassifier], fixed: dict[str, Any] | None = None, **
             "balanced": setting.score == "balanced_accuracy",
             "random_state": setting.seed,
         }
-        return kind(**{name: offered[name] for name in offered if name in accepted} | (fixed or {}) | dict(setting.params))
+        return kind(
+            **{name: offered[name] for name in offered if name in accepted}
+            | (fixed or {})
+            | dict(setting.params)
+        )
 
     def path(X: Any, y: Any, groups: Any, settings: Sequence[Setting]) -> list[Any]:
         return fit_together([build(setting) for setting in settings], Training.check(X, y, groups))

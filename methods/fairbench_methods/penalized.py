@@ -40,7 +40,9 @@ class Penalized(MarginClassifier):
         self.solver = solver
         self.cone_solver = cone_solver
 
-    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    def _solve(
+        self, training: Training, batch: Sequence[Self]
+    ) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
         if self.penalty not in ("avd", "sd"):
             raise ValueError(f"penalty is {self.penalty!r}, but must be avd or sd")
         if self.solver not in ("newton", "cvxpy"):

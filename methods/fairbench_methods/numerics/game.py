@@ -16,7 +16,8 @@ from torch import Tensor
 
 from fairbench_methods.numerics.logloss import with_intercept
 
-BATCHES_AT_ONCE = 8  # gathered together, yet few enough to stay in the cache
+BATCHES_AT_ONCE = 4  # gathered together, yet few enough to stay in the cache
+MOMENTUM = 0.5  # with Adam's usual 0.9, the two players circle each other for longer
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,10 @@ class Adam:
 
     def step(self, gradient: Tensor, rate: float) -> None:
         self.steps += 1
-        self.mean.lerp_(gradient, 0.1)
+        self.mean.lerp_(gradient, 1 - MOMENTUM)
         self.square.lerp_(gradient * gradient, 0.001)
         correction = (1 - 0.999**self.steps) ** 0.5
-        size = rate * correction / (1 - 0.9**self.steps)
+        size = rate * correction / (1 - MOMENTUM**self.steps)
         self.parameters.addcdiv_(self.mean, self.square.sqrt().add_(1e-8 * correction), value=-size)
 
 
@@ -49,7 +50,9 @@ class Predictor:
     def __init__(self, copies: int, sizes: Sequence[int], rng: np.random.Generator) -> None:
         shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise([*sizes, 1])]
         # Hidden units must start apart. The last layer can start from zero, as logistic regression does.
-        initial = [rng.normal(0, (2 / shape[1]) ** 0.5, shape) for shape in shapes[:-1]] + [np.zeros(shapes[-1])]
+        initial = [rng.normal(0, (2 / shape[1]) ** 0.5, shape) for shape in shapes[:-1]] + [
+            np.zeros(shapes[-1])
+        ]
         self.flat = torch.tensor(np.concatenate([layer.ravel() for layer in initial]), dtype=torch.float32)
         self.flat = self.flat.repeat(copies, 1)
         parts = self.flat.split([outputs * inputs for outputs, inputs in shapes], dim=1)
@@ -61,7 +64,9 @@ class Predictor:
         if len(self.layers) == 1:
             return torch.nn.functional.linear(self.flat, X)
         for layer in self.layers[:-1]:
-            self._inputs.append(torch.nn.functional.pad((self._inputs[-1] @ layer.mT).relu(), (0, 1), value=1.0))
+            self._inputs.append(
+                torch.nn.functional.pad((self._inputs[-1] @ layer.mT).relu(), (0, 1), value=1.0)
+            )
         return (self._inputs[-1] @ self.layers[-1].mT).squeeze(-1)
 
     def gradients(self, slopes: Tensor) -> Tensor:
@@ -90,13 +95,17 @@ class Adversary:
     def slopes_and_gradient(self, margins: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """The slope of the adversary's loss in each margin, and the gradient in its own parameters."""
         ones = torch.ones_like(batch.y)
-        factors = torch.stack([ones, batch.y, ones - batch.y, batch.y, ones] if self.sees_label else [ones, ones])
+        factors = torch.stack(
+            [ones, batch.y, ones - batch.y, batch.y, ones] if self.sees_label else [ones, ones]
+        )
         gain = self.sharpness.abs().add_(1)
         soft = (margins * gain).sigmoid_()
         inputs = factors.repeat(len(margins), 1, 1)
         inputs[:, : self.n_scaled].mul_(soft.unsqueeze(1))
         residuals = torch.bmm(self.weights, inputs).softmax(dim=1).sub_(batch.groups).mul_(batch.watched)
-        through_inputs = torch.bmm(self.weights[:, :, : self.n_scaled].mT, residuals).mul_(factors[: self.n_scaled])
+        through_inputs = torch.bmm(self.weights[:, :, : self.n_scaled].mT, residuals).mul_(
+            factors[: self.n_scaled]
+        )
         slopes = through_inputs.sum(dim=1).mul_(torch.addcmul(soft, soft, soft, value=-1))
         own = torch.bmm(residuals, inputs.mT).flatten(1)
         sharpness = (slopes * margins).sum(dim=1, keepdim=True).mul_(self.sharpness.sign())
@@ -107,7 +116,9 @@ def debiased(loss_gradient: Tensor, adversary_gradient: Tensor, alphas: Tensor, 
     """g_P - proj(g_P) - alpha g_A for each copy. `opposed` is 0 for copies that train without an adversary."""
     overlap = (loss_gradient * adversary_gradient).sum(dim=1, keepdim=True)
     norm = (adversary_gradient * adversary_gradient).sum(dim=1, keepdim=True).add_(1e-30)
-    return torch.addcmul(loss_gradient, torch.addcdiv(alphas, overlap.mul_(opposed), norm), adversary_gradient, value=-1)
+    return torch.addcmul(
+        loss_gradient, torch.addcdiv(alphas, overlap.mul_(opposed), norm), adversary_gradient, value=-1
+    )
 
 
 def draw_batches(

@@ -15,13 +15,19 @@ HEAVY_SHARE = 0.04
 
 def with_intercept(X: Any) -> Any:
     ones = np.ones((X.shape[0], 1))
-    return sparse.hstack([X, sparse.csr_array(ones)], format="csr") if sparse.issparse(X) else np.hstack([X, ones])
+    return (
+        sparse.hstack([X, sparse.csr_array(ones)], format="csr")
+        if sparse.issparse(X)
+        else np.hstack([X, ones])
+    )
 
 
 def scale_rows(X: Any, factors: np.ndarray) -> Any:
     if not sparse.issparse(X):
         return X * factors[:, None]
-    return sparse.csr_array((X.data * np.repeat(factors, np.diff(X.indptr)), X.indices, X.indptr), shape=X.shape)
+    return sparse.csr_array(
+        (X.data * np.repeat(factors, np.diff(X.indptr)), X.indices, X.indptr), shape=X.shape
+    )
 
 
 class LogLoss:
@@ -57,9 +63,13 @@ class LogLoss:
         heavy = heavy * root
         if light is None:
             return heavy @ heavy.T
-        light = sparse.csr_array((light.data * root[light.indices], light.indices, light.indptr), shape=light.shape)
+        light = sparse.csr_array(
+            (light.data * root[light.indices], light.indices, light.indptr), shape=light.shape
+        )
         cross = light @ heavy.T
-        return np.block([[heavy @ heavy.T, cross.T], [cross, (light @ light.T).toarray()]])[np.ix_(order, order)]
+        return np.block([[heavy @ heavy.T, cross.T], [cross, (light @ light.T).toarray()]])[
+            np.ix_(order, order)
+        ]
 
     @cached_property
     def _blocks(self) -> tuple[np.ndarray, Any, Any]:

@@ -56,7 +56,9 @@ def _box_minimum(matrices: np.ndarray, targets: np.ndarray, bound: float) -> np.
         return solution
     for _ in range(4):
         fixed = sides != 0
-        solution = _solve(np.where(fixed[:, :, None], identity, matrices), np.where(fixed, sides * bound, targets))
+        solution = _solve(
+            np.where(fixed[:, :, None], identity, matrices), np.where(fixed, sides * bound, targets)
+        )
         push = targets - (matrices @ solution[:, :, None])[:, :, 0]
         wanted = np.where(fixed, sides * (push * sides >= 0), np.sign(solution) * (np.abs(solution) > bound))
         unsettled = (wanted != sides).any(axis=1)
@@ -111,7 +113,9 @@ class Newton:
                 self._refresh(np.flatnonzero(slow))
                 previous[slow] = np.inf
                 continue
-            accepted = self._try(step * length[:, None], moving, objective - 1e-4 * length * decrease, penalty)
+            accepted = self._try(
+                step * length[:, None], moving, objective - 1e-4 * length * decrease, penalty
+            )
             rejected = moving & ~accepted
             stale = rejected & (self.age > 0)
             if stale.any():
@@ -132,7 +136,9 @@ class Newton:
         multipliers = penalty.multipliers(penalty.forms @ mapped, (self.weights + step) @ penalty.forms.T)
         return step - (mapped @ multipliers[:, :, None])[:, :, 0]
 
-    def _try(self, step: np.ndarray, moving: np.ndarray, goal: np.ndarray, penalty: Penalty | None) -> np.ndarray:
+    def _try(
+        self, step: np.ndarray, moving: np.ndarray, goal: np.ndarray, penalty: Penalty | None
+    ) -> np.ndarray:
         """Take the steps that bring the objective below `goal`, and say which did."""
         trial = self.weights + step
         value, gradient = self.value.copy(), self.gradient.copy()

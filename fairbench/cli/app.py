@@ -1,0 +1,42 @@
+"""The commands, and how errors become exit statuses."""
+
+import os
+import sys
+
+import typer
+
+from fairbench.cli import catalogue, models, results, run
+from fairbench.errors import FitError, InputError
+
+app = typer.Typer(
+    help="Compare fairness methods for binary classification under one protocol.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    run.run,
+    results.leaderboard,
+    results.report,
+    results.pack,
+    results.paper,
+    models.export,
+    models.predict,
+    catalogue.methods,
+    catalogue.datasets,
+    catalogue.check,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    # This process only plans and prints. Idle BLAS threads would spin on the workers' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="fairbench")
+    except (InputError, FitError) as error:
+        from fairbench.reports.wording import printable
+
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

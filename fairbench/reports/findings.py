@@ -1,0 +1,222 @@
+"""What a leaderboard shows and what it does not, in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairbench.errors import listing
+from fairbench.method import CRITERIA
+from fairbench.reports.wording import CRITERION_NAMES, RATE_NAMES, number, p_value
+from fairbench.results import statistics
+from fairbench.results.across import Comparison
+from fairbench.results.leaderboard import Leaderboard, Row
+from fairbench.results.records import CONSTANT, CURRENT_MODEL, POST_PROCESSING, UNCONSTRAINED
+from fairbench.results.statistics import ALPHA
+
+RARE = 0.1
+MEASURABLE_ROWS = 30
+MORE_REPEATS = (10, 20, 50)
+
+
+def title(table: Leaderboard) -> str:
+    return f"{table.data.name}: {CRITERION_NAMES[table.board.criterion]}, {table.board.model} base model"
+
+
+def score_name(table: Leaderboard) -> str:
+    return table.protocol.score.replace("_", " ")
+
+
+def gap_sum(table: Leaderboard) -> str:
+    return " + ".join(f"{RATE_NAMES[rate]} gap" for rate in CRITERIA[table.board.criterion])
+
+
+def rules(table: Leaderboard) -> Iterator[str]:
+    protocol = table.protocol
+    error = "error" if protocol.score == "accuracy" else "balanced error"
+    if table.max_gap is None:
+        rule = f"Ranked by mean test objective ({error} + {gap_sum(table)}); lower is better."
+        choice = f"Strengths are chosen on {protocol.select_on} rows."
+    else:
+        rule = f"Ranked by mean test {score_name(table)}, within a budget of {table.max_gap:g} for each gap of the criterion."
+        choice = f"The budget is checked on {protocol.select_on} rows, so test gaps can exceed it."
+    sees = (
+        "The group is hidden from the features."
+        if protocol.blind
+        else "Every method has the group as a feature."
+    )
+    splits = f"{protocol.repeats} split{'s' * (protocol.repeats > 1)} of {1 - protocol.test_size:.0%} to {protocol.test_size:.0%}"
+    yield f"{rule} {choice} {splits}, seed {protocol.seed}. {sees}"
+    yield from _thin_groups(table)
+
+
+def _thin_groups(table: Leaderboard) -> Iterator[str]:
+    thin = []
+    for group in table.data.groups:
+        counted = {"fpr": group.rows - group.positives, "fnr": group.positives, "parity": group.rows}
+        for rate in CRITERIA[table.board.criterion]:
+            if (rows := counted[rate] * table.protocol.test_size) < MEASURABLE_ROWS:
+                thin.append(f"{group.name} ({RATE_NAMES[rate]} rests on about {rows:.0f} test rows)")
+    if thin:
+        yield f"Too small for their rates to be measured well: {listing(thin)}."
+
+
+def verdict(table: Leaderboard) -> str:
+    """The main finding."""
+    if table.winner:
+        return " ".join([_lead(table, table.winner), *_closeness(table, table.winner)])
+    rivals = [row for row in table.rows if row.ok and row.name != CONSTANT]
+    constant = table.find(CONSTANT)
+    if not rivals or not constant:
+        return "No winner: there is no finished method to set beside the constant reference."
+    if not table.ranked:
+        reasons = sorted({str(row.unranked_because) for row in rivals})
+        cause = f" {_cause(table, constant)}" if reasons == ["nearly constant"] else ""
+        return f"No winner: no method can be ranked ({' or '.join(reasons)}).{cause}"
+    leader = table.ranked[0]
+    figure, name = (
+        ("objective", "objective") if table.max_gap is None else (table.protocol.score, score_name(table))
+    )
+    figures = f"{name} {number(leader.figures[figure].mean)} against {number(constant.figures[figure].mean)}"
+    always = f'always answering "{table.data.labels[table.data.base_rate > 0.5]}"'
+    if leader.losses.mean() >= constant.losses.mean():
+        return f"No winner: no method beats {always} (the best is {leader.name}, {figures}). {_cause(table, constant)}"
+    if table.protocol.repeats == 1:
+        return f"No winner: {leader.name} is ahead of {always} ({figures}), but one repeat cannot show that this holds."
+    return f"No winner: {leader.name} comes first, but cannot be told from {always} ({figures}). {_cause(table, constant)}"
+
+
+def _lead(table: Leaderboard, leader: Row) -> str:
+    def summary(row: Row) -> str:
+        gaps = sum(row.figures[f"{rate}_gap"].mean for rate in CRITERIA[table.board.criterion])
+        return f"{score_name(table)} {row.figures[table.protocol.score].mean:.1%} and {gap_sum(table)} {number(gaps)}"
+
+    baseline = table.find(CURRENT_MODEL) or table.find(UNCONSTRAINED)
+    contrast = f"; {baseline.name} has {summary(baseline)}" if baseline and baseline is not leader else ""
+    return f"{leader.name} leads, with {summary(leader)}{contrast}."
+
+
+def _closeness(table: Leaderboard, leader: Row) -> Iterator[str]:
+    close = [row.name for row in table.ranked if row.close_to_leader]
+    if close:
+        yield f"At {table.protocol.repeats} repeats, these cannot be told from it: {listing(close)}."
+    elif len(table.ranked) > 1:
+        yield "Every other ranked method is shown to be behind it."
+
+
+def _cause(table: Leaderboard, constant: Row) -> str:
+    rarer = min(table.data.base_rate, 1 - table.data.base_rate)
+    if rarer < RARE and table.protocol.score == "accuracy":
+        return (
+            f"The likely cause is a rare outcome: one answer is already right {1 - rarer:.1%} of the time. "
+            "Try --score balanced_accuracy."
+        )
+    score = table.protocol.score
+    gain = max(row.figures[score].mean for row in table.rows if row.ok) - constant.figures[score].mean
+    noise = sum(table.noise_floors.values())
+    if table.max_gap is None and noise > gain / 3:
+        return (
+            f"The likely cause is too few rows: sampling noise alone gives an exactly fair classifier gaps of "
+            f"{number(noise)}, and the most accurate entry gains only {number(gain)} in {score_name(table)}."
+        )
+    if table.ranked and table.ranked[0].losses.mean() < constant.losses.mean():
+        return "The likely cause is too few repeats or rows for a difference of this size."
+    return f"The most accurate entry gains {number(gain)} in {score_name(table)}, which does not pay for the gaps."
+
+
+def remarks(table: Leaderboard) -> Iterator[str]:
+    """Further findings about the whole board."""
+    yield from _more_repeats(table)
+    if floors := table.noise_floors:
+        gaps = ", ".join(f"{RATE_NAMES[rate]} gap {number(floor)}" for rate, floor in floors.items())
+        expected = (
+            " Expected counts let a randomised method show less."
+            if any(row.randomised for row in table.rows)
+            else ""
+        )
+        yield f"Noise floor: on test sets of this size an exactly fair classifier would show {gaps}.{expected}"
+    if any(row.versus_hardt for row in table.rows):
+        words = {"better": "Better", "not distinguished": "Cannot be told from it", "worse": "Worse"}
+        answers = (
+            f"{word}: {listing(row.name for row in table.rows if row.versus_hardt == answer) or 'none'}."
+            for answer, word in words.items()
+        )
+        yield f"Against post-processing ({POST_PROCESSING}) on the same base model. {' '.join(answers)}"
+    if table.data.favourable is None:
+        yield "Name the favourable outcome with --favourable to see disparate impact and levelling down."
+
+
+def _more_repeats(table: Leaderboard) -> Iterator[str]:
+    ranked, repeats = table.ranked, table.protocol.repeats
+    if repeats == 1:
+        yield "One repeat gives no intervals and no tests. Use --repeats 10."
+    if repeats == 1 or not any(row.close_to_leader for row in ranked):
+        return
+    losses = np.array([row.losses for row in ranked])
+    for more in (count for count in MORE_REPEATS if count > repeats):
+        projected = statistics.against_leader(losses, table.protocol.test_size, more)
+        if told := [
+            row.name for row, p in zip(ranked, projected, strict=True) if row.close_to_leader and p < ALPHA
+        ]:
+            yield f"More repeats would help: if these differences hold, --repeats {more} tells {listing(told)} from the leader."
+            return
+    yield "More repeats are unlikely to separate the leader from those marked; that would take more rows."
+
+
+def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
+    repeats = table.protocol.repeats
+    if not row.ok:
+        yield f"{row.series.status}: {row.series.problem}"
+        return
+    if row.name == CONSTANT:
+        return
+    if row.constant_repeats:
+        yield f"nearly constant in {row.constant_repeats} of {repeats} repeats"
+    if row.repeats_within_budget < repeats:
+        yield f"budget not met in {repeats - row.repeats_within_budget} of {repeats} repeats, where the closest is shown"
+    if row.facts.aim and row.facts.aim != table.board.criterion:
+        yield f"aims at {CRITERION_NAMES[row.facts.aim]}"
+    if row.facts.base_model and row.facts.base_model != table.board.model:
+        yield f"uses its own {row.facts.base_model} model"
+    if not row.facts.trained_for_score:
+        yield f"not trained for {score_name(table)}"
+    if row.levelled_down:
+        yield f"levels down ({', '.join(RATE_NAMES[rate] for rate in row.levelled_down)})"
+    if row.dropped:
+        yield f"{len(row.dropped)} failed candidate{'s' * (len(row.dropped) > 1)} left out (first: {row.dropped[0]})"
+    if row.name == CURRENT_MODEL:
+        yield "flattered if it was trained on these rows"
+
+
+def grouped_notes(table: Leaderboard) -> Iterator[str]:
+    """Each note once, after the methods that it applies to."""
+    methods: dict[str, list[str]] = {}
+    for row in table.rows:
+        for note in row_notes(table, row):
+            methods.setdefault(note, []).append(row.name)
+    yield from (f"{listing(names)}: {note.rstrip('.')}." for note, names in methods.items())
+    if any(row.levelled_down for row in table.rows):
+        yield f"Levelling down: the gap narrowed, but the worst-off group got no more favourable decisions than under {UNCONSTRAINED}."
+
+
+def across_title(comparison: Comparison) -> str:
+    return f"Across {len(comparison.datasets)} data sets: {CRITERION_NAMES[comparison.criterion]}, {comparison.model} base model"
+
+
+def across_verdict(comparison: Comparison) -> str:
+    means = comparison.mean_ranks
+    text = f"{comparison.methods[0]} has the best mean rank, {means[0]:.1f} of {len(means)}. "
+    if comparison.friedman_p >= ALPHA:
+        text += f"The Friedman test does not show that the methods' ranks differ ({p_value(comparison.friedman_p)})."
+    else:
+        behind = [
+            name
+            for name, mean in zip(comparison.methods, means, strict=True)
+            if mean - means[0] > comparison.critical_difference
+        ]
+        text += (
+            f"The methods' ranks differ (Friedman test, {p_value(comparison.friedman_p)}). Behind it by more than "
+            f"the critical difference of {comparison.critical_difference:.1f}: {listing(behind) or 'none'}."
+        )
+    return text + (
+        f" Not run or not finished everywhere: {listing(comparison.left_out)}." if comparison.left_out else ""
+    )

@@ -1,0 +1,106 @@
+"""Identifying the code behind a result, so that an edit recomputes what it affects and nothing else."""
+
+import ast
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import metadata
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+
+from fairbench.results.folder import digest
+
+HARNESS = (
+    "fairbench.method",
+    "fairbench.metrics",
+    "fairbench.registry",
+    *(f"fairbench.protocol.{name}" for name in ("cell", "encoding", "fitting", "splits", "tuning")),
+)
+ALWAYS = ("numpy", "scipy", "sklearn")
+CONE_SOLVERS = ("ecos", "clarabel")  # cvxpy loads them by name, so no import reveals them
+
+
+def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
+    """A digest of these modules' source with all that they import, and the versions of the libraries reached.
+
+    Imports are followed inside the roots' own packages, and into code that is not installed, where an edit
+    changes no version. Installed libraries count by their version.
+    """
+    pending = [name for name in roots if name.split(".")[0] != "fairbench"]
+    own = {name.split(".")[0] for name in pending} - set(ALWAYS)
+    sources = {name: _read(name)[0] for name in HARNESS}
+    libraries = set(ALWAYS)
+    while pending:
+        name = pending.pop()
+        package = name.split(".")[0]
+        if name in sources or package in sys.stdlib_module_names or package in ("fairbench", "__main__"):
+            continue
+        if _is_installed(package):
+            libraries.add(package)
+            if package not in own:
+                continue
+        sources[name], imports = _read(name)
+        pending += [*imports, name.rpartition(".")[0] or name]
+    if "cvxpy" in libraries:
+        libraries.update(CONE_SOLVERS)
+    libraries -= {
+        "fairbench_methods"
+    }  # its source is read, so a release that leaves a method alone costs nothing
+    versions = {
+        dist: metadata.version(dist)
+        for package in sorted(libraries)
+        for dist in _distributions().get(package, ())
+    }
+    return digest([{name: text for name, text in sources.items() if text}, versions]), versions
+
+
+@cache
+def _distributions() -> dict[str, list[str]]:
+    return dict(metadata.packages_distributions())
+
+
+@cache
+def _locate(name: str) -> ModuleSpec | None:
+    """Find a module without importing it or its parents: some imports, like torch's, take seconds."""
+    parent = name.rpartition(".")[0]
+    try:
+        if not parent:
+            return find_spec(name)
+        spec = _locate(parent)
+        folders = spec and spec.submodule_search_locations
+        return PathFinder.find_spec(name, list(folders)) if folders else None
+    except (ImportError, ValueError, KeyError):
+        return None
+
+
+def _is_installed(package: str) -> bool:
+    spec = _locate(package)
+    origin = Path(spec.origin) if spec and spec.origin else None
+    in_site = origin and (
+        origin.is_relative_to(sysconfig.get_path("purelib")) or "site-packages" in origin.parts
+    )
+    return bool(in_site) and package in _distributions()
+
+
+@cache
+def _read(name: str) -> tuple[str, list[str]]:
+    """A digest of a module that ignores comments and layout, and the names that it imports."""
+    spec = _locate(name)
+    if spec is None or not spec.origin or not Path(spec.origin).is_file():
+        return "", []
+    content = Path(spec.origin).read_bytes()
+    if not spec.origin.endswith(".py"):
+        return digest(content.hex()), []
+    tree = ast.parse(content)
+    return digest(ast.unparse(tree)), list(_imports(tree, spec.parent or ""))
+
+
+def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(package and package.split(".")):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))

@@ -1,0 +1,145 @@
+"""From experiments to the manifest's entries and the cells that they need."""
+
+from collections.abc import Mapping
+from itertools import product
+from math import ceil
+from typing import Any
+
+from fairbench import registry
+from fairbench.data.dataset import Dataset, DataSummary, hash_arrays
+from fairbench.data.loader import Loaded
+from fairbench.data.source import Source
+from fairbench.errors import InputError, listing, require_known
+from fairbench.protocol.settings import Protocol
+from fairbench.results.folder import digest
+from fairbench.results.records import (
+    CONSTANT,
+    CURRENT_MODEL,
+    DataRecord,
+    Entry,
+    Manifest,
+    MethodFacts,
+    MethodOptions,
+)
+from fairbench.running.fingerprint import fingerprint
+from fairbench.running.jobs import Job
+from fairbench.running.recipe import Recipe, load_profiles
+from fairbench.running.sandbox import Pool
+from fairbench.running.suite import Experiment
+
+
+def recipes_for(experiment: Experiment, objects: Mapping[str, Any]) -> dict[str, Recipe]:
+    """The experiment's methods by name, always with the constant reference."""
+    plugins = registry.installed()
+    aliases = {name: options.use for name, options in experiment.method.items() if options.use}
+    for name in experiment.method:
+        require_known("method", aliases.get(name, name), plugins)
+    if taken := {CONSTANT, CURRENT_MODEL, "all"} & {*objects, *aliases}:
+        raise InputError(f"The name {taken.pop()!r} is reserved. Give the method another.")
+    recipes = {}
+    for wanted in [CONSTANT, *experiment.methods]:
+        require_known("method", wanted, dict.fromkeys([*plugins, *aliases, *objects, "all"]))
+        for name in [*plugins, *aliases] if wanted == "all" else [wanted]:
+            options = experiment.method.get(name, MethodOptions())
+            is_object = name in objects
+            recipes[name] = (
+                Recipe.of_object(name, objects[name])
+                if is_object
+                else Recipe(options.use or name, options=options)
+            )
+    return recipes
+
+
+def require_splittable(data: DataSummary, protocol: Protocol) -> None:
+    """Every test part, and every validation fold, must hold both labels of every group."""
+    least = max(ceil(1 / protocol.test_size), ceil(protocol.folds / (1 - protocol.test_size)))
+    small = [group for group in data.groups if min(group.positives, group.rows - group.positives) < least]
+    if small:
+        sizes = (
+            f"{g.name!r} has {g.positives} {data.labels[1]!r} and {g.rows - g.positives} {data.labels[0]!r}"
+            for g in small
+        )
+        raise InputError(
+            f"Each group of {' and '.join(map(repr, data.protected))} needs {least} rows of each label to fill every "
+            f"split, but {listing(sizes, most=6)}. Join small groups with --merge NEW=A,B or leave them out with "
+            "--drop-group NAME."
+        )
+
+
+class Plan:
+    def __init__(self, protocol: Protocol, pool: Pool, command: str) -> None:
+        self._protocol, self._pool, self._command = protocol, pool, command
+        self._records: dict[str, DataRecord] = {}
+        self._entries: dict[tuple[tuple[str, str, str], str], Entry] = {}
+        self.datasets: dict[str, Dataset] = {}
+        self.jobs: dict[str, Job] = {}
+
+    @property
+    def manifest(self) -> Manifest:
+        return Manifest(protocol=self._protocol, datasets=self._records, entries=list(self._entries.values()))
+
+    def add(
+        self, experiment: Experiment, recipes: Mapping[str, Recipe], source: Source, loaded: Loaded
+    ) -> None:
+        data, protocol = loaded.summary, experiment.protocol
+        require_splittable(data, protocol)
+        known = self._records.setdefault(
+            data.name, DataRecord(summary=data, protocol=protocol, source=source)
+        )
+        if (known.summary.fingerprint, known.protocol) != (data.fingerprint, protocol):
+            raise InputError(
+                f"The name {data.name!r} is used with two different sets of data or protocol settings."
+            )
+        current = loaded.dataset.current
+        data_key = data.fingerprint + ("" if current is None else hash_arrays(current))
+        self.datasets[data_key] = loaded.dataset
+        size = data.rows * (len(data.numeric) + len(data.categorical))
+
+        def add_entry(entry: Entry, recipe: Recipe | None, code: str, model: str, cost: float) -> None:
+            # A method that aims elsewhere is built alike, and gives the same counts, under every criterion.
+            criterion = (protocol.nuisance_by == "log_loss" and entry.facts.aim) or entry.criterion
+            for repeat in range(protocol.repeats) if not (entry.skipped or entry.error) else ():
+                key = digest([data.fingerprint, protocol.model_dump(), criterion, model, code, repeat])
+                self.jobs[key] = Job(
+                    key, data_key, recipe, code, protocol, entry.criterion, model, repeat, cost * size
+                )
+                entry.cells.append(key)
+            if self._entries.setdefault((entry.board, entry.method), entry).cells != entry.cells:
+                raise InputError(
+                    f"{entry.method} is set up in two ways for {data.name}. Rename one with `use`."
+                )
+
+        profiles = load_profiles(recipes, self._pool)
+        for criterion, model in product(experiment.criteria, experiment.models):
+            board: dict[str, Any] = {
+                "dataset": data.name,
+                "criterion": criterion,
+                "model": model,
+                "command": self._command,
+            }
+            for name, recipe in recipes.items():
+                entry, profile = Entry(**board, method=name, options=recipe.options), profiles[name]
+                if isinstance(profile, str):
+                    entry.error = profile
+                    add_entry(entry, recipe, "", model, 0)
+                    continue
+                entry.facts = profile.facts(criterion, model, protocol.score)
+                if protocol.blind and profile.method.needs_group:
+                    entry.skipped = "it needs the group to decide, and the run is blind"
+                boosted = profile.method.uses_base_model and model == "boosting"
+                add_entry(
+                    entry,
+                    recipe,
+                    profile.code,
+                    model if boosted else "logistic",
+                    profile.method.cost * (5 if boosted else 1),
+                )
+            if current is not None:
+                facts = MethodFacts(summary=f"The decisions in the column {loaded.card.current}.")
+                add_entry(
+                    Entry(**board, method=CURRENT_MODEL, facts=facts),
+                    None,
+                    digest([data_key, fingerprint([])]),
+                    "",
+                    0,
+                )

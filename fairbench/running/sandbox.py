@@ -1,0 +1,149 @@
+"""Worker processes that may crash or hang without harm to the run.
+
+joblib hands out the cells, but its own workers cannot be killed one by one, and one death aborts the whole
+call. So each joblib thread drives a process of ours. It lives from cell to cell, to pay for imports once.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import cloudpickle
+
+from fairbench.errors import FitError
+from fairbench.running import worker
+
+T = TypeVar("T")
+POSIX = os.name == "posix"
+
+ENVIRONMENT = {
+    # One thread each, set before any library loads: sums then add up in the same order for any number of jobs.
+    **dict.fromkeys(
+        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+    ),
+    "PYTHONHASHSEED": "0",
+    # glibc would hand each large temporary array back to the kernel, and fault its pages in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
+}
+
+
+class Sandbox:
+    def __init__(self) -> None:
+        self._datasets: set[str] = set()
+        self._timed_out = False
+        self._lock = threading.Lock()
+        lifeline, held = os.pipe()
+        self._lifeline = os.fdopen(held, "wb")
+        self._process = subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-c",
+                f"from {worker.__name__} import main; main()",
+                *[str(lifeline)] * POSIX,
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={
+                **os.environ,
+                **ENVIRONMENT,
+                "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path),
+            },
+            pass_fds=[lifeline] * POSIX,
+            start_new_session=True,  # Ctrl-C then reaches the parent alone, and is not recorded as a failure
+        )
+        os.close(lifeline)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def provide(self, key: str, dataset: Any) -> None:
+        if key not in self._datasets:
+            self.call(worker.keep, key, dataset, time_limit=None)
+            self._datasets.add(key)
+
+    def call(self, function: Callable[..., T], *arguments: Any, time_limit: float | None) -> T:
+        """Raises FitError if the call raises, crashes, exits or overruns."""
+        calls, answers = self._process.stdin, self._process.stdout
+        assert calls and answers
+        timer = threading.Timer(
+            min(time_limit or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX), self._time_out
+        )
+        timer.daemon = True
+        timer.start()
+        try:
+            pickle.dump(cloudpickle.dumps((function, arguments)), calls)
+            calls.flush()
+            result, error = pickle.load(answers)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            code = self._process.wait()  # the timer still runs, in case the process hangs on its way out
+            self.close()
+            raise FitError(
+                f"exceeded the time limit of {time_limit:g} s" if self._timed_out else _death(code)
+            ) from None
+        finally:
+            timer.cancel()
+        if error:
+            raise FitError(error)
+        return pickle.loads(result)
+
+    def _time_out(self) -> None:
+        self._timed_out = True
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._process.kill()
+            self._process.wait()
+            self._lifeline.close()  # the guard now ends whatever the plugin started, and itself
+            for pipe in (self._process.stdin, self._process.stdout):
+                with suppress(OSError):
+                    assert pipe
+                    pipe.close()
+
+
+def _death(code: int) -> str:
+    if code >= 0:
+        return f"the process exited with status {code}"
+    hint = ", perhaps for lack of memory" if -code == signal.SIGKILL else ""
+    return f"the process was ended by {signal.Signals(-code).name} ({signal.strsignal(-code)}){hint}"
+
+
+class Pool:
+    """Lends sandboxes to threads, and replaces those that have died."""
+
+    def __init__(self) -> None:
+        self._all: list[Sandbox] = []
+        self._idle: list[Sandbox] = []
+        self._lock = threading.Lock()
+        self._closed = False
+
+    @contextmanager
+    def borrow(self) -> Iterator[Sandbox]:
+        with self._lock:
+            if self._closed:
+                raise FitError("the run was stopped")
+            self._idle = [sandbox for sandbox in self._idle if sandbox.alive]
+            if not self._idle:
+                self._all.append(Sandbox())
+                self._idle.append(self._all[-1])
+            sandbox = self._idle.pop()
+        try:
+            yield sandbox
+        finally:
+            with self._lock:
+                self._idle.append(sandbox)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for sandbox in self._all:
+            sandbox.close()

@@ -1,0 +1,57 @@
+"""A suite file describes a whole experiment. The command line's options describe a suite of one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from fairbench.data.card import Names, expand
+from fairbench.data.source import Source
+from fairbench.errors import InputError
+from fairbench.protocol.settings import Protocol
+from fairbench.results.records import MethodOptions
+from fairbench.schema import Strict, read_toml
+
+Criterion = Literal["equalized_odds", "fpr", "fnr", "demographic_parity"]
+
+
+class Experiment(Strict):
+    datasets: Names = []
+    all_rows: bool = False
+    methods: Names = Field(["all"], min_length=1)
+    criteria: list[Criterion] = Field(["equalized_odds"], min_length=1)
+    models: list[Literal["logistic", "boosting"]] = Field(["logistic"], min_length=1)
+    protocol: Protocol = Protocol()
+    method: dict[str, MethodOptions] = {}
+
+
+class _SuiteFile(Experiment):
+    experiment: list[dict[str, Any]] = []
+
+
+def read_suite(path: Path) -> tuple[Protocol, list[tuple[Experiment, list[Source]]]]:
+    """The suite's own protocol, and each [[experiment]] laid over the keys at the top of the file."""
+    shared = read_toml(path)
+    suite = _SuiteFile.parse(shared, str(path))
+    shared.pop("experiment", None)
+    experiments = []
+    for number, own in enumerate(suite.experiment or [{}], start=1):
+        where = f"{path}, experiment {number}" if suite.experiment else str(path)
+        experiment = Experiment.parse(_overlay(shared, own), where)
+        if not experiment.datasets:
+            raise InputError(f'{where} names no data. Add a line such as: datasets = ["adult"]')
+        sources = [
+            Source.of_card(name, {}, experiment.all_rows, path.parent) for name in expand(experiment.datasets)
+        ]
+        experiments.append((experiment, sources))
+    return suite.protocol, experiments
+
+
+def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    nested = {
+        key: _overlay(base[key], value)
+        for key, value in changes.items()
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+    }
+    return {**base, **changes, **nested}
