@@ -74,14 +74,14 @@ def flat_grid(table: Leaderboard) -> Grid:
     return ["rank", "method", *columns.values(), "strength", "time", "notes"], rows
 
 
-def group_grid(table: Leaderboard) -> Grid:
+def group_grid(table: Leaderboard, repeat_names: bool = False) -> Grid:
     rows = []
     for row in (row for row in table.rows if row.ok):
         figures = row.by_group()
         for place, group in enumerate(table.data.groups):
             rates = [number(figures[name][place]) for name in ("selection_rate", "fpr", "fnr", "precision")]
             method, impact = (
-                (row.name, number(row.figures["disparate_impact"].mean)) if place == 0 else ("", "")
+                (row.name, number(row.figures["disparate_impact"].mean)) if repeat_names or place == 0 else ("", "")
             )
             rows.append([method, group.name, f"{figures['size'][place]:,.0f}", *rates, impact])
     return ["method", "group", "test rows", "selected", "FPR", "FNR", "precision", "impact ratio"], rows

@@ -4,6 +4,7 @@ import io
 import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from importlib import metadata
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -50,7 +51,7 @@ class Profile:
             base_model=model if method.uses_base_model else method.own_model,
             needs_group=method.needs_group,
             trained_for_score=score in method.scores,
-            versions=self.versions,
+            versions={"fairbench-suite": metadata.version("fairbench-suite"), **self.versions},
             code=self.code,
         )
 
