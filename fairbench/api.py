@@ -74,9 +74,7 @@ class Results:
         """Tune and fit a method (by default the winner) on all rows. The rest picks among several leaderboards."""
         from fairbench.running.export import pick_board, refit
 
-        return refit(
-            pick_board(self.leaderboards, dataset, criterion, model), method, self.frame, self.objects
-        )
+        return refit(pick_board(self.leaderboards, dataset, criterion, model), method, self.frame, self.objects)
 
     def __repr__(self) -> str:
         return self.render()
@@ -125,16 +123,11 @@ def run(
     sources = _sources(data, dataset, card, all_rows)
     frame = data.copy() if isinstance(data, pd.DataFrame) else None
     if command is None:
-        given = {
-            "dataset": dataset,
-            **card,
-            "methods": names,
-            "criterion": criterion,
-            "model": model,
-            **protocol,
-        }
+        given = {"dataset": dataset, **card, "methods": names, "criterion": criterion, "model": model, **protocol}
         arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
-        command = f"fairbench.run({', '.join(['data'] * (data is not None) + arguments + ['all_rows=True'] * all_rows)})"
+        command = (
+            f"fairbench.run({', '.join(['data'] * (data is not None) + arguments + ['all_rows=True'] * all_rows)})"
+        )
     with ExitStack() as stack:
         folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="fairbench-"))))
         boards = run_experiments(
@@ -158,11 +151,7 @@ def run_suite(
     from fairbench.running.suite import read_suite
 
     protocol, experiments = read_suite(Path(suite))
-    folder = (
-        Path(out)
-        if out
-        else suite_folder(Path(suite), [protocol, *(each.protocol for each, _ in experiments)])
-    )
+    folder = Path(out) if out else suite_folder(Path(suite), [protocol, *(each.protocol for each, _ in experiments)])
     command = shlex.join(["python", "-m", "fairbench", "run", "--suite", str(suite)])
     execution = Execution(jobs, time_limit, scheduler, quiet)
     return Results(run_experiments(protocol, experiments, RunFolder(folder), execution, command))
@@ -172,19 +161,13 @@ def _listed(values: str | Sequence[str]) -> list[str]:
     return [values] if isinstance(values, str) else list(dict.fromkeys(values))
 
 
-def _sources(
-    data: Any, dataset: str | Sequence[str] | None, card: dict[str, Any], all_rows: bool
-) -> list[Source]:
+def _sources(data: Any, dataset: str | Sequence[str] | None, card: dict[str, Any], all_rows: bool) -> list[Source]:
     if (data is None) == (not dataset):
-        raise InputError(
-            "Give either --dataset (such as adult) or --data with a file of your own, and not both."
-        )
+        raise InputError("Give either --dataset (such as adult) or --data with a file of your own, and not both.")
     if dataset:
         return [Source.of_card(name, card, all_rows) for name in expand(_listed(dataset))]
     return [
-        Source(options={"name": "data", **card})
-        if isinstance(data, pd.DataFrame)
-        else Source.of_file(Path(data), card)
+        Source(options={"name": "data", **card}) if isinstance(data, pd.DataFrame) else Source.of_file(Path(data), card)
     ]
 
 
@@ -199,7 +182,5 @@ def _name_methods(methods: Any) -> tuple[list[str], dict[str, Any], dict[str, An
                 raise InputError(f"Two methods would be called {name!r}. Pass a dict that gives each a name.")
         methods = named
     objects = {name: each for name, each in methods.items() if not isinstance(each, str)}
-    aliases = {
-        name: {"use": each} for name, each in methods.items() if isinstance(each, str) and each != name
-    }
+    aliases = {name: {"use": each} for name, each in methods.items() if isinstance(each, str) and each != name}
     return list(methods), objects, aliases

@@ -86,9 +86,7 @@ class _Subject:
 
     def outputs(self, estimator: Any) -> np.ndarray:
         """All that can be observed of a fit, so that small differences show."""
-        names = [
-            name for name in ("predict", "decision_probability", "predict_proba") if hasattr(estimator, name)
-        ]
+        names = [name for name in ("predict", "decision_probability", "predict_proba") if hasattr(estimator, name)]
         return np.concatenate([ask(self.method, estimator, name, self.new.copy()).ravel() for name in names])
 
 
@@ -97,8 +95,7 @@ def _output(subject: _Subject) -> None:
     subject.decide(estimator)
     labels = ask(subject.method, estimator, "predict", subject.new.copy())
     _require(
-        labels.shape == subject.new.groups.shape and np.isin(labels, (0, 1)).all(),
-        "predict must give one 0 or 1 a row",
+        labels.shape == subject.new.groups.shape and np.isin(labels, (0, 1)).all(), "predict must give one 0 or 1 a row"
     )
     if len(subject.task.nuisance_values()) > 1:
         label_probability(subject.method, estimator, subject.new.copy())
@@ -125,9 +122,7 @@ def _inputs_unmodified(subject: _Subject) -> None:
 
 def _seeds_repeat(subject: _Subject) -> None:
     first, second = (subject.outputs(subject.fit(subject.middle, seed=7)) for _ in range(2))
-    _require(
-        np.array_equal(first, second), "two fits with one seed differ; draw all randomness from the seed"
-    )
+    _require(np.array_equal(first, second), "two fits with one seed differ; draw all randomness from the seed")
 
 
 def _seeds_matter(subject: _Subject) -> None:
@@ -136,21 +131,14 @@ def _seeds_matter(subject: _Subject) -> None:
     if not (subject.method.seeded or draws):
         raise NotApplicable("it is not declared as seeded, and decides without chance")
     other = subject.fit(subject.middle, seed=1)
-    _require(
-        not np.array_equal(subject.outputs(estimator), subject.outputs(other)), "another seed changes nothing"
-    )
+    _require(not np.array_equal(subject.outputs(estimator), subject.outputs(other)), "another seed changes nothing")
 
 
 def _rows_independent(subject: _Subject) -> None:
     estimator = subject.fit(subject.middle)
     together = subject.decide(estimator)
     X, groups = subject.new.X, subject.new.groups
-    for rows in (
-        np.arange(len(X))[::-1],
-        np.flatnonzero(X[:, 0] > 0),
-        np.flatnonzero(groups == 1),
-        np.arange(1),
-    ):
+    for rows in (np.arange(len(X))[::-1], np.flatnonzero(X[:, 0] > 0), np.flatnonzero(groups == 1), np.arange(1)):
         _require(
             np.allclose(subject.decide(estimator, Rows(X[rows], groups[rows])), together[rows], atol=1e-6),
             "a row's decision depends on the other rows; if it is random, expose decision_probability",
@@ -170,18 +158,13 @@ def _path_equals_fits(subject: _Subject) -> None:
     method = subject.method
     if not method.path:
         raise NotApplicable("it has no path")
-    along = fit_all(
-        method, subject.train, subject.y, [subject.setting(strength) for strength in method.strengths]
-    )
+    along = fit_all(method, subject.train, subject.y, [subject.setting(strength) for strength in method.strengths])
     for strength, estimator in zip(method.strengths, along, strict=True):
         if isinstance(estimator, Exception):
             raise estimator
         if method.exact_path:
             difference = np.abs(subject.decide(estimator) - subject.decide(subject.fit(strength))).mean()
-            _require(
-                difference <= PATH_AGREEMENT,
-                f"at strength {strength}, {difference:.1%} of the decisions differ",
-            )
+            _require(difference <= PATH_AGREEMENT, f"at strength {strength}, {difference:.1%} of the decisions differ")
     if not method.exact_path:
         raise NotApplicable("its path runs, and does not claim to be exact")
 
@@ -191,9 +174,7 @@ def _sparse_equals_dense(subject: _Subject) -> None:
         raise NotApplicable("it is given dense matrices only")
     strength = subject.method.strengths[0]
     train, new = (Rows(sparse.csr_array(rows.X), rows.groups) for rows in (subject.train, subject.new))
-    difference = np.abs(
-        subject.decide(subject.fit(strength, rows=train), new) - subject.decide(subject.fit(strength))
-    )
+    difference = np.abs(subject.decide(subject.fit(strength, rows=train), new) - subject.decide(subject.fit(strength)))
     _require(difference.mean() <= PATH_AGREEMENT, f"{difference.mean():.1%} of the decisions differ")
 
 

@@ -5,12 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 # The rates that each criterion asks to be equal across groups.
-CRITERIA = {
-    "equalized_odds": ("fpr", "fnr"),
-    "fpr": ("fpr",),
-    "fnr": ("fnr",),
-    "demographic_parity": ("parity",),
-}
+CRITERIA = {"equalized_odds": ("fpr", "fnr"), "fpr": ("fpr",), "fnr": ("fnr",), "demographic_parity": ("parity",)}
 MODELS = ("logistic", "boosting")
 SCORES = ("accuracy", "balanced_accuracy")
 

@@ -71,9 +71,7 @@ class PlainEstimator:
         fit = self.estimator.fit
         extra = {}
         # fairlearn's estimators take the group through **kwargs; scikit-learn's would refuse it there.
-        open_ended = inspect.getfullargspec(inspect.unwrap(fit)).varkw and not fit.__module__.startswith(
-            "sklearn."
-        )
+        open_ended = inspect.getfullargspec(inspect.unwrap(fit)).varkw and not fit.__module__.startswith("sklearn.")
         if takes(fit, "sensitive_features") or open_ended:
             extra["sensitive_features"] = sensitive_features
         if self.balanced and takes(fit, "sample_weight"):

@@ -61,9 +61,7 @@ class Description(BaseModel):
     @property
     def inputs(self) -> list[str]:
         numeric = [self.features.numeric[place] for place in self.encoder.columns]
-        return list(
-            dict.fromkeys([*numeric, *self.features.categories, *(self.protected if self.uses_group else [])])
-        )
+        return list(dict.fromkeys([*numeric, *self.features.categories, *(self.protected if self.uses_group else [])]))
 
 
 @dataclass(frozen=True)
@@ -126,9 +124,7 @@ class SavedModel:
             f"row {groups.argmin() + 1} ({' and '.join(about.protected)}: {found.take(groups < 0).tally() or 'blank'})."
         )
         if about.needs_group:
-            raise InputError(
-                f"{problem} {about.method} needs the group to decide, and knows {listing(about.groups)}."
-            )
+            raise InputError(f"{problem} {about.method} needs the group to decide, and knows {listing(about.groups)}.")
         return groups, [f"{problem} They are scored as members of no group."]
 
 
@@ -141,9 +137,7 @@ def load_model(path: str | PathLike[str]) -> SavedModel:
     except (OSError, zipfile.BadZipFile, LookupError, ValueError, TypeError) as error:
         raise InputError(f"Cannot open {path} as a saved model: {describe(error)}") from None
     if description is None:
-        raise InputError(
-            f"{path} has format version {stored['format']}, and this fairbench reads up to {FORMAT}."
-        )
+        raise InputError(f"{path} has format version {stored['format']}, and this fairbench reads up to {FORMAT}.")
     try:
         return SavedModel(description, pickle.loads(pickled))
     except Exception as error:

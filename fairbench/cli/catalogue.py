@@ -47,13 +47,7 @@ def datasets(name: Annotated[str | None, Argument(help="Print this data set's ca
     if name is None:
         for card in map(find_card, built_in_names()):
             download = " (downloaded)" if any(file.url for file in card.files) else ""
-            print(
-                wrap(
-                    card.title + download,
-                    indent=" " * 20,
-                    first=f"{'*' if card.in_all else ' '} {card.name:17} ",
-                )
-            )
+            print(wrap(card.title + download, indent=" " * 20, first=f"{'*' if card.in_all else ' '} {card.name:17} "))
         print("\n* is part of --dataset all.")
         return
 

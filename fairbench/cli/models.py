@@ -34,21 +34,12 @@ def export(
     from fairbench.reports.wording import printable, wrap
 
     _require_free(out, force)
-    saved = (
-        load_results(folder).within(max_gap).refit(method, dataset=dataset, criterion=criterion, model=model)
-    )
+    saved = load_results(folder).within(max_gap).refit(method, dataset=dataset, criterion=criterion, model=model)
     saved.save(out)
     about = saved.description
     strength = "" if about.strength is None else f" at strength {about.strength:g}"
-    print(
-        printable(
-            wrap(f"Saved {about.method}{strength} to {out}. It reads the columns {', '.join(about.inputs)}.")
-        )
-    )
-    print(
-        "The file holds a pickle: loading it runs code, so load it only where its maker is trusted.",
-        file=sys.stderr,
-    )
+    print(printable(wrap(f"Saved {about.method}{strength} to {out}. It reads the columns {', '.join(about.inputs)}.")))
+    print("The file holds a pickle: loading it runs code, so load it only where its maker is trusted.", file=sys.stderr)
 
 
 def predict(
@@ -74,9 +65,7 @@ def predict(
     _require_free(out, force)
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"predict writes CSV, so --out must end in .csv, not {out.name!r}.")
-    reading = given(
-        missing=split(missing), sheet=sheet, encoding=encoding, decimal=decimal, delimiter=delimiter
-    )
+    reading = given(missing=split(missing), sheet=sheet, encoding=encoding, decimal=decimal, delimiter=delimiter)
     layout = Layout.parse(reading, "Options")
     saved = load_model(model)
     table = read_table(data, layout, saved.description.inputs)

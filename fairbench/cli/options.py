@@ -16,9 +16,7 @@ def text(metavar: str, help: str) -> Any:
 
 Folders = Annotated[list[Path], Argument(metavar="DIR...", help="Run folders that share data and protocol.")]
 Format = Annotated[str, text("NAME", "table (default), markdown, latex, csv or json.")]
-MaxGap = Annotated[
-    float | None, text("G", "Choose the most accurate strength whose validation gaps are at most G.")
-]
+MaxGap = Annotated[float | None, text("G", "Choose the most accurate strength whose validation gaps are at most G.")]
 Sheet = Annotated[str | None, text("NAME", "The workbook's sheet, if several have the columns.")]
 Encoding = Annotated[str | None, text("NAME", "The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]
 Decimal = Annotated[str | None, text("MARK", "The decimal mark, . or , where the file leaves it in doubt.")]
@@ -49,6 +47,4 @@ def assignments(values: Iterable[str] | None, option: str, example: str) -> dict
 
 
 def given(**options: Any) -> dict[str, Any]:
-    return {
-        name: value for name, value in options.items() if value not in (None, [], {}) and value is not False
-    }
+    return {name: value for name, value in options.items() if value not in (None, [], {}) and value is not False}

@@ -30,8 +30,7 @@ def leaderboard(
 
 
 def report(
-    folders: Folders,
-    out: Annotated[Path | None, text("DIR", "Default: report, inside the last run folder.")] = None,
+    folders: Folders, out: Annotated[Path | None, text("DIR", "Default: report, inside the last run folder.")] = None
 ) -> None:
     """Write a static site with tables, plots and all that is needed to reproduce them."""
     from fairbench.api import load_results
@@ -47,9 +46,7 @@ def pack(folder: Folder, out: Annotated[Path, text("DIR", "Where to write the co
     print(out)
 
 
-def paper(
-    folder: Folder, out: Annotated[Path, text("DIR", "Where to write paper.md and its figures.")]
-) -> None:
+def paper(folder: Folder, out: Annotated[Path, text("DIR", "Where to write paper.md and its figures.")]) -> None:
     """Set a run of runs/paper.toml beside Bechavod and Ligett's tables, and draw their figures."""
     from fairbench.api import load_results
     from fairbench.reports.paper import write_page

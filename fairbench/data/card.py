@@ -20,7 +20,7 @@ class File(Strict):
     name: str
     url: str | None = None
     sha256: str | None = None
-    skip_lines: int = Field(0, ge=0)
+    skip_lines: int = Field(default=0, ge=0)
 
     @model_validator(mode="after")
     def _downloads_are_pinned(self) -> Self:
@@ -34,7 +34,7 @@ class File(Strict):
 class Layout(Strict):
     """How to read a file, where the file cannot say so itself."""
 
-    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
     header: list[str] = []
     sheet: str | None = None
     encoding: str | None = None
@@ -78,7 +78,7 @@ class Card(Layout):
     keep: dict[str, Names] = {}
     between: dict[str, tuple[float, float]] = {}
     complete_rows: bool = False
-    sample: int | None = Field(None, ge=1)
+    sample: int | None = Field(default=None, ge=1)
 
 
 def built_in_names() -> list[str]:

@@ -23,8 +23,7 @@ def locate(file: File) -> Path:
     elif file.sha256 and (found := pooch.file_hash(str(path))) != file.sha256.lower():
         # Left alone: the user may have put it there, and a download would overwrite it.
         raise InputError(
-            f"{path} has the SHA-256 checksum {found}, but its card expects {file.sha256}. "
-            "Remove or replace the file."
+            f"{path} has the SHA-256 checksum {found}, but its card expects {file.sha256}. Remove or replace the file."
         )
     return path
 

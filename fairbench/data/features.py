@@ -50,9 +50,7 @@ def choose_features(columns: Columns, card: Card, rows: np.ndarray) -> tuple[Sch
     protected = columns.find_all(card.protected, "--protected")
     categorical = columns.find_all(card.categorical, "--categorical")
     numbered = columns.find_keys(card.numbered, "numbered")
-    numbered |= {
-        name: sorted(columns.labels(name).keys) for name in columns.find_all(card.ordinal, "ordinal")
-    }
+    numbered |= {name: sorted(columns.labels(name).keys) for name in columns.find_all(card.ordinal, "ordinal")}
     numeric = [*columns.find_all([*card.numeric, *card.cut], "--numeric or --cut"), *numbered]
     listed = columns.find_all(card.features, "features")
     left_out = dict.fromkeys(columns.find_all(card.drop, "--drop"), "as asked")
@@ -114,7 +112,7 @@ def giveaways(schema: Schema, numbers: np.ndarray, codes: np.ndarray, y: np.ndar
     scores = {}
     for name, values in zip(schema.numeric, numbers.T, strict=True):
         missing = np.isnan(values)
-        scores[name] = max((_separation(np.where(missing, end, values), y) for end in (-np.inf, np.inf)))
+        scores[name] = max(_separation(np.where(missing, end, values), y) for end in (-np.inf, np.inf))
     for name, column in zip(schema.categories, codes.T, strict=True):
         # Rates come from one half of the rows and are judged on the other, or rare categories would look perfect.
         size = column.max() + 1

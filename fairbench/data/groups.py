@@ -33,9 +33,7 @@ def read_groups(
 def require_groups(names: Sequence[str], known: Sequence[str], option: str) -> None:
     for name in names:
         if key(name) not in map(key, known):
-            raise InputError(
-                f"{option} names {name!r}, which is no group. There are: {listing(dict.fromkeys(known))}."
-            )
+            raise InputError(f"{option} names {name!r}, which is no group. There are: {listing(dict.fromkeys(known))}.")
 
 
 def refuse_continuous(columns: Columns, name: str) -> None:
@@ -79,7 +77,5 @@ def _intersect(parts: Sequence[Labels]) -> Labels:
         present = (joined.codes >= 0) & (part.codes >= 0)
         codes = np.full(len(present), -1)
         pairs, codes[present] = np.unique((joined.codes * width + part.codes)[present], return_inverse=True)
-        joined = Labels.gather(
-            codes, (f"{joined.names[p // width]} & {part.names[p % width]}" for p in pairs)
-        )
+        joined = Labels.gather(codes, (f"{joined.names[p // width]} & {part.names[p % width]}" for p in pairs))
     return joined

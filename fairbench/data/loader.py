@@ -82,9 +82,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
         favourable=_favourable(card, labels, names),
         protected=protected,
         groups=[
-            GroupSummary(
-                name=name, rows=(groups.codes == code).sum(), positives=y[groups.codes == code].sum()
-            )
+            GroupSummary(name=name, rows=(groups.codes == code).sum(), positives=y[groups.codes == code].sum())
             for code, name in enumerate(groups.names)
         ],
         numeric=schema.numeric,
@@ -100,9 +98,7 @@ def _read(card: Card) -> tuple[Table, dict[str, str]]:
         return from_frame(toy.generate()), {}
     paths = [locate(file) for file in card.files]
     wanted = [card.target, *card.protected]
-    tables = [
-        read_table(path, card, wanted, file.skip_lines) for path, file in zip(paths, card.files, strict=True)
-    ]
+    tables = [read_table(path, card, wanted, file.skip_lines) for path, file in zip(paths, card.files, strict=True)]
     for path, table in zip(paths, tables, strict=True):
         if differing := set(table.frame.columns) ^ set(tables[0].frame.columns):
             raise InputError(f"{paths[0]} and {path} differ in the columns {listing(sorted(differing))}.")
@@ -126,20 +122,14 @@ def _select_rows(columns: Columns, card: Card, target: str, groups: Labels) -> _
         rows.drop(columns.labels(name).places_in(values) < 0, f"whose {name} is not one of {listing(values)}")
     for name, (low, high) in columns.find_keys(card.between, "between").items():
         numbers = columns.numbers(name)
-        rows.drop(
-            ~((low <= numbers) & (numbers <= high)), f"whose {name} is not between {low:g} and {high:g}"
-        )
+        rows.drop(~((low <= numbers) & (numbers <= high)), f"whose {name} is not between {low:g} and {high:g}")
     rows.drop(columns.labels(target).codes < 0, f"without a label ({target} is blank, NA or the like)")
     rows.drop(groups.codes < 0, f"without a group ({' or '.join(card.protected)} is blank, NA or the like)")
     require_groups(card.drop_groups, groups.names, "--drop-group")
     rows.drop(groups.places_in(card.drop_groups) >= 0, f"of the groups {listing(card.drop_groups)}")
     if card.complete_rows:
         dropped = columns.find_all(card.drop, "--drop")
-        used = [
-            name
-            for name in columns.find_all(card.features or columns.names, "features")
-            if name not in dropped
-        ]
+        used = [name for name in columns.find_all(card.features or columns.names, "features") if name not in dropped]
         rows.drop(np.any([columns.labels(name).codes < 0 for name in used], axis=0), "with a missing value")
     if card.sample:
         rows.sample(card.sample)
@@ -148,14 +138,10 @@ def _select_rows(columns: Columns, card: Card, target: str, groups: Labels) -> _
 
 def _binary(labels: Labels, column: str, value: str, option: str) -> np.ndarray:
     if len(labels.names) > 2:
-        raise InputError(
-            f"Column {column!r} must hold two values but has {len(labels.names):,}: {labels.tally()}."
-        )
+        raise InputError(f"Column {column!r} must hold two values but has {len(labels.names):,}: {labels.tally()}.")
     matches = labels.places_in([value]) == 0
     if not matches.any():
-        raise InputError(
-            f"{option} {value!r} never occurs in column {column!r}, which holds: {labels.tally()}."
-        )
+        raise InputError(f"{option} {value!r} never occurs in column {column!r}, which holds: {labels.tally()}.")
     return matches.astype(np.int64)
 
 
@@ -166,9 +152,7 @@ def _favourable(card: Card, labels: Labels, names: tuple[str, str]) -> int | Non
     return int(key(card.favourable) == key(names[1]))
 
 
-def _current_decisions(
-    columns: Columns, card: Card, rows: np.ndarray, names: tuple[str, str]
-) -> np.ndarray | None:
+def _current_decisions(columns: Columns, card: Card, rows: np.ndarray, names: tuple[str, str]) -> np.ndarray | None:
     if card.current is None:
         return None
     column = columns.find(card.current, "--current")

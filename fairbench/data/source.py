@@ -17,9 +17,7 @@ class Source(BaseModel):
     all_rows: bool = False
 
     @classmethod
-    def of_card(
-        cls, reference: str, options: dict[str, Any], all_rows: bool, base: Path = Path()
-    ) -> "Source":
+    def of_card(cls, reference: str, options: dict[str, Any], all_rows: bool, base: Path = Path()) -> "Source":
         is_path = reference.lower().endswith(".toml")
         resolved = str((base / Path(reference).expanduser()).resolve()) if is_path else reference
         return cls(reference=resolved, options=options, all_rows=all_rows)
@@ -33,7 +31,5 @@ class Source(BaseModel):
         if self.reference:
             return adapt(find_card(self.reference), self.options, self.all_rows)
         if absent := [name for name in ("target", "positive", "protected") if name not in self.options]:
-            raise InputError(
-                f"Your own data needs --target, --positive and --protected; --{absent[0]} is missing."
-            )
+            raise InputError(f"Your own data needs --target, --positive and --protected; --{absent[0]} is missing.")
         return Card.parse(self.options, "Data options")

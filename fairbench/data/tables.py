@@ -53,9 +53,7 @@ class Table:
         """The column that the user means, whatever its letter case and spacing."""
         matches = [column for column in self.frame.columns if key(column) == key(name)]
         if not matches:
-            raise InputError(
-                f"There is no column {name!r} ({role}). The columns are: {listing(self.frame.columns)}."
-            )
+            raise InputError(f"There is no column {name!r} ({role}). The columns are: {listing(self.frame.columns)}.")
         if len(matches) > 1:
             raise InputError(f"{len(matches)} different columns are named {name!r}. Rename all but one.")
         return str(matches[0])
@@ -114,19 +112,12 @@ def _read_workbook(path: Path, layout: Layout, wanted: Sequence[str]) -> Table:
     book = python_calamine.CalamineWorkbook.from_path(path)
     names = [name for name in book.sheet_names if layout.sheet is None or key(name) == key(layout.sheet)]
     if not names:
-        raise InputError(
-            f"{path} has no sheet {layout.sheet!r}. Its sheets are: {listing(book.sheet_names)}."
-        )
+        raise InputError(f"{path} has no sheet {layout.sheet!r}. Its sheets are: {listing(book.sheet_names)}.")
     sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
-    held = {
-        name: max((_held(row, wanted) for row in rows[:HEADER_WITHIN]), default=0)
-        for name, rows in sheets.items()
-    }
+    held = {name: max((_held(row, wanted) for row in rows[:HEADER_WITHIN]), default=0) for name, rows in sheets.items()}
     best = [name for name in names if held[name] == max(held.values())]
     if len(best) > 1 and held[best[0]]:
-        raise InputError(
-            f"Several sheets of {path} have the columns: {listing(best)}. Choose one with --sheet."
-        )
+        raise InputError(f"Several sheets of {path} have the columns: {listing(best)}. Choose one with --sheet.")
     return from_frame(_below_header(path, enumerate(sheets[best[0]], start=1), layout, wanted), path)
 
 
@@ -139,9 +130,7 @@ def _read_delimited(path: Path, layout: Layout, wanted: Sequence[str], skip_line
         raw, cp_isolation=[layout.encoding] if layout.encoding else ENCODINGS, threshold=1.0
     ).best()
     if text is None:
-        raise InputError(
-            f"{path} is not text in {layout.encoding or 'UTF-8, UTF-16 or Windows-1252'}. See --encoding."
-        )
+        raise InputError(f"{path} is not text in {layout.encoding or 'UTF-8, UTF-16 or Windows-1252'}. See --encoding.")
     lines = io.StringIO(str(text), newline=None)
     delimiter = layout.delimiter
     if delimiter is None:

@@ -68,9 +68,7 @@ class Labels:
     def rename(self, names: Mapping[str, str]) -> "Labels":
         """The name "*" stands for all that are not listed."""
         by_key = {key(old): new for old, new in names.items()}
-        return Labels.gather(
-            self.codes, (by_key.get(key(name), by_key.get("*", name)) for name in self.names)
-        )
+        return Labels.gather(self.codes, (by_key.get(key(name), by_key.get("*", name)) for name in self.names))
 
     def places_in(self, values: Iterable[str]) -> np.ndarray:
         """Each row's place among `values`, or -1."""
@@ -79,9 +77,7 @@ class Labels:
 
     def tally(self) -> str:
         counts = np.bincount(self.codes[self.codes >= 0], minlength=len(self.names))
-        return listing(
-            (f"{self.names[i]!r} ({counts[i]:,})" for i in np.argsort(-counts, kind="stable")), most=10
-        )
+        return listing((f"{self.names[i]!r} ({counts[i]:,})" for i in np.argsort(-counts, kind="stable")), most=10)
 
 
 class Column:
@@ -117,9 +113,7 @@ class Column:
 
     @cached_property
     def _readable(self) -> dict[str, pd.Series]:
-        return {
-            mark: self._digits.str.fullmatch(pattern, flags=re.ASCII) for mark, pattern in _NUMBER.items()
-        }
+        return {mark: self._digits.str.fullmatch(pattern, flags=re.ASCII) for mark, pattern in _NUMBER.items()}
 
     @property
     def decimal_marks(self) -> list[str]:

@@ -28,9 +28,7 @@ def evaluate(dataset: Dataset, task: Task, split: Split, seed: int) -> Outcome:
 
     def encoded(rows: np.ndarray) -> tuple[Rows, np.ndarray]:
         features = dataset.features.take(rows)
-        return Rows.for_method(task.method, tuned.encoder.transform(features), features.groups), dataset.y[
-            rows
-        ]
+        return Rows.for_method(task.method, tuned.encoder.transform(features), features.groups), dataset.y[rows]
 
     parts = {"test": encoded(split.test)}
     if task.protocol.select_on == "training":
@@ -38,9 +36,7 @@ def evaluate(dataset: Dataset, task: Task, split: Split, seed: int) -> Outcome:
     candidates, dropped = [], list(tuned.nuisance_errors)
     for trial in tuned.trials:
         if trial.error:
-            dropped.append(
-                trial.error if trial.strength is None else f"at strength {trial.strength}, {trial.error}"
-            )
+            dropped.append(trial.error if trial.strength is None else f"at strength {trial.strength}, {trial.error}")
             continue
         try:
             candidates.append(_measure(task, trial, parts, dataset.n_groups))
@@ -67,9 +63,7 @@ def run_current_model(dataset: Dataset, protocol: Protocol, repeat: int) -> Outc
         ).tolist()
         for rows in (split.train, split.test)
     )
-    return Outcome(
-        candidates=[Candidate(validation=train, training=train, test=test)], split=split.fingerprint()
-    )
+    return Outcome(candidates=[Candidate(validation=train, training=train, test=test)], split=split.fingerprint())
 
 
 def _measure(task: Task, trial: Trial, parts: dict[str, tuple[Rows, np.ndarray]], n_groups: int) -> Candidate:

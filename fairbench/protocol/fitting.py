@@ -92,9 +92,6 @@ def label_probability(method: Method, estimator: Any, rows: Rows) -> np.ndarray:
     if not hasattr(estimator, "predict_proba"):
         raise FitError("nuisance values are chosen by log-loss, which needs predict_proba")
     probabilities = ask(method, estimator, "predict_proba", rows)
-    if (
-        probabilities.shape != (len(rows.groups), 2)
-        or not ((probabilities >= 0) & (probabilities <= 1)).all()
-    ):
+    if probabilities.shape != (len(rows.groups), 2) or not ((probabilities >= 0) & (probabilities <= 1)).all():
         raise FitError("predict_proba must return two columns of values from 0 to 1")
     return probabilities[:, 1]

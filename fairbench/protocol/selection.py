@@ -25,11 +25,7 @@ def require_budget(max_gap: float | None) -> None:
 
 
 def choose(
-    counts: np.ndarray,
-    criterion: str,
-    protocol: Protocol,
-    max_gap: float | None = None,
-    gap_weight: float = 1.0,
+    counts: np.ndarray, criterion: str, protocol: Protocol, max_gap: float | None = None, gap_weight: float = 1.0
 ) -> Choice:
     """`counts` has one entry for each strength, from least to most pressure.
 
@@ -44,9 +40,7 @@ def choose(
         largest_gap = metrics.gaps(counts, criterion).max(axis=0).round(DIGITS)
         within = eligible & (largest_gap <= max_gap)
         within_budget = bool(within.any())
-        loss = (
-            np.where(within, -metrics.score(counts, protocol.score), np.inf) if within_budget else largest_gap
-        )
+        loss = np.where(within, -metrics.score(counts, protocol.score), np.inf) if within_budget else largest_gap
     indices = np.flatnonzero(eligible)
     index = int(indices[np.argmin(np.where(np.isnan(loss), np.inf, loss)[indices].round(DIGITS))])
     return Choice(index, bool(constant[index]), within_budget)

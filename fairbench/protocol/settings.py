@@ -10,13 +10,13 @@ MAX_REPEATS = 1000
 
 
 class Protocol(Strict):
-    repeats: int = Field(5, ge=1, le=MAX_REPEATS)
-    seed: int = Field(0, ge=0)
+    repeats: int = Field(default=5, ge=1, le=MAX_REPEATS)
+    seed: int = Field(default=0, ge=0)
     score: Literal["accuracy", "balanced_accuracy"] = "accuracy"
     blind: bool = False
-    test_size: float = Field(0.3, gt=0, lt=1)
+    test_size: float = Field(default=0.3, gt=0, lt=1)
     stratify: bool = True
-    folds: int = Field(3, ge=2)
+    folds: int = Field(default=3, ge=2)
     validation: Literal["folds", "halves"] = "folds"
     encoding: Literal["standard", "raw"] = "standard"
     nuisance_by: Literal["log_loss", "objective"] = "log_loss"
@@ -30,6 +30,4 @@ class Protocol(Strict):
 
     def differences(self, other: "Protocol") -> str:
         theirs = other.model_dump()
-        return ", ".join(
-            f"{name} {value} against {theirs[name]}" for name, value in self if value != theirs[name]
-        )
+        return ", ".join(f"{name} {value} against {theirs[name]}" for name, value in self if value != theirs[name])

@@ -37,8 +37,7 @@ def make_folds(dataset: Dataset, train: np.ndarray, protocol: Protocol, seed: in
     if protocol.validation == "halves":
         stratify = strata if protocol.stratify else None
         halves = (
-            train_test_split(train, test_size=0.5, random_state=f, stratify=stratify)
-            for f in range(protocol.folds)
+            train_test_split(train, test_size=0.5, random_state=f, stratify=stratify) for f in range(protocol.folds)
         )
         return [(fit, held) for fit, held in halves]
     splitter = StratifiedKFold(protocol.folds, shuffle=True, random_state=seed)

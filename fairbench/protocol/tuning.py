@@ -34,17 +34,13 @@ class Task:
         """Every combination from the grid. A parameter that a suite file fixes is not tuned."""
         grid = self.method.nuisance_grid(self.model)
         tuned = {
-            name: np.asarray(values, dtype=object).tolist()
-            for name, values in grid.items()
-            if name not in self.params
+            name: np.asarray(values, dtype=object).tolist() for name, values in grid.items() if name not in self.params
         }
         return [dict(zip(tuned, values, strict=True)) for values in product(*tuned.values())]
 
     def setting(self, strength: Any, nuisance: Mapping[str, Any], seed: int) -> Setting:
         criterion = self.method.aim(self.criterion) or self.criterion
-        return Setting(
-            criterion, strength, seed, self.model, self.protocol.score, {**nuisance, **self.params}
-        )
+        return Setting(criterion, strength, seed, self.model, self.protocol.score, {**nuisance, **self.params})
 
 
 @dataclass
@@ -75,10 +71,7 @@ class _Validator:
             encoder = Encoder.fit(dataset.features.take(fit), task.protocol)
             parts = [encoder.transform(dataset.features.take(rows)) for rows in (fit, held)]
             self.folds.append(
-                [
-                    (X, dataset.groups[rows], dataset.y[rows])
-                    for X, rows in zip(parts, (fit, held), strict=True)
-                ]
+                [(X, dataset.groups[rows], dataset.y[rows]) for X, rows in zip(parts, (fit, held), strict=True)]
             )
 
     def run(self, trials: Sequence[Trial], measure: Callable[[Any, Rows, np.ndarray], Any]) -> None:
@@ -103,9 +96,7 @@ class _Validator:
             trial.by_fold = np.array(results[id(trial)])
 
     def counts(self, estimator: Any, rows: Rows, y: np.ndarray) -> np.ndarray:
-        return metrics.confusion_counts(
-            decide(self.task.method, estimator, rows), y, rows.groups, self.n_groups
-        )
+        return metrics.confusion_counts(decide(self.task.method, estimator, rows), y, rows.groups, self.n_groups)
 
     def log_loss(self, estimator: Any, rows: Rows, y: np.ndarray) -> float:
         p = label_probability(self.task.method, estimator, rows)
@@ -150,14 +141,10 @@ def _cross_validate(validator: _Validator) -> tuple[list[Trial], list[str]]:
         per_strength = task.protocol.nuisance_by == "objective" and strength != no_pressure
         return options if per_strength else [best.nuisance]
 
-    grid = [
-        [Trial(strength, nuisance) for nuisance in options_for(strength)] for strength in method.strengths
-    ]
+    grid = [[Trial(strength, nuisance) for nuisance in options_for(strength)] for strength in method.strengths]
     validator.run([trial for rivals in grid for trial in rivals], validator.counts)
     chosen = [_first_best(rivals, validator.objective) for rivals in grid]
-    others = plain + [
-        trial for rivals, kept in zip(grid, chosen, strict=True) for trial in rivals if trial is not kept
-    ]
+    others = plain + [trial for rivals, kept in zip(grid, chosen, strict=True) for trial in rivals if trial is not kept]
     return chosen, [trial.error for trial in others if trial.error]
 
 

@@ -65,10 +65,7 @@ def flat_grid(table: Leaderboard) -> Grid:
     rows = []
     for row in table.rows:
         figures = [row.figures[name] for name in columns]
-        texts = [
-            f"{number(each.mean)} ({interval(each)})".removesuffix(" ()") if row.ok else ""
-            for each in figures
-        ]
+        texts = [f"{number(each.mean)} ({interval(each)})".removesuffix(" ()") if row.ok else "" for each in figures]
         notes = ", ".join(filter(None, [standing(row), traits(row)]))
         rows.append([rank(row), row.name, *texts, strength(row), seconds(row), notes])
     return ["rank", "method", *columns.values(), "strength", "time", "notes"], rows

@@ -13,6 +13,7 @@ from fairbench.results.leaderboard import Leaderboard, Row
 from fairbench.results.records import CONSTANT, CURRENT_MODEL, POST_PROCESSING, UNCONSTRAINED
 from fairbench.results.statistics import ALPHA
 
+RATES_IN_WORDS = {"fpr": "false-positive", "fnr": "false-negative", "parity": "selection"}
 RARE = 0.1
 MEASURABLE_ROWS = 30
 MORE_REPEATS = (10, 20, 50)
@@ -39,11 +40,7 @@ def rules(table: Leaderboard) -> Iterator[str]:
     else:
         rule = f"Ranked by mean test {score_name(table)}, within a budget of {table.max_gap:g} for each gap of the criterion."
         choice = f"The budget is checked on {protocol.select_on} rows, so test gaps can exceed it."
-    sees = (
-        "The group is hidden from the features."
-        if protocol.blind
-        else "Every method has the group as a feature."
-    )
+    sees = "The group is hidden from the features." if protocol.blind else "Every method has the group as a feature."
     splits = f"{protocol.repeats} split{'s' * (protocol.repeats > 1)} of {1 - protocol.test_size:.0%} to {protocol.test_size:.0%}"
     yield f"{rule} {choice} {splits}, seed {protocol.seed}. {sees}"
     yield from _thin_groups(table)
@@ -73,34 +70,43 @@ def verdict(table: Leaderboard) -> str:
         cause = f" {_cause(table, constant)}" if reasons == ["nearly constant"] else ""
         return f"No winner: no method can be ranked ({' or '.join(reasons)}).{cause}"
     leader = table.ranked[0]
-    figure, name = (
-        ("objective", "objective") if table.max_gap is None else (table.protocol.score, score_name(table))
-    )
+    figure, name = ("objective", "objective") if table.max_gap is None else (table.protocol.score, score_name(table))
     figures = f"{name} {number(leader.figures[figure].mean)} against {number(constant.figures[figure].mean)}"
     always = f'always answering "{table.data.labels[table.data.base_rate > 0.5]}"'
     if leader.losses.mean() >= constant.losses.mean():
         return f"No winner: no method beats {always} (the best is {leader.name}, {figures}). {_cause(table, constant)}"
     if table.protocol.repeats == 1:
         return f"No winner: {leader.name} is ahead of {always} ({figures}), but one repeat cannot show that this holds."
-    return f"No winner: {leader.name} comes first, but cannot be told from {always} ({figures}). {_cause(table, constant)}"
+    return (
+        f"No winner: {leader.name} comes first, but cannot be told from {always} ({figures}). {_cause(table, constant)}"
+    )
 
 
 def _lead(table: Leaderboard, leader: Row) -> str:
-    def summary(row: Row) -> str:
-        gaps = sum(row.figures[f"{rate}_gap"].mean for rate in CRITERIA[table.board.criterion])
-        return f"{score_name(table)} {row.figures[table.protocol.score].mean:.1%} and {gap_sum(table)} {number(gaps)}"
+    rates = CRITERIA[table.board.criterion]
 
+    def score(row: Row) -> str:
+        return f"{row.figures[table.protocol.score].mean:.1%}"
+
+    def points(row: Row) -> str:
+        return " and ".join(f"{100 * row.figures[f'{rate}_gap'].mean:.1f}" for rate in rates) + " points"
+
+    text = (
+        f"{leader.name} leads: its {score_name(table)} is {score(leader)}, and the groups' "
+        f"{' and '.join(RATES_IN_WORDS[rate] for rate in rates)} rates differ by {points(leader)}."
+    )
     baseline = table.find(CURRENT_MODEL) or table.find(UNCONSTRAINED)
-    contrast = f"; {baseline.name} has {summary(baseline)}" if baseline and baseline is not leader else ""
-    return f"{leader.name} leads, with {summary(leader)}{contrast}."
+    if baseline and baseline is not leader:
+        text += f" The {baseline.name.removesuffix(' model')} model has {score(baseline)}, and they differ by {points(baseline)}."
+    return text
 
 
 def _closeness(table: Leaderboard, leader: Row) -> Iterator[str]:
     close = [row.name for row in table.ranked if row.close_to_leader]
     if close:
-        yield f"At {table.protocol.repeats} repeats, these cannot be told from it: {listing(close)}."
+        yield f"At {table.protocol.repeats} repeats, these cannot be told from the leader: {listing(close)}."
     elif len(table.ranked) > 1:
-        yield "Every other ranked method is shown to be behind it."
+        yield "Every other ranked method is shown to be behind the leader."
 
 
 def _cause(table: Leaderboard, constant: Row) -> str:
@@ -129,9 +135,7 @@ def remarks(table: Leaderboard) -> Iterator[str]:
     if floors := table.noise_floors:
         gaps = ", ".join(f"{RATE_NAMES[rate]} gap {number(floor)}" for rate, floor in floors.items())
         expected = (
-            " Expected counts let a randomised method show less."
-            if any(row.randomised for row in table.rows)
-            else ""
+            " Expected counts let a randomised method show less." if any(row.randomised for row in table.rows) else ""
         )
         yield f"Noise floor: on test sets of this size an exactly fair classifier would show {gaps}.{expected}"
     if any(row.versus_hardt for row in table.rows):
@@ -154,9 +158,7 @@ def _more_repeats(table: Leaderboard) -> Iterator[str]:
     losses = np.array([row.losses for row in ranked])
     for more in (count for count in MORE_REPEATS if count > repeats):
         projected = statistics.against_leader(losses, table.protocol.test_size, more)
-        if told := [
-            row.name for row, p in zip(ranked, projected, strict=True) if row.close_to_leader and p < ALPHA
-        ]:
+        if told := [row.name for row, p in zip(ranked, projected, strict=True) if row.close_to_leader and p < ALPHA]:
             yield f"More repeats would help: if these differences hold, --repeats {more} tells {listing(told)} from the leader."
             return
     yield "More repeats are unlikely to separate the leader from those marked; that would take more rows."

@@ -17,11 +17,7 @@ def escape_markdown(text: str) -> str:
 
 
 def markdown_grid(header: list[str], rows: list[list[str]]) -> str:
-    lines = [
-        map(escape_markdown, header),
-        ["---"] * len(header),
-        *(map(escape_markdown, row) for row in rows),
-    ]
+    lines = [map(escape_markdown, header), ["---"] * len(header), *(map(escape_markdown, row) for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -106,29 +102,18 @@ def as_latex(tables: Sequence[Leaderboard], groups: bool = False) -> str:
         for row in table.rows:
             figures = [row.figures[name] for name in columns]
             means = [number(figure.mean) if row.ok else "" for figure in figures]
-            lines.append(
-                _latex_line([cells.rank(row), row.name, *means, cells.strength(row), cells.seconds(row)])
-            )
+            lines.append(_latex_line([cells.rank(row), row.name, *means, cells.strength(row), cells.seconds(row)]))
             label = ", ".join(filter(None, [cells.standing(row), cells.traits(row)]))
             lines.append(_latex_line(["", label, *map(cells.interval, figures), "", ""], r"\tiny "))
-        notes = [
-            *describe_data(table.data),
-            *findings.rules(table),
-            *findings.grouped_notes(table),
-            cells.LEGEND,
-        ]
+        notes = [*describe_data(table.data), *findings.rules(table), *findings.grouped_notes(table), cells.LEGEND]
         header = ["rank", "method", *columns.values(), "strength", "time"]
         parts.append(
-            _latex_table(
-                f"{findings.title(table)}. {findings.verdict(table)}", header, lines, " ".join(notes), 2
-            )
+            _latex_table(f"{findings.title(table)}. {findings.verdict(table)}", header, lines, " ".join(notes), 2)
         )
         if groups:
             header, rows = cells.group_grid(table)
             parts.append(
-                _latex_table(
-                    f"{findings.title(table)}, by group.", header, list(map(_latex_line, rows)), "", 2
-                )
+                _latex_table(f"{findings.title(table)}, by group.", header, list(map(_latex_line, rows)), "", 2)
             )
     for comparison in compare(tables):
         header, rows = cells.across_grid(comparison)

@@ -58,7 +58,9 @@ class _Run:
         table = self._tables.get((dataset, criterion))
         row = table.find(method) if table else None
         if row is None:
-            raise InputError(f"The run has no finished {method} on {dataset} under {criterion}. Run runs/paper.toml first.")
+            raise InputError(
+                f"The run has no finished {method} on {dataset} under {criterion}. Run runs/paper.toml first."
+            )
         return row
 
     def side_by_side(self, boards: Sequence[tuple[str, str]]) -> str:
@@ -66,8 +68,19 @@ class _Run:
         for dataset, criterion in boards:
             for method, printed in PUBLISHED[dataset, criterion].items():
                 ours = _means(self.row(dataset, criterion, method))
-                pairs = [f"{number(theirs, digits)} / {number(mean, 4)}" for theirs, mean, digits in zip(printed, ours, (3, 2, 2), strict=True)]
-                lines.append([dataset.removeprefix("paper-"), CRITERION_NAMES[criterion], method, *pairs, _difference(method, printed, ours)])
+                pairs = [
+                    f"{number(theirs, digits)} / {number(mean, 4)}"
+                    for theirs, mean, digits in zip(printed, ours, (3, 2, 2), strict=True)
+                ]
+                lines.append(
+                    [
+                        dataset.removeprefix("paper-"),
+                        CRITERION_NAMES[criterion],
+                        method,
+                        *pairs,
+                        _difference(method, printed, ours),
+                    ]
+                )
         return markdown_grid(["data", "criterion", "method", "accuracy", "FPR gap", "FNR gap", "difference"], lines)
 
     def against_constant(self) -> str:
@@ -79,9 +92,16 @@ class _Run:
                 differences = row.losses - constant.losses
                 told = statistics.paired_p(differences, row.protocol.test_size) < statistics.ALPHA
                 answer = "cannot be told" if not told else "better" if differences.mean() < 0 else "worse"
-                pairs = [f"{number(row.figures[name].mean)} / {number(constant.figures[name].mean)}" for name in ("accuracy", "objective")]
-                caveat = f"; nearly constant in {row.constant_repeats} of {len(row.choices)}" * bool(row.constant_repeats)
-                lines.append([dataset.removeprefix("paper-"), CRITERION_NAMES[criterion], method, *pairs, answer + caveat])
+                pairs = [
+                    f"{number(row.figures[name].mean)} / {number(constant.figures[name].mean)}"
+                    for name in ("accuracy", "objective")
+                ]
+                caveat = f"; nearly constant in {row.constant_repeats} of {len(row.choices)}" * bool(
+                    row.constant_repeats
+                )
+                lines.append(
+                    [dataset.removeprefix("paper-"), CRITERION_NAMES[criterion], method, *pairs, answer + caveat]
+                )
         return markdown_grid(["data", "criterion", "method", "accuracy", "objective", "against constant"], lines)
 
     def toy(self) -> str:
@@ -106,7 +126,9 @@ def _difference(method: str, printed: Sequence[float], ours: Sequence[float]) ->
 def write_page(tables: Sequence[Leaderboard], out: Path) -> Path:
     run = _Run(tables)
     boards = list(PUBLISHED)
-    template = jinja2.Environment(loader=jinja2.PackageLoader("fairbench.reports"), keep_trailing_newline=True).get_template("paper.md")
+    template = jinja2.Environment(
+        loader=jinja2.PackageLoader("fairbench.reports"), keep_trailing_newline=True
+    ).get_template("paper.md")
     page = template.render(
         table_1=run.side_by_side(boards[:3]),
         table_3=run.side_by_side(boards[3:]),

@@ -24,9 +24,21 @@ def boundaries(series: Series) -> Figure:
             axes.contour(group, feature, margins, [0], colors=INK)
             for (a, x), (positive, size) in shares.iterrows():
                 axes.scatter(a, x, s=size / 6, color=COLOURS[int(positive < 0.5)], marker="so"[int(positive > 0.5)])
-                axes.annotate(f"{positive:.0%} Y = 1", (a, x), (0, 22 * x - 16 * (1 - x) - 8), textcoords="offset points", ha="center", fontsize=9)
+                axes.annotate(
+                    f"{positive:.0%} Y = 1",
+                    (a, x),
+                    (0, 14 if a else -22),
+                    textcoords="offset points",
+                    ha="center",
+                    fontsize=9,
+                )
             accuracy = metrics.score(np.array(candidate.test), "accuracy")
-            axes.set(title=f"c = {candidate.strength:g}, accuracy {accuracy:.1%}", xlabel="A (the group)", xticks=[0, 1], yticks=[0, 1])
+            axes.set(
+                title=f"c = {candidate.strength:g}, accuracy {accuracy:.1%}",
+                xlabel="A (the group)",
+                xticks=[0, 1],
+                yticks=[0, 1],
+            )
             axes.grid(False)
         figure.axes[0].set_ylabel("X2")
     return figure

@@ -55,11 +55,22 @@ def frontier_figure(table: Leaderboard, narrow: bool = False, titled: bool = Tru
             for point in {(p.gaps, p.score): p for p in sorted(points, key=lambda p: p.gap_weight == 1)}.values():
                 entry = point.gap_weight == 1
                 size = (13 if marker == "*" else 9) if entry else 4.5
-                (dot,) = axes.plot(point.gaps, point.score, marker, color=colour, markersize=size, markeredgecolor="white", markeredgewidth=0.8 * entry, zorder=3 + entry)
+                (dot,) = axes.plot(
+                    point.gaps,
+                    point.score,
+                    marker,
+                    color=colour,
+                    markersize=size,
+                    markeredgecolor="white",
+                    markeredgewidth=0.8 * entry,
+                    zorder=3 + entry,
+                )
                 choice = "the leaderboard's entry" if entry else f"chosen for error + {point.gap_weight:g} × gaps"
                 figures = f"{findings.score_name(table)} {point.score:.1%}, gaps {number(point.gaps)}"
                 tag(dot, Mark(row.name, f"{row.name}\n{figures}\n{choice}"))
-            handles.append(Line2D([], [], color=colour, marker=marker, linewidth=width * (len({p.gaps for p in points}) > 1)))
+            handles.append(
+                Line2D([], [], color=colour, marker=marker, linewidth=width * (len({p.gaps for p in points}) > 1))
+            )
         labels = [textwrap.fill(printable(row.name), 20) for row in rows]
         if (floor := sum(table.noise_floors.values())) > 0:
             axes.axvspan(0, floor, color=FAINT, zorder=0)
@@ -72,7 +83,7 @@ def frontier_figure(table: Leaderboard, narrow: bool = False, titled: bool = Tru
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         if titled:
             axes.set_title(printable(findings.title(table)))
-        place = "outside lower center" if narrow else "outside right center"
+        place: Any = "outside lower center" if narrow else "outside right center"
         legend = figure.legend(handles, labels, loc=place, ncols=2 if narrow else 1)
         for row, text in zip(rows, legend.get_texts(), strict=False):
             tag(text, Mark(row.name))
@@ -83,19 +94,25 @@ def critical_difference_figure(comparison: Comparison, narrow: bool = False, tit
     """Demšar's diagram: methods joined by a bar cannot be told apart across the data sets."""
     means, count = comparison.mean_ranks, len(comparison.methods)
     reach = np.searchsorted(means, means + comparison.critical_difference, side="right") - 1
-    cliques = [(start, end) for start, end in enumerate(reach) if end > start and (start == 0 or end > reach[start - 1])]
+    cliques = [
+        (start, end) for start, end in enumerate(reach) if end > start and (start == 0 or end > reach[start - 1])
+    ]
     top = 0.5 * len(cliques) + 0.9
     with styled():
         figure = Figure(figsize=(4.0 if narrow else 9.0, 1.2 + 0.26 * (top + count)), layout="constrained")
         axes = figure.subplots()
-        for place, (name, mean) in enumerate(zip(comparison.methods, means, strict=True)):
+        for place, mean in enumerate(means):
             axes.plot([mean, mean, 1], [0, top + place, top + place], color=GREY, linewidth=0.8)
             axes.plot(mean, top + place, "o", color=COLOURS[0], clip_on=False)
-            axes.annotate(f"{mean:.1f}", (mean, top + place), (6, 0), textcoords="offset points", va="center", fontsize=9)
+            axes.annotate(
+                f"{mean:.1f}", (mean, top + place), (6, 0), textcoords="offset points", va="center", fontsize=9
+            )
         for level, (start, end) in enumerate(cliques):
             axes.plot(means[[start, end]], [0.5 + 0.5 * level] * 2, color=INK, linewidth=4, solid_capstyle="round")
         axes.set(xlim=(1, count), ylim=(top + count - 0.4, 0), xticks=range(1, count + 1))
-        axes.set_yticks(top + np.arange(count), [textwrap.shorten(printable(name), 40) for name in comparison.methods], color=INK)
+        axes.set_yticks(
+            top + np.arange(count), [textwrap.shorten(printable(name), 40) for name in comparison.methods], color=INK
+        )
         axes.tick_params(left=False, bottom=False, labelbottom=False, top=True, labeltop=True)
         axes.spines[["left", "bottom"]].set_visible(False)
         axes.spines["top"].set_visible(True)

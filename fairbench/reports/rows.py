@@ -58,10 +58,7 @@ def _flat(table: Leaderboard, row: Row) -> dict[str, Any]:
 
 
 def _defined(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: None if isinstance(value, float) and math.isnan(value) else value
-        for name, value in values.items()
-    }
+    return {name: None if isinstance(value, float) and math.isnan(value) else value for name, value in values.items()}
 
 
 def group_rows(table: Leaderboard, row: Row) -> list[dict[str, Any]]:
@@ -109,9 +106,5 @@ def write_csv(rows: Iterable[Iterable[Any]]) -> str:
 
 
 def _never_a_formula(cell: Any) -> Any:
-    risky = (
-        isinstance(cell, str)
-        and re.match(r"\s*[=+\-@]|[\t\r]", cell)
-        and not re.fullmatch(r"[+-][\d.,]+", cell)
-    )
+    risky = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) and not re.fullmatch(r"[+-][\d.,]+", cell)
     return f"'{cell}" if risky else cell

@@ -78,7 +78,7 @@ def _whiskers(table: Leaderboard) -> dict[str, dict[str, str]]:
         estimate = row.figures[figure]
         if not np.isnan(estimate.mean):
             spans[row.name] = np.nan_to_num([estimate.low, estimate.mean, estimate.high], nan=estimate.mean)
-    ends = np.array(list(spans.values()) or [0.0])
+    ends = np.array(list(spans.values()) or [np.zeros(3)])
     shares = {name: 100 * (span - ends.min()) / (np.ptp(ends) or 1) for name, span in spans.items()}
     reference = f"{shares[CONSTANT][1]:.1f}%" if CONSTANT in shares else ""
     return {
@@ -105,14 +105,18 @@ def _inline(figure: Figure, marks: Mapping[str, plots.Mark]) -> Markup:
 def _across(comparison: Comparison, out: Path) -> dict[str, Any]:
     name = slug("ranks", comparison.criterion, comparison.model)
     figures.save(plots.critical_difference_figure(comparison), out / "figures" / name)
-    drawn = [_inline(plots.critical_difference_figure(comparison, narrow, titled=False), {}) for narrow in (False, True)]
+    drawn = [
+        _inline(plots.critical_difference_figure(comparison, narrow, titled=False), {}) for narrow in (False, True)
+    ]
     return {"comparison": comparison, "name": name, "drawn": drawn}
 
 
 def _overall_finding(tables: Sequence[Leaderboard]) -> str:
     winners = [table.winner.name for table in tables if table.winner]
     wins = sorted(set(winners), key=lambda name: (-winners.count(name), name))
-    text = f"On {len(winners)} of {len(tables)} leaderboards, a method is shown to beat giving everyone the same answer."
+    text = (
+        f"On {len(winners)} of {len(tables)} leaderboards, a method is shown to beat giving everyone the same answer."
+    )
     if winners:
         clear = sum(not any(row.close_to_leader for row in table.rows) for table in tables if table.winner)
         text += f" Those are led by {listing(f'{name} ({winners.count(name)})' for name in wins)}."

@@ -27,9 +27,7 @@ def render(tables: Sequence[Leaderboard], groups: bool = False) -> str:
         ranks = grid(header, rows)
         if len(ranks.splitlines()[1]) > WIDTH:
             ranks = grid(header[:2], [row[:2] for row in rows])
-        parts.append(
-            "\n\n".join([findings.across_title(comparison), ranks, wrap(findings.across_verdict(comparison))])
-        )
+        parts.append("\n\n".join([findings.across_title(comparison), ranks, wrap(findings.across_verdict(comparison))]))
     return printable("\n\n\n".join(parts) + "\n\n" + wrap(cells.LEGEND))
 
 
@@ -45,10 +43,7 @@ def _board(table: Leaderboard, groups: bool) -> str:
     if groups:
         header, rows = cells.group_grid(table)
         parts.append(
-            grid(
-                header,
-                [[textwrap.fill(row[0], NAME_WIDTH), textwrap.fill(row[1], 22), *row[2:]] for row in rows],
-            )
+            grid(header, [[textwrap.fill(row[0], NAME_WIDTH), textwrap.fill(row[1], 22), *row[2:]] for row in rows])
         )
     return "\n\n".join(filter(None, parts))
 
@@ -62,9 +57,7 @@ def _ranking(table: Leaderboard) -> str:
             textwrap.fill(row.name, NAME_WIDTH),
             *(textwrap.fill(f" {label}", NAME_WIDTH, subsequent_indent=" ") for label in labels),
         ]
-        figures = [
-            f"{number(row.figures[figure].mean)}\n{cells.interval(row.figures[figure])}" for figure in columns
-        ]
+        figures = [f"{number(row.figures[figure].mean)}\n{cells.interval(row.figures[figure])}" for figure in columns]
         if not row.ok:
             figures = [row.series.status, *[""] * (len(columns) - 1)]
         rows.append([cells.rank(row), "\n".join(name), *figures, cells.strength(row), cells.seconds(row)])

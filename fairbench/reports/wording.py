@@ -38,13 +38,10 @@ def wrap(text: str, indent: str = "", first: str | None = None) -> str:
 
 
 def describe_data(data: DataSummary) -> Iterator[str]:
-    favourable = (
-        "" if data.favourable is None else f" The favourable outcome is {data.labels[data.favourable]}."
-    )
+    favourable = "" if data.favourable is None else f" The favourable outcome is {data.labels[data.favourable]}."
     yield f"{data.rows:,} rows; {data.base_rate:.1%} have {data.target} = {data.labels[1]}.{favourable}"
     groups = (
-        f"{group.name} ({group.rows:,} rows, base rate {group.positives / group.rows:.1%})"
-        for group in data.groups
+        f"{group.name} ({group.rows:,} rows, base rate {group.positives / group.rows:.1%})" for group in data.groups
     )
     yield f"Groups by {' and '.join(data.protected)}: {listing(groups)}."
     yield from data.notes

@@ -99,10 +99,7 @@ def open_boards(paths: Sequence[Path]) -> list[Board]:
             joined.setdefault((series.entry.board, name), renamed)
     boards = into_boards(joined.values())
     for board in boards:
-        if (
-            len({tuple(o.split for o in series.outcomes) for series in board.series if series.status == "ok"})
-            > 1
-        ):
+        if len({tuple(o.split for o in series.outcomes) for series in board.series if series.status == "ok"}) > 1:
             raise InputError(
                 f"The runs on {board.record.summary.name} were tested on different rows, although their settings "
                 "agree. Their versions of scikit-learn split differently; repeat one run with the other's version."
@@ -126,10 +123,6 @@ def _require_comparable(earlier: dict[str, tuple[Path, DataRecord]], path: Path,
             raise InputError(f"{where}: the protocol differs ({theirs.protocol.differences(ours.protocol)}).")
         if theirs.summary.fingerprint != ours.summary.fingerprint:
             aspects = ("rows", "target", "labels", "protected", "numeric", "categorical")
-            pairs = [
-                (aspect, getattr(theirs.summary, aspect), getattr(ours.summary, aspect)) for aspect in aspects
-            ]
+            pairs = [(aspect, getattr(theirs.summary, aspect), getattr(ours.summary, aspect)) for aspect in aspects]
             differences = [f"{aspect} {a} against {b}" for aspect, a, b in pairs if a != b]
-            raise InputError(
-                f"{where}: the data differ ({listing(differences) or 'values or order of the rows'})."
-            )
+            raise InputError(f"{where}: the data differ ({listing(differences) or 'values or order of the rows'}).")

@@ -30,9 +30,7 @@ def default_folder(protocol: Protocol) -> Path:
 
 
 def suite_folder(suite: Path, protocols: list[Protocol]) -> Path:
-    return (
-        Path("runs/local") / f"{suite.stem}-{digest([protocol.model_dump() for protocol in protocols])[:6]}"
-    )
+    return Path("runs/local") / f"{suite.stem}-{digest([protocol.model_dump() for protocol in protocols])[:6]}"
 
 
 class RunFolder:
@@ -69,9 +67,7 @@ class RunFolder:
             raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
 
     def _merge(self, old: Manifest, new: Manifest) -> Manifest:
-        shared = [
-            (old.datasets[name], record) for name, record in new.datasets.items() if name in old.datasets
-        ]
+        shared = [(old.datasets[name], record) for name, record in new.datasets.items() if name in old.datasets]
         for before, now in [(old.protocol, new.protocol), *((a.protocol, b.protocol) for a, b in shared)]:
             if before != now:
                 raise InputError(
@@ -80,9 +76,7 @@ class RunFolder:
         changed = {a.summary.name for a, b in shared if a.summary.fingerprint != b.summary.fingerprint}
         kept = [entry for entry in old.entries if entry.dataset not in changed]
         entries = {(entry.board, entry.method): entry for entry in [*kept, *new.entries]}
-        return Manifest(
-            protocol=new.protocol, datasets=old.datasets | new.datasets, entries=list(entries.values())
-        )
+        return Manifest(protocol=new.protocol, datasets=old.datasets | new.datasets, entries=list(entries.values()))
 
     def read(self, key: str) -> Outcome | None:
         """None for a cell that is missing or damaged, which running again mends."""

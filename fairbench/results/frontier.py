@@ -6,7 +6,7 @@ from fairbench import metrics
 from fairbench.results.boards import Series
 
 # How much a unit of gap costs in error. 1 is the leaderboard's own objective.
-GAP_WEIGHTS = (0.0, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.5, 1.0, 3.0, 10.0)
+GAP_WEIGHTS = (0.0, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.5, 1.0, 1.5)
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,6 @@ def frontier(series: Series) -> list[Point]:
         counts = series.test_counts(series.choices(gap_weight=weight))
         score = metrics.score(counts, series.record.protocol.score).mean()
         points.append(
-            Point(
-                weight, float(score), float(metrics.gaps(counts, series.entry.criterion).sum(axis=0).mean())
-            )
+            Point(weight, float(score), float(metrics.gaps(counts, series.entry.criterion).sum(axis=0).mean()))
         )
     return points

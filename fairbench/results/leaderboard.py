@@ -17,15 +17,7 @@ from fairbench.results.boards import Board, Series
 from fairbench.results.records import CONSTANT, POST_PROCESSING, UNCONSTRAINED
 from fairbench.results.statistics import ALPHA, Estimate
 
-FIGURES = (
-    "accuracy",
-    "balanced_accuracy",
-    "fpr_gap",
-    "fnr_gap",
-    "parity_gap",
-    "objective",
-    "disparate_impact",
-)
+FIGURES = ("accuracy", "balanced_accuracy", "fpr_gap", "fnr_gap", "parity_gap", "objective", "disparate_impact")
 NARROWED = 0.01  # a gap that fell by less has not closed, so it cannot have been levelled down
 
 
@@ -176,27 +168,20 @@ class Leaderboard:
             return {}
         counts = varying[0].counts.mean(axis=0)
         return {
-            rate: statistics.noise_floor(
-                float(metrics.pooled_rate(counts, rate)), metrics.denominator(counts, rate)
-            )
+            rate: statistics.noise_floor(float(metrics.pooled_rate(counts, rate)), metrics.denominator(counts, rate))
             for rate in CRITERIA[self.board.criterion]
         }
 
 
 def rank_boards(boards: Sequence[Board], max_gap: float | None = None) -> list[Leaderboard]:
     require_budget(max_gap)
-    leaderboards = [
-        Leaderboard(board, [Row(series, max_gap) for series in board.series], max_gap) for board in boards
-    ]
+    leaderboards = [Leaderboard(board, [Row(series, max_gap) for series in board.series], max_gap) for board in boards]
     for leaderboard in leaderboards:
         _rank(leaderboard)
         # A method with a model of its own finds its references on the board of that model.
         alike = (leaderboard.data.name, leaderboard.board.criterion)
         peers = [
-            row
-            for other in leaderboards
-            if (other.data.name, other.board.criterion) == alike
-            for row in other.rows
+            row for other in leaderboards if (other.data.name, other.board.criterion) == alike for row in other.rows
         ]
         _compare_with_hardt(leaderboard, peers)
         _mark_levelling_down(leaderboard, peers)
@@ -215,16 +200,12 @@ def narrow(
 
 def _rank(leaderboard: Leaderboard) -> None:
     rows = leaderboard.rows
-    loss = {
-        id(row): round(float(np.nan_to_num(row.losses.mean(), nan=np.inf)), DIGITS) for row in rows if row.ok
-    }
+    loss = {id(row): round(float(np.nan_to_num(row.losses.mean(), nan=np.inf)), DIGITS) for row in rows if row.ok}
     rows.sort(key=lambda row: (not row.ok, bool(row.unranked_because), loss.get(id(row), 0), row.name))
     ranked = [row for row in rows if not row.unranked_because]
     if not ranked:
         return
-    p_values = statistics.against_leader(
-        np.array([row.losses for row in ranked]), leaderboard.protocol.test_size
-    )
+    p_values = statistics.against_leader(np.array([row.losses for row in ranked]), leaderboard.protocol.test_size)
     for row, p_value in zip(ranked, p_values, strict=True):
         row.rank = 1 + sum(loss[id(other)] < loss[id(row)] for other in ranked)
         row.p_leader = None if row is ranked[0] else p_value
@@ -234,12 +215,7 @@ def _on_same_base(row: Row, name: str, peers: Sequence[Row]) -> Row | None:
     if row.name == name or not row.ok or not row.facts.base_model:
         return None
     return next(
-        (
-            peer
-            for peer in peers
-            if peer.ok and (peer.name, peer.facts.base_model) == (name, row.facts.base_model)
-        ),
-        None,
+        (peer for peer in peers if peer.ok and (peer.name, peer.facts.base_model) == (name, row.facts.base_model)), None
     )
 
 
@@ -249,14 +225,10 @@ def _compare_with_hardt(leaderboard: Leaderboard, peers: Sequence[Row]) -> None:
         hardt = _on_same_base(row, POST_PROCESSING, peers)
         if hardt and not hardt.unranked_because:
             compared.append((row, row.losses - hardt.losses))
-    p_values = [
-        statistics.paired_p(differences, leaderboard.protocol.test_size) for _, differences in compared
-    ]
+    p_values = [statistics.paired_p(differences, leaderboard.protocol.test_size) for _, differences in compared]
     for (row, differences), p_value in zip(compared, statistics.holm(p_values), strict=True):
         row.p_hardt = p_value
-        row.versus_hardt = (
-            "not distinguished" if p_value >= ALPHA else "better" if differences.mean() < 0 else "worse"
-        )
+        row.versus_hardt = "not distinguished" if p_value >= ALPHA else "better" if differences.mean() < 0 else "worse"
 
 
 def _mark_levelling_down(leaderboard: Leaderboard, peers: Sequence[Row]) -> None:

@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
 ALPHA = 0.05
 
@@ -46,7 +45,10 @@ def paired_p(differences: np.ndarray, test_size: float, repeats: int | None = No
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    return multipletests(p_values, method="holm")[1].tolist() if p_values else []
+    """The tests hold this equal to statsmodels', which collects garbage on every call and so takes 0.1 s."""
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)[np.argsort(order)].tolist()
 
 
 def against_leader(losses: np.ndarray, test_size: float, repeats: int | None = None) -> list[float]:
@@ -68,9 +70,7 @@ def noise_floor(rate: float, sizes: np.ndarray) -> float:
     if np.isnan(rate) or not trials.all():
         return np.nan
     points = np.unique(np.concatenate([np.arange(n + 1) / n for n in trials]))
-    at_most = np.array(
-        [stats.binom.cdf(np.arange(n + 1), n, rate)[(points * n + 1e-7).astype(int)] for n in trials]
-    )
+    at_most = np.array([stats.binom.cdf(np.arange(n + 1), n, rate)[(points * n + 1e-7).astype(int)] for n in trials])
     # The gap is the length of the stretch that has some group below it and some group above.
     straddled = 1 - at_most.prod(axis=0) - (1 - at_most).prod(axis=0)
     return float(straddled[:-1] @ np.diff(points))

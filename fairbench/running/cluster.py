@@ -63,9 +63,7 @@ def run_on_cluster(
     try:
         client.register_plugin(Janitor(name, client.id))
         client.register_plugin(Station({job.data_key: datasets[job.data_key] for job in jobs}), name=name)
-        with parallel_config(
-            backend="dask", client=client, wait_for_workers_timeout=WAIT_FOR_WORKERS_SECONDS
-        ):
+        with parallel_config(backend="dask", client=client, wait_for_workers_timeout=WAIT_FOR_WORKERS_SECONDS):
             # joblib waits for ever on a task that Dask has given up, so silence past any cell's limit ends the run.
             parallel = Parallel(
                 n_jobs=max(2, len(jobs)),
@@ -76,9 +74,7 @@ def run_on_cluster(
             )
             yield from parallel(delayed(_perform_on_worker)(name, job, time_limit) for job in jobs)
     except Exception as error:
-        raise InputError(
-            f"The cluster at {address} stopped answering ({error!r}). Run again to resume."
-        ) from error
+        raise InputError(f"The cluster at {address} stopped answering ({error!r}). Run again to resume.") from error
     finally:
         with suppress(OSError):
             client.close()

@@ -11,10 +11,10 @@ from fairbench import registry
 from fairbench.data.dataset import Dataset
 from fairbench.data.loader import load
 from fairbench.data.values import key
-from fairbench.metrics import confusion_counts
-from fairbench.protocol.fitting import Rows, decide
 from fairbench.errors import FitError, InputError, listing, require_known
+from fairbench.metrics import confusion_counts
 from fairbench.protocol.encoding import Encoder
+from fairbench.protocol.fitting import Rows, decide
 from fairbench.protocol.selection import choose
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.splits import make_folds
@@ -38,24 +38,17 @@ def pick_board(
 
 
 def refit(
-    table: Leaderboard,
-    method: str | None,
-    frame: pd.DataFrame | None = None,
-    objects: Mapping[str, Any] | None = None,
+    table: Leaderboard, method: str | None, frame: pd.DataFrame | None = None, objects: Mapping[str, Any] | None = None
 ) -> SavedModel:
     """Apply the procedure that the leaderboard measured, tuning included, to all rows. By default, the winner's."""
     row = _pick_row(table, method)
     entry, source = row.series.entry, table.board.record.source
     card = source.card()
     if frame is None and not (card.files or card.generator):
-        raise InputError(
-            "This run was made from a DataFrame. Repeat fairbench.run, and call refit on its results."
-        )
+        raise InputError("This run was made from a DataFrame. Repeat fairbench.run, and call refit on its results.")
     loaded = load(card, frame)
     if loaded.summary.fingerprint != table.data.fingerprint:
-        raise InputError(
-            f"The data of {table.data.name} have changed since the run. Run again before exporting."
-        )
+        raise InputError(f"The data of {table.data.name} have changed since the run. Run again before exporting.")
     if objects and row.name in objects:
         recipe = Recipe.of_object(row.name, objects[row.name])
     else:
@@ -65,9 +58,7 @@ def refit(
     with closing(Sandbox()) as sandbox:
         profile = sandbox.call(Recipe.profile, recipe, time_limit=None)
         if recipe.plugin and profile.code != entry.facts.code:
-            raise InputError(
-                f"{row.name} or its libraries have changed since the run. Run again before exporting."
-            )
+            raise InputError(f"{row.name} or its libraries have changed since the run. Run again before exporting.")
         encoder, trial = sandbox.call(
             _tune_on_all, loaded.dataset, recipe, entry, table.protocol, table.max_gap, time_limit=None
         )
@@ -85,10 +76,7 @@ def refit(
         protected=card.protected,
         groups=[group.name for group in loaded.summary.groups],
         cut={
-            name: points
-            for name in card.protected
-            for column, points in card.cut.items()
-            if key(column) == key(name)
+            name: points for name in card.protected for column, points in card.cut.items() if key(column) == key(name)
         },
         merge=card.merge,
         recode=card.recode,
@@ -102,9 +90,7 @@ def refit(
 def _pick_row(table: Leaderboard, method: str | None) -> Row:
     row = table.winner
     if method is not None:
-        require_known(
-            "finished method on this leaderboard", method, [row.name for row in table.rows if row.ok]
-        )
+        require_known("finished method on this leaderboard", method, [row.name for row in table.rows if row.ok])
         row = table.find(method)
     if row is None:
         raise InputError(f"{verdict(table)} To export a method all the same, name it with --method.")
@@ -127,9 +113,7 @@ def _tune_on_all(
     if protocol.select_on == "training":
         encoded = Rows.for_method(task.method, tuned.encoder.transform(dataset.features), dataset.groups)
         decisions = [decide(task.method, trial.estimator, encoded) for trial in trials]
-        counts = np.array(
-            [confusion_counts(each, dataset.y, dataset.groups, dataset.n_groups) for each in decisions]
-        )
+        counts = np.array([confusion_counts(each, dataset.y, dataset.groups, dataset.n_groups) for each in decisions])
     else:
         counts = np.array([trial.by_fold for trial in trials]).sum(axis=1)
     choice = choose(counts, entry.criterion, protocol, max_gap)

@@ -45,13 +45,9 @@ def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
         pending += [*imports, name.rpartition(".")[0] or name]
     if "cvxpy" in libraries:
         libraries.update(CONE_SOLVERS)
-    libraries -= {
-        "fairbench_methods"
-    }  # its source is read, so a release that leaves a method alone costs nothing
+    libraries -= {"fairbench_methods"}  # its source is read, so a release that leaves a method alone costs nothing
     versions = {
-        dist: metadata.version(dist)
-        for package in sorted(libraries)
-        for dist in _distributions().get(package, ())
+        dist: metadata.version(dist) for package in sorted(libraries) for dist in _distributions().get(package, ())
     }
     return digest([{name: text for name, text in sources.items() if text}, versions]), versions
 
@@ -78,9 +74,7 @@ def _locate(name: str) -> ModuleSpec | None:
 def _is_installed(package: str) -> bool:
     spec = _locate(package)
     origin = Path(spec.origin) if spec and spec.origin else None
-    in_site = origin and (
-        origin.is_relative_to(sysconfig.get_path("purelib")) or "site-packages" in origin.parts
-    )
+    in_site = origin and (origin.is_relative_to(sysconfig.get_path("purelib")) or "site-packages" in origin.parts)
     return bool(in_site) and package in _distributions()
 
 

@@ -12,15 +12,7 @@ from fairbench.data.source import Source
 from fairbench.errors import InputError, listing, require_known
 from fairbench.protocol.settings import Protocol
 from fairbench.results.folder import digest
-from fairbench.results.records import (
-    CONSTANT,
-    CURRENT_MODEL,
-    DataRecord,
-    Entry,
-    Manifest,
-    MethodFacts,
-    MethodOptions,
-)
+from fairbench.results.records import CONSTANT, CURRENT_MODEL, DataRecord, Entry, Manifest, MethodFacts, MethodOptions
 from fairbench.running.fingerprint import fingerprint
 from fairbench.running.jobs import Job
 from fairbench.running.recipe import Recipe, load_profiles
@@ -43,9 +35,7 @@ def recipes_for(experiment: Experiment, objects: Mapping[str, Any]) -> dict[str,
             options = experiment.method.get(name, MethodOptions())
             is_object = name in objects
             recipes[name] = (
-                Recipe.of_object(name, objects[name])
-                if is_object
-                else Recipe(options.use or name, options=options)
+                Recipe.of_object(name, objects[name]) if is_object else Recipe(options.use or name, options=options)
             )
     return recipes
 
@@ -78,18 +68,12 @@ class Plan:
     def manifest(self) -> Manifest:
         return Manifest(protocol=self._protocol, datasets=self._records, entries=list(self._entries.values()))
 
-    def add(
-        self, experiment: Experiment, recipes: Mapping[str, Recipe], source: Source, loaded: Loaded
-    ) -> None:
+    def add(self, experiment: Experiment, recipes: Mapping[str, Recipe], source: Source, loaded: Loaded) -> None:
         data, protocol = loaded.summary, experiment.protocol
         require_splittable(data, protocol)
-        known = self._records.setdefault(
-            data.name, DataRecord(summary=data, protocol=protocol, source=source)
-        )
+        known = self._records.setdefault(data.name, DataRecord(summary=data, protocol=protocol, source=source))
         if (known.summary.fingerprint, known.protocol) != (data.fingerprint, protocol):
-            raise InputError(
-                f"The name {data.name!r} is used with two different sets of data or protocol settings."
-            )
+            raise InputError(f"The name {data.name!r} is used with two different sets of data or protocol settings.")
         current = loaded.dataset.current
         data_key = data.fingerprint + ("" if current is None else hash_arrays(current))
         self.datasets[data_key] = loaded.dataset
@@ -100,14 +84,10 @@ class Plan:
             criterion = (protocol.nuisance_by == "log_loss" and entry.facts.aim) or entry.criterion
             for repeat in range(protocol.repeats) if not (entry.skipped or entry.error) else ():
                 key = digest([data.fingerprint, protocol.model_dump(), criterion, model, code, repeat])
-                self.jobs[key] = Job(
-                    key, data_key, recipe, code, protocol, entry.criterion, model, repeat, cost * size
-                )
+                self.jobs[key] = Job(key, data_key, recipe, code, protocol, entry.criterion, model, repeat, cost * size)
                 entry.cells.append(key)
             if self._entries.setdefault((entry.board, entry.method), entry).cells != entry.cells:
-                raise InputError(
-                    f"{entry.method} is set up in two ways for {data.name}. Rename one with `use`."
-                )
+                raise InputError(f"{entry.method} is set up in two ways for {data.name}. Rename one with `use`.")
 
         profiles = load_profiles(recipes, self._pool)
         for criterion, model in product(experiment.criteria, experiment.models):
@@ -137,9 +117,5 @@ class Plan:
             if current is not None:
                 facts = MethodFacts(summary=f"The decisions in the column {loaded.card.current}.")
                 add_entry(
-                    Entry(**board, method=CURRENT_MODEL, facts=facts),
-                    None,
-                    digest([data_key, fingerprint([])]),
-                    "",
-                    0,
+                    Entry(**board, method=CURRENT_MODEL, facts=facts), None, digest([data_key, fingerprint([])]), "", 0
                 )

@@ -74,9 +74,7 @@ class Recipe:
             pickler.dump(method)
         except Exception as error:
             raise InputError(f"The method {name!r} cannot be sent to a worker: {describe(error)}") from error
-        return cls(
-            pickled=stream.getvalue(), modules=tuple(sorted(pickler.modules - {"cloudpickle.cloudpickle"}))
-        )
+        return cls(pickled=stream.getvalue(), modules=tuple(sorted(pickler.modules - {"cloudpickle.cloudpickle"})))
 
     def load(self) -> Method:
         method = registry.load(self.plugin) if self.plugin else pickle.loads(self.pickled)
@@ -92,11 +90,7 @@ class Recipe:
         method = self.load()
         plugin = registry.installed()[self.plugin] if self.plugin else None
         source, versions = fingerprint([plugin.module] if plugin else self.modules)
-        grids = [
-            method.strengths,
-            method.no_pressure,
-            [list(method.nuisance_grid(model).items()) for model in MODELS],
-        ]
+        grids = [method.strengths, method.no_pressure, [list(method.nuisance_grid(model).items()) for model in MODELS]]
         identity = plugin.value if plugin else self.pickled.hex()
         code = digest([source, identity, grids, self.options.params])
         return Profile(replace(method, build=repr, path=None, nuisance={}), code, versions)

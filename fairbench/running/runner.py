@@ -41,9 +41,7 @@ class Execution:
         if not self.time_limit > 0:
             raise InputError(f"--time-limit must be a positive number of seconds, not {self.time_limit:g}.")
         if self.scheduler and not find_spec("distributed"):
-            raise InputError(
-                "--scheduler needs Dask. Install fairbench with its extra: pip install '.[dask]'"
-            )
+            raise InputError("--scheduler needs Dask. Install fairbench with its extra: pip install '.[dask]'")
 
     def tell(self, message: str) -> None:
         if not self.quiet:
@@ -71,9 +69,7 @@ def run_experiments(
                     execution.tell(line)
         folder.register(plan.manifest)
 
-        pending = [
-            job for key, job in plan.jobs.items() if (outcome := folder.read(key)) is None or outcome.error
-        ]
+        pending = [job for key, job in plan.jobs.items() if (outcome := folder.read(key)) is None or outcome.error]
         pending.sort(key=lambda job: -job.cost)  # longest first, so that no core waits on one late cell
         execution.tell(f"{len(pending)} of {len(plan.jobs)} cells to compute, in {folder.path}")
         if pending:
@@ -81,12 +77,7 @@ def run_experiments(
                 warnings.filterwarnings("ignore", message=".*tasks.*", module="joblib")  # on an early stop
                 slowly = 0.2 if sys.stderr.isatty() else 15  # a log file wants few lines
                 for key, outcome in tqdm(
-                    outcomes,
-                    total=len(pending),
-                    unit="cell",
-                    disable=execution.quiet,
-                    mininterval=slowly,
-                    smoothing=0,
+                    outcomes, total=len(pending), unit="cell", disable=execution.quiet, mininterval=slowly, smoothing=0
                 ):
                     folder.write(key, outcome)
     return into_boards(gather(plan.manifest, folder))
@@ -101,7 +92,5 @@ def _outcomes(
         pool.close()
         yield from run_on_cluster(execution.scheduler, jobs, plan.datasets, execution.time_limit)
     else:
-        parallel = Parallel(
-            execution.jobs or cpu_count(), backend="threading", return_as="generator_unordered"
-        )
+        parallel = Parallel(execution.jobs or cpu_count(), backend="threading", return_as="generator_unordered")
         yield from parallel(delayed(perform)(job, pool, plan.datasets, execution.time_limit) for job in jobs)

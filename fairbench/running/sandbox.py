@@ -24,9 +24,7 @@ POSIX = os.name == "posix"
 
 ENVIRONMENT = {
     # One thread each, set before any library loads: sums then add up in the same order for any number of jobs.
-    **dict.fromkeys(
-        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-    ),
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
     "PYTHONHASHSEED": "0",
     # glibc would hand each large temporary array back to the kernel, and fault its pages in again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
@@ -42,20 +40,10 @@ class Sandbox:
         lifeline, held = os.pipe()
         self._lifeline = os.fdopen(held, "wb")
         self._process = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-c",
-                f"from {worker.__name__} import main; main()",
-                *[str(lifeline)] * POSIX,
-            ],
+            [sys.executable, "-P", "-c", f"from {worker.__name__} import main; main()", *[str(lifeline)] * POSIX],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={
-                **os.environ,
-                **ENVIRONMENT,
-                "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path),
-            },
+            env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
             pass_fds=[lifeline] * POSIX,
             start_new_session=True,  # Ctrl-C then reaches the parent alone, and is not recorded as a failure
         )
@@ -74,9 +62,7 @@ class Sandbox:
         """Raises FitError if the call raises, crashes, exits or overruns."""
         calls, answers = self._process.stdin, self._process.stdout
         assert calls and answers
-        timer = threading.Timer(
-            min(time_limit or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX), self._time_out
-        )
+        timer = threading.Timer(min(time_limit or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX), self._time_out)
         timer.daemon = True
         timer.start()
         try:

@@ -19,9 +19,9 @@ Criterion = Literal["equalized_odds", "fpr", "fnr", "demographic_parity"]
 class Experiment(Strict):
     datasets: Names = []
     all_rows: bool = False
-    methods: Names = Field(["all"], min_length=1)
-    criteria: list[Criterion] = Field(["equalized_odds"], min_length=1)
-    models: list[Literal["logistic", "boosting"]] = Field(["logistic"], min_length=1)
+    methods: Names = Field(default=["all"], min_length=1)
+    criteria: list[Criterion] = Field(default=["equalized_odds"], min_length=1)
+    models: list[Literal["logistic", "boosting"]] = Field(default=["logistic"], min_length=1)
     protocol: Protocol = Protocol()
     method: dict[str, MethodOptions] = {}
 
@@ -41,9 +41,7 @@ def read_suite(path: Path) -> tuple[Protocol, list[tuple[Experiment, list[Source
         experiment = Experiment.parse(_overlay(shared, own), where)
         if not experiment.datasets:
             raise InputError(f'{where} names no data. Add a line such as: datasets = ["adult"]')
-        sources = [
-            Source.of_card(name, {}, experiment.all_rows, path.parent) for name in expand(experiment.datasets)
-        ]
+        sources = [Source.of_card(name, {}, experiment.all_rows, path.parent) for name in expand(experiment.datasets)]
         experiments.append((experiment, sources))
     return suite.protocol, experiments
 

@@ -43,6 +43,7 @@ def main() -> None:
             call = pickle.load(calls)
         except EOFError:
             return
+        answer: tuple[bytes, str | None]
         try:
             function, arguments = pickle.loads(call)
             answer = cloudpickle.dumps(function(*arguments)), None

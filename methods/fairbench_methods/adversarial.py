@@ -44,9 +44,7 @@ class Adversarial(MarginClassifier):
         self.balanced = balanced
         self.random_state = random_state
 
-    def _solve(
-        self, training: Training, batch: Sequence[Self]
-    ) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
         from fairbench_methods.numerics import game
 
         alphas = distinct(batch, "strength")
@@ -67,10 +65,7 @@ class Adversarial(MarginClassifier):
         for estimator in batch:
             layers = [layer[alphas.index(estimator.strength)].double().numpy() for layer in predictor.layers]
             finite = all(np.isfinite(layer).all() for layer in layers)
-            yield (
-                estimator,
-                {"layers_": layers} if finite else FitError("training diverged; scale the features"),
-            )
+            yield (estimator, {"layers_": layers} if finite else FitError("training diverged; scale the features"))
 
     def _rates(self) -> list[tuple[float, float]]:
         """The predictor slows to a stop, so that the last step is not one more swing of the game."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,13 +30,20 @@ class Linear:
         return X @ self.weights[:-1] + self.weights[-1]
 
 
-@dataclass(frozen=True)
 class Boosted:
-    folding: Any
-    trees: Any
+    def __init__(self, folding: Any, trees: Any) -> None:
+        self.folding, self.trees = folding, trees
+        # The estimators of a path share one model, and are all asked about the same rows.
+        self._margins_of = lru_cache(maxsize=8)(self._walk_trees)
 
     def margins(self, X: Any) -> np.ndarray:
-        return self.trees.decision_function(_fold(X, self.folding)) if X.shape[0] else np.empty(0)
+        return self._margins_of(_fold(X, self.folding).tobytes()).copy() if X.shape[0] else np.empty(0)
+
+    def _walk_trees(self, folded: bytes) -> np.ndarray:
+        return self.trees.decision_function(np.frombuffer(folded).reshape(-1, self.folding.shape[1]))
+
+    def __reduce__(self) -> tuple[type, tuple[Any, Any]]:
+        return Boosted, (self.folding, self.trees)  # remembered rows must not end up in a saved model
 
 
 def fit_base_models(

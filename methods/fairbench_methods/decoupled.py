@@ -49,17 +49,13 @@ class Decoupled(GroupClassifier):
         by_group = self._fit_bases(training, l2_values)
         for l2 in l2_values:
             bases = [fitted[l2] for fitted in by_group]
-            curves = group_curves(
-                _own_margins(bases, training.X, training.groups), training.y, training.groups
-            )
+            curves = group_curves(_own_margins(bases, training.X, training.groups), training.y, training.groups)
             search = (PairSearch if training.n_groups == 2 else CoordinateSearch)(
                 [curve.errors(costs) for curve in curves], [curve.rates(self.criterion) for curve in curves]
             )
             for estimator in (estimator for estimator in batch if estimator.l2 == l2):
                 chosen = search.best(estimator.strength / (1 - estimator.strength))
-                thresholds = np.array(
-                    [curve.thresholds[at] for curve, at in zip(curves, chosen, strict=True)]
-                )
+                thresholds = np.array([curve.thresholds[at] for curve, at in zip(curves, chosen, strict=True)])
                 yield estimator, {"bases_": bases, "thresholds_": thresholds}
 
     def _fit_bases(self, training: Training, l2_values: list[float]) -> list[dict[float, Linear | Boosted]]:

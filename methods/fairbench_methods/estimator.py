@@ -37,9 +37,7 @@ class Training:
         classes, labels = np.unique(_one_per_row(y, matrix, "y"), return_inverse=True)
         if len(classes) != 2:
             raise ValueError(f"y must hold two labels, but holds {listing(classes, most=5)}")
-        names, groups = np.unique(
-            _one_per_row(sensitive_features, matrix, "sensitive_features"), return_inverse=True
-        )
+        names, groups = np.unique(_one_per_row(sensitive_features, matrix, "sensitive_features"), return_inverse=True)
         return cls(matrix, labels, groups, classes, names, list(X.columns) if hasattr(X, "columns") else None)
 
     @property
@@ -57,9 +55,7 @@ class Training:
         for rate in CRITERIA[criterion]:
             sizes = np.bincount(self.groups[masks[rate]], minlength=self.n_groups)
             if not sizes.all():
-                raise FitError(
-                    f"group {self.group_names[sizes.argmin()]} has no row on which to measure {rate}"
-                )
+                raise FitError(f"group {self.group_names[sizes.argmin()]} has no row on which to measure {rate}")
         return [masks[rate] for rate in CRITERIA[criterion]]
 
 
@@ -76,9 +72,7 @@ def as_matrix(X: Any) -> Any:
 def _one_per_row(values: Any, X: Any, name: str) -> np.ndarray:
     column = np.asarray(values)
     if column.shape not in ((X.shape[0],), (X.shape[0], 1)):
-        raise ValueError(
-            f"{name} must hold one value for each of {X.shape[0]} rows, but has shape {column.shape}"
-        )
+        raise ValueError(f"{name} must hold one value for each of {X.shape[0]} rows, but has shape {column.shape}")
     if pd.isna(column).any():
         raise ValueError(f"{name} has missing values")
     return column.ravel()
@@ -99,9 +93,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
             raise fitted
         return self
 
-    def _solve(
-        self, training: Training, batch: Sequence[Self]
-    ) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
         """Yield each estimator of the batch with its fitted attributes, or with why it has none."""
         raise NotImplementedError
 
@@ -110,15 +102,14 @@ class FairClassifier(ClassifierMixin, BaseEstimator):
         self.groups_ = training.group_names
         self.n_features_in_ = training.X.shape[1]
         self.columns_ = training.columns
-        vars(self).update(attributes)
+        for name, value in attributes.items():
+            setattr(self, name, value)
 
     def _matrix(self, X: Any) -> Any:
         if "classes_" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
         if self.columns_ and hasattr(X, "columns") and list(X.columns) != self.columns_:
-            raise ValueError(
-                f"X must have the columns seen in fit, in the same order: {listing(self.columns_)}"
-            )
+            raise ValueError(f"X must have the columns seen in fit, in the same order: {listing(self.columns_)}")
         matrix = as_matrix(X)
         if matrix.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {matrix.shape[1]} columns, but the fit had {self.n_features_in_}")
@@ -158,9 +149,7 @@ class GroupClassifier(FairClassifier):
         given = _one_per_row(sensitive_features, matrix, "sensitive_features")
         groups = pd.Index(self.groups_).get_indexer(given)
         if (groups < 0).any():
-            raise ValueError(
-                f"group {given[groups.argmin()]} was not seen in fit, which had {listing(self.groups_)}"
-            )
+            raise ValueError(f"group {given[groups.argmin()]} was not seen in fit, which had {listing(self.groups_)}")
         return self._margins(matrix, groups), groups
 
     def predict_proba(self, X: Any, *, sensitive_features: Any) -> np.ndarray:
@@ -227,9 +216,7 @@ def built_in(kind: type[FairClassifier], fixed: dict[str, Any] | None = None, **
             "random_state": setting.seed,
         }
         return kind(
-            **{name: offered[name] for name in offered if name in accepted}
-            | (fixed or {})
-            | dict(setting.params)
+            **{name: offered[name] for name in offered if name in accepted} | (fixed or {}) | dict(setting.params)
         )
 
     def path(X: Any, y: Any, groups: Any, settings: Sequence[Setting]) -> list[Any]:

@@ -18,9 +18,7 @@ Mixture = tuple[np.ndarray, np.ndarray]  # thresholds, and the probability of us
 class ThresholdProgram:
     """The linear programme that mixes the vertices of each group's ROC hull."""
 
-    def __init__(
-        self, scores: np.ndarray, y: np.ndarray, groups: np.ndarray, criterion: str, balanced: bool
-    ) -> None:
+    def __init__(self, scores: np.ndarray, y: np.ndarray, groups: np.ndarray, criterion: str, balanced: bool) -> None:
         self._hulls = [curve.hull() for curve in group_curves(scores, y, groups)]
         self._owner = np.repeat(np.arange(len(self._hulls)), [len(hull.thresholds) for hull in self._hulls])
         members = self._owner == np.arange(len(self._hulls))[:, None]
@@ -30,18 +28,13 @@ class ThresholdProgram:
         # One more variable for each rate is its floor: every group lies within the tolerance above it.
         floors = -np.repeat(np.eye(len(rates)), len(members), axis=0)
         self._matrix = np.block(
-            [
-                [members, np.zeros((len(members), len(rates)))],
-                [np.vstack([members * rate for rate in rates]), floors],
-            ]
+            [[members, np.zeros((len(members), len(rates)))], [np.vstack([members * rate for rate in rates]), floors]]
         )
 
     def solve(self, tolerance: float) -> list[Mixture]:
         is_total = np.arange(len(self._matrix)) < len(self._hulls)
         bounds = LinearConstraint(self._matrix, is_total.astype(float), np.where(is_total, 1, tolerance))
-        result = milp(
-            self._errors, constraints=bounds, options={"presolve": False}
-        )  # linprog, less its overhead
+        result = milp(self._errors, constraints=bounds, options={"presolve": False})  # linprog, less its overhead
         if not result.success:
             raise FitError(f"the linear programme failed: {result.message}")
         mixtures = []
@@ -107,17 +100,11 @@ class Hardt(GroupClassifier):
 
     def _program(self, training: Training, base: Linear | Boosted, l2: float) -> ThresholdProgram:
         margins = self._out_of_fold(training, l2) if self.model == "boosting" else base.margins(training.X)
-        return ThresholdProgram(
-            self._scores(margins), training.y, training.groups, self.criterion, self.balanced
-        )
+        return ThresholdProgram(self._scores(margins), training.y, training.groups, self.criterion, self.balanced)
 
-    def _fit_bases(
-        self, training: Training, rows: np.ndarray, l2_values: list[float]
-    ) -> dict[float, Linear | Boosted]:
+    def _fit_bases(self, training: Training, rows: np.ndarray, l2_values: list[float]) -> dict[float, Linear | Boosted]:
         weights = training.row_weights(self.balanced)[rows]
-        return fit_base_models(
-            self.model, training.X[rows], training.y[rows], weights, l2_values, self.random_state
-        )
+        return fit_base_models(self.model, training.X[rows], training.y[rows], weights, l2_values, self.random_state)
 
     def _out_of_fold(self, training: Training, l2: float) -> np.ndarray:
         """Boosting scores its own training rows too well, and thresholds set on those would not carry over."""
@@ -140,9 +127,7 @@ class Hardt(GroupClassifier):
 
     def predict(self, X: Any, *, sensitive_features: Any) -> np.ndarray:
         probability = self.decision_probability(X, sensitive_features=sensitive_features)
-        return self.classes_.take(
-            np.random.default_rng(self.random_state).random(len(probability)) < probability
-        )
+        return self.classes_.take(np.random.default_rng(self.random_state).random(len(probability)) < probability)
 
 
 METHOD = built_in(

@@ -29,7 +29,7 @@ class Penalized(MarginClassifier):
         per_row: bool = True,
         balanced: bool = False,
         solver: str = "newton",
-        cone_solver: str = "CLARABEL",
+        cone_solver: str = "ECOS",
     ) -> None:
         self.strength = strength
         self.penalty = penalty
@@ -40,9 +40,7 @@ class Penalized(MarginClassifier):
         self.solver = solver
         self.cone_solver = cone_solver
 
-    def _solve(
-        self, training: Training, batch: Sequence[Self]
-    ) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
         if self.penalty not in ("avd", "sd"):
             raise ValueError(f"penalty is {self.penalty!r}, but must be avd or sd")
         if self.solver not in ("newton", "cvxpy"):

@@ -13,9 +13,7 @@ from fairbench_methods.numerics.logloss import LogLoss, inverse_root
 from fairbench_methods.numerics.newton import Newton
 
 
-def objective(
-    weights: np.ndarray, losses: Sequence[LogLoss], eta: float, l2: float
-) -> tuple[float, np.ndarray]:
+def objective(weights: np.ndarray, losses: Sequence[LogLoss], eta: float, l2: float) -> tuple[float, np.ndarray]:
     """The paper's objective and its gradient. `weights` and `losses` have one entry for each group."""
     values, wrongs = zip(
         *(loss.from_margins(loss.signed @ w) for loss, w in zip(losses, weights, strict=True)), strict=True
@@ -47,9 +45,7 @@ class PrejudiceRemover(GroupClassifier):
         self.l2 = l2
         self.balanced = balanced
 
-    def _solve(
-        self, training: Training, batch: Sequence[Self]
-    ) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
         row_weights = training.row_weights(self.balanced)
         members = (np.flatnonzero(training.groups == group) for group in range(training.n_groups))
         losses = [LogLoss(training.X[rows], training.y[rows], row_weights[rows]) for rows in members]
@@ -60,21 +56,15 @@ class PrejudiceRemover(GroupClassifier):
             weights, roots = start, None
             for eta in distinct(sharing, "strength"):
                 if eta > 0:
-                    roots = roots or [
-                        inverse_root(loss.hessian(w), l2) for loss, w in zip(losses, start, strict=True)
-                    ]
+                    roots = roots or [inverse_root(loss.hessian(w), l2) for loss, w in zip(losses, start, strict=True)]
                     weights = _descend(weights, roots, losses, eta, l2)
-                yield from (
-                    (estimator, {"weights_": weights}) for estimator in sharing if estimator.strength == eta
-                )
+                yield from ((estimator, {"weights_": weights}) for estimator in sharing if estimator.strength == eta)
 
     def _margins(self, X: Any, groups: np.ndarray) -> np.ndarray:
         return (X @ self.weights_[:, :-1].T)[np.arange(len(groups)), groups] + self.weights_[groups, -1]
 
 
-def _descend(
-    start: np.ndarray, roots: list[np.ndarray], losses: list[LogLoss], eta: float, l2: float
-) -> np.ndarray:
+def _descend(start: np.ndarray, roots: list[np.ndarray], losses: list[LogLoss], eta: float, l2: float) -> np.ndarray:
     """L-BFGS in coordinates where the loss is round, so that only the penalty's few directions remain to learn."""
 
     def weights_at(position: np.ndarray) -> np.ndarray:
@@ -87,9 +77,7 @@ def _descend(
     options = {"ftol": 1e-11, "gtol": 1e-5, "maxcor": 20, "maxiter": 2000}
     result = minimize(whitened, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)
     # Near the optimum the line search can give up on rounding errors; the gradient says whether that matters.
-    if not (
-        np.isfinite(result.fun) and (result.success or result.jac @ result.jac < 1e-8 * (1 + result.fun))
-    ):
+    if not (np.isfinite(result.fun) and (result.success or result.jac @ result.jac < 1e-8 * (1 + result.fun))):
         raise FitError(f"L-BFGS did not converge: {result.message}")
     return weights_at(result.x)
 

@@ -29,9 +29,7 @@ class Reweighing(Unconstrained):
         self.strength = strength
 
     def _row_weights(self, training: Training) -> np.ndarray:
-        return (
-            super()._row_weights(training) * reweighing_weights(training.y, training.groups) ** self.strength
-        )
+        return super()._row_weights(training) * reweighing_weights(training.y, training.groups) ** self.strength
 
 
 METHOD = built_in(

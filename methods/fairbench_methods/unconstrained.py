@@ -16,12 +16,7 @@ class Unconstrained(MarginClassifier):
     base_: Linear | Boosted
 
     def __init__(
-        self,
-        *,
-        model: str = "logistic",
-        l2: float = 1.0,
-        balanced: bool = False,
-        random_state: int | None = 0,
+        self, *, model: str = "logistic", l2: float = 1.0, balanced: bool = False, random_state: int | None = 0
     ) -> None:
         self.model = model
         self.l2 = l2
@@ -33,9 +28,7 @@ class Unconstrained(MarginClassifier):
 
     def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any]]]:
         weights = self._row_weights(training)
-        bases = fit_base_models(
-            self.model, training.X, training.y, weights, distinct(batch, "l2"), self.random_state
-        )
+        bases = fit_base_models(self.model, training.X, training.y, weights, distinct(batch, "l2"), self.random_state)
         for estimator in batch:
             base = bases[estimator.l2]
             yield estimator, {"base_": base, **(linear(base.weights) if isinstance(base, Linear) else {})}
@@ -45,6 +38,4 @@ class Unconstrained(MarginClassifier):
         return self.base_.margins(matrix)
 
 
-METHOD = built_in(
-    Unconstrained, nuisance=l2_grid, criteria=(), summary="The base model, with no regard to fairness."
-)
+METHOD = built_in(Unconstrained, nuisance=l2_grid, criteria=(), summary="The base model, with no regard to fairness.")

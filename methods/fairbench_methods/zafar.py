@@ -46,9 +46,7 @@ class Zafar(MarginClassifier):
         self.balanced = balanced
         self.solver = solver
 
-    def _solve(
-        self, training: Training, batch: Sequence[Self]
-    ) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
         if self.solver not in ("sqp", "dccp"):
             raise ValueError(f"solver is {self.solver!r}, but must be sqp or dccp")
         if distinct(batch, "strength")[-1] > 1:
@@ -63,9 +61,7 @@ class Zafar(MarginClassifier):
     def _problem(self, training: Training) -> CovarianceProblem:
         loss = LogLoss(training.X, training.y, training.row_weights(self.balanced) / len(training.y))
         compared = training.compared_rows(self.criterion)
-        return CovarianceProblem(
-            loss, self.ridge, training.groups, compared, self.criterion != "demographic_parity"
-        )
+        return CovarianceProblem(loss, self.ridge, training.groups, compared, self.criterion != "demographic_parity")
 
     def _constrained(self, problem: CovarianceProblem, share: float) -> np.ndarray:
         if share == 1:
@@ -97,15 +93,9 @@ def _solve_with_dccp(problem: CovarianceProblem, limits: np.ndarray) -> np.ndarr
             for rows in (np.flatnonzero(factors > 0), np.flatnonzero(factors < 0))
         )
         constraints += [above <= below + limit, below <= above + limit]
-    objective = loss.row_weights @ cp.logistic(-(loss.signed @ weights)) + problem.ridge * cp.sum_squares(
-        weights
-    )
+    objective = loss.row_weights @ cp.logistic(-(loss.signed @ weights)) + problem.ridge * cp.sum_squares(weights)
     program = cp.Problem(cp.Minimize(objective), constraints)
-    options = (
-        {"method": "dccp", "tau_ini": 0.5, "max_slack": MAX_VIOLATION, "max_iter": 50}
-        if problem.hinged
-        else {}
-    )
+    options = {"method": "dccp", "tau_ini": 0.5, "max_slack": MAX_VIOLATION, "max_iter": 50} if problem.hinged else {}
     try:
         program.solve(solver="ECOS", **options)
     except cp.SolverError as error:

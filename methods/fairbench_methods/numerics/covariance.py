@@ -48,18 +48,12 @@ class CovarianceProblem:
             self._cells[rows] = place * n_groups + groups[rows]
             shares = np.bincount(groups[rows], minlength=n_groups) / rows.sum()
             block = np.zeros((n_groups, self._n_cells))
-            block[:, place * n_groups : (place + 1) * n_groups] = (
-                np.eye(n_groups) - shares[:, None]
-            ) / rows.sum()
+            block[:, place * n_groups : (place + 1) * n_groups] = (np.eye(n_groups) - shares[:, None]) / rows.sum()
             self._mixture = np.vstack([self._mixture, block[1:] if n_groups == 2 else block])
         # One product with this matrix sums the features of chosen rows in every cell at once.
         rows = sparse.csr_array(loss.signed)
-        shifted = rows.indices + np.repeat(self._cells * loss.width, np.diff(rows.indptr)).astype(
-            rows.indices.dtype
-        )
-        self._by_cell = sparse.csr_array(
-            (rows.data, shifted, rows.indptr), (loss.n_rows, self._n_cells * loss.width)
-        ).T
+        shifted = rows.indices + np.repeat(self._cells * loss.width, np.diff(rows.indptr)).astype(rows.indices.dtype)
+        self._by_cell = sparse.csr_array((rows.data, shifted, rows.indptr), (loss.n_rows, self._n_cells * loss.width)).T
 
         self.start = Newton(loss, [ridge]).solve()[0]
         root = inverse_root(loss.hessian(self.start), 2 * ridge)
@@ -144,7 +138,7 @@ def _constrained_step(
     inverse: np.ndarray, gradient: np.ndarray, jacobian: np.ndarray, values: np.ndarray, limits: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The quasi-Newton step under the linearised constraints, and their multipliers."""
-    free_step = -inverse @ gradient
+    free_step = -(inverse @ gradient)
     mapped = inverse @ jacobian.T
     reached = values + jacobian @ free_step
     coupling = jacobian @ mapped

@@ -50,9 +50,7 @@ class Predictor:
     def __init__(self, copies: int, sizes: Sequence[int], rng: np.random.Generator) -> None:
         shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise([*sizes, 1])]
         # Hidden units must start apart. The last layer can start from zero, as logistic regression does.
-        initial = [rng.normal(0, (2 / shape[1]) ** 0.5, shape) for shape in shapes[:-1]] + [
-            np.zeros(shapes[-1])
-        ]
+        initial = [rng.normal(0, (2 / shape[1]) ** 0.5, shape) for shape in shapes[:-1]] + [np.zeros(shapes[-1])]
         self.flat = torch.tensor(np.concatenate([layer.ravel() for layer in initial]), dtype=torch.float32)
         self.flat = self.flat.repeat(copies, 1)
         parts = self.flat.split([outputs * inputs for outputs, inputs in shapes], dim=1)
@@ -64,9 +62,7 @@ class Predictor:
         if len(self.layers) == 1:
             return torch.nn.functional.linear(self.flat, X)
         for layer in self.layers[:-1]:
-            self._inputs.append(
-                torch.nn.functional.pad((self._inputs[-1] @ layer.mT).relu(), (0, 1), value=1.0)
-            )
+            self._inputs.append(torch.nn.functional.pad((self._inputs[-1] @ layer.mT).relu(), (0, 1), value=1.0))
         return (self._inputs[-1] @ self.layers[-1].mT).squeeze(-1)
 
     def gradients(self, slopes: Tensor) -> Tensor:
@@ -95,17 +91,13 @@ class Adversary:
     def slopes_and_gradient(self, margins: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """The slope of the adversary's loss in each margin, and the gradient in its own parameters."""
         ones = torch.ones_like(batch.y)
-        factors = torch.stack(
-            [ones, batch.y, ones - batch.y, batch.y, ones] if self.sees_label else [ones, ones]
-        )
+        factors = torch.stack([ones, batch.y, ones - batch.y, batch.y, ones] if self.sees_label else [ones, ones])
         gain = self.sharpness.abs().add_(1)
         soft = (margins * gain).sigmoid_()
         inputs = factors.repeat(len(margins), 1, 1)
         inputs[:, : self.n_scaled].mul_(soft.unsqueeze(1))
         residuals = torch.bmm(self.weights, inputs).softmax(dim=1).sub_(batch.groups).mul_(batch.watched)
-        through_inputs = torch.bmm(self.weights[:, :, : self.n_scaled].mT, residuals).mul_(
-            factors[: self.n_scaled]
-        )
+        through_inputs = torch.bmm(self.weights[:, :, : self.n_scaled].mT, residuals).mul_(factors[: self.n_scaled])
         slopes = through_inputs.sum(dim=1).mul_(torch.addcmul(soft, soft, soft, value=-1))
         own = torch.bmm(residuals, inputs.mT).flatten(1)
         sharpness = (slopes * margins).sum(dim=1, keepdim=True).mul_(self.sharpness.sign())

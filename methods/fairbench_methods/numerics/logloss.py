@@ -15,19 +15,13 @@ HEAVY_SHARE = 0.04
 
 def with_intercept(X: Any) -> Any:
     ones = np.ones((X.shape[0], 1))
-    return (
-        sparse.hstack([X, sparse.csr_array(ones)], format="csr")
-        if sparse.issparse(X)
-        else np.hstack([X, ones])
-    )
+    return sparse.hstack([X, sparse.csr_array(ones)], format="csr") if sparse.issparse(X) else np.hstack([X, ones])
 
 
 def scale_rows(X: Any, factors: np.ndarray) -> Any:
     if not sparse.issparse(X):
         return X * factors[:, None]
-    return sparse.csr_array(
-        (X.data * np.repeat(factors, np.diff(X.indptr)), X.indices, X.indptr), shape=X.shape
-    )
+    return sparse.csr_array((X.data * np.repeat(factors, np.diff(X.indptr)), X.indices, X.indptr), shape=X.shape)
 
 
 class LogLoss:
@@ -63,13 +57,9 @@ class LogLoss:
         heavy = heavy * root
         if light is None:
             return heavy @ heavy.T
-        light = sparse.csr_array(
-            (light.data * root[light.indices], light.indices, light.indptr), shape=light.shape
-        )
+        light = sparse.csr_array((light.data * root[light.indices], light.indices, light.indptr), shape=light.shape)
         cross = light @ heavy.T
-        return np.block([[heavy @ heavy.T, cross.T], [cross, (light @ light.T).toarray()]])[
-            np.ix_(order, order)
-        ]
+        return np.block([[heavy @ heavy.T, cross.T], [cross, (light @ light.T).toarray()]])[np.ix_(order, order)]
 
     @cached_property
     def _blocks(self) -> tuple[np.ndarray, Any, Any]:
@@ -110,5 +100,6 @@ def update_inverse(inverse: np.ndarray, step: np.ndarray, change: np.ndarray) ->
     rho = np.divide(1, curvature, out=np.zeros_like(curvature), where=curvature > 1e-100)
     mapped = (inverse @ change[:, :, None])[:, :, 0]
     other = rho * (0.5 * (1 + rho * np.einsum("gi,gi->g", change, mapped)[:, None]) * step - mapped)
-    pair = np.stack([step, other], axis=1)
-    inverse += pair.transpose(0, 2, 1) @ np.ascontiguousarray(pair[:, ::-1])
+    left, right = np.stack([step, other], axis=2), np.stack([other, step], axis=2)
+    for index in np.flatnonzero(rho):  # BLAS adds in place, where numpy would build a second matrix
+        linalg.blas.dgemm(1.0, left[index].T, right[index].T, 1.0, inverse[index].T, trans_a=1, overwrite_c=1)

@@ -56,9 +56,7 @@ def _box_minimum(matrices: np.ndarray, targets: np.ndarray, bound: float) -> np.
         return solution
     for _ in range(4):
         fixed = sides != 0
-        solution = _solve(
-            np.where(fixed[:, :, None], identity, matrices), np.where(fixed, sides * bound, targets)
-        )
+        solution = _solve(np.where(fixed[:, :, None], identity, matrices), np.where(fixed, sides * bound, targets))
         push = targets - (matrices @ solution[:, :, None])[:, :, 0]
         wanted = np.where(fixed, sides * (push * sides >= 0), np.sign(solution) * (np.abs(solution) > bound))
         unsettled = (wanted != sides).any(axis=1)
@@ -66,10 +64,11 @@ def _box_minimum(matrices: np.ndarray, targets: np.ndarray, bound: float) -> np.
             return solution
         sides = wanted
     for index in np.flatnonzero(unsettled):
-        scale = matrices[index].trace()
-        root = np.linalg.cholesky(matrices[index] / scale)
-        aim = np.linalg.solve(root, targets[index] / (scale * bound))
-        solution[index] = bound * lsq_linear(root.T, aim, bounds=(-1, 1), method="bvls", tol=1e-14).x
+        values, vectors = np.linalg.eigh(matrices[index])
+        roots = np.sqrt(np.maximum(values / values[-1], 1e-12))  # rounding can make the least ones negative
+        aim = targets[index] @ vectors / (roots * values[-1] * bound)
+        fit = lsq_linear((vectors * roots).T, aim, bounds=(-1, 1), method="bvls", tol=1e-14, max_iter=1000)
+        solution[index] = bound * fit.x
     return solution
 
 
@@ -105,17 +104,18 @@ class Newton:
             decrease = before - after - np.einsum("gi,gi->g", self.gradient, step)
             if not np.isfinite(decrease).all():
                 raise FitError("Newton's method met a value that is not finite")
-            moving = decrease > TOLERANCE * (1 + objective)
+            # A step that clearly points uphill shows a spoilt Hessian, and must not pass for convergence.
+            moving = (decrease > TOLERANCE * (1 + objective)) | (decrease < -1e-7 * (1 + objective))
             if not moving.any():
-                return self.weights + step  # too small to need checking, and it doubles the correct digits
+                # The last step is too small to need checking, and doubles the correct digits.
+                return self.weights + step * (decrease > 0)[:, None]
+            decrease = np.abs(decrease)
             slow = moving & (decrease > 0.1 * previous) & (self.age >= self.patience)
             if slow.any():
                 self._refresh(np.flatnonzero(slow))
                 previous[slow] = np.inf
                 continue
-            accepted = self._try(
-                step * length[:, None], moving, objective - 1e-4 * length * decrease, penalty
-            )
+            accepted = self._try(step * length[:, None], moving, objective - 1e-4 * length * decrease, penalty)
             rejected = moving & ~accepted
             stale = rejected & (self.age > 0)
             if stale.any():
@@ -136,9 +136,7 @@ class Newton:
         multipliers = penalty.multipliers(penalty.forms @ mapped, (self.weights + step) @ penalty.forms.T)
         return step - (mapped @ multipliers[:, :, None])[:, :, 0]
 
-    def _try(
-        self, step: np.ndarray, moving: np.ndarray, goal: np.ndarray, penalty: Penalty | None
-    ) -> np.ndarray:
+    def _try(self, step: np.ndarray, moving: np.ndarray, goal: np.ndarray, penalty: Penalty | None) -> np.ndarray:
         """Take the steps that bring the objective below `goal`, and say which did."""
         trial = self.weights + step
         value, gradient = self.value.copy(), self.gradient.copy()

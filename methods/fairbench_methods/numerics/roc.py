@@ -31,9 +31,7 @@ class Roc:
         """The vertices of the convex hull. Pooling adjacent violators finds each of its two sides."""
         sizes = np.diff(self.false_positives + self.true_positives)
         shares = np.diff(self.true_positives) / sizes
-        upper, lower = (
-            isotonic_regression(shares, weights=sizes, increasing=side).blocks for side in (False, True)
-        )
+        upper, lower = (isotonic_regression(shares, weights=sizes, increasing=side).blocks for side in (False, True))
         vertices = np.union1d(upper, lower)
         return Roc(self.thresholds[vertices], self.false_positives[vertices], self.true_positives[vertices])
 

@@ -23,9 +23,7 @@ class PairSearch:
     def __init__(self, errors: Sequence[np.ndarray], rates: Sequence[np.ndarray]) -> None:
         self._errors, self._rates = errors, rates
         first, second = rates
-        crossings = np.array(
-            [np.searchsorted(theirs, ours) for ours, theirs in zip(first, second, strict=True)]
-        )
+        crossings = np.array([np.searchsorted(theirs, ours) for ours, theirs in zip(first, second, strict=True)])
         self._stretches = []
         for pattern in product((1, -1), repeat=len(first)):
             signs = np.array(pattern)  # of the second group's rate minus the first's
@@ -89,12 +87,8 @@ class CoordinateSearch:
         while changed:
             changed = False
             for group, (errors, rates) in enumerate(zip(self._errors, self._rates, strict=True)):
-                others = np.delete(
-                    [own[:, at] for own, at in zip(self._rates, choice, strict=True)], group, axis=0
-                )
-                spread = np.maximum(rates, others.max(axis=0)[:, None]) - np.minimum(
-                    rates, others.min(axis=0)[:, None]
-                )
+                others = np.delete([own[:, at] for own, at in zip(self._rates, choice, strict=True)], group, axis=0)
+                spread = np.maximum(rates, others.max(axis=0)[:, None]) - np.minimum(rates, others.min(axis=0)[:, None])
                 losses = errors + weight * spread.sum(axis=0)
                 if losses.min() < losses[choice[group]] - 1e-12:
                     choice[group], changed = losses.argmin(), True

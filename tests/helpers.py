@@ -1,0 +1,129 @@
+"""Data and plumbing that many tests share."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from fairbench.data.card import find_card
+from fairbench.data.download import data_folder
+from fairbench.data.loader import load
+from fairbench.protocol.encoding import Encoder
+from fairbench.protocol.settings import Protocol
+from fairbench.protocol.splits import make_split
+
+ROOT = Path(__file__).parent.parent
+NINE = (
+    "penalized-avd",
+    "penalized-sd",
+    "zafar",
+    "zafar-baseline",
+    "hardt",
+    "reweighing",
+    "prejudice-remover",
+    "decoupled",
+    "adversarial",
+)
+BUILT_IN = ("constant", "unconstrained", *NINE)
+LOANS = {"target": "status", "positive": "default", "protected": "sex"}
+LOAN_OPTIONS = ["--target", "status", "--positive", "default", "--protected", "sex"]
+
+
+def require_files(*names):
+    """Tests never download. With FAIRBENCH_REQUIRE_DATA set, an absent file fails instead of skipping."""
+    for file in (file for name in names for file in find_card(name).files if file.url):
+        if not (os.environ.get("FAIRBENCH_DATA") and (data_folder() / file.name).exists()):
+            stop = pytest.fail if os.environ.get("FAIRBENCH_REQUIRE_DATA") else pytest.skip
+            stop(f"{file.name} is not in the folder that FAIRBENCH_DATA names")
+
+
+@cache
+def loaded(name):
+    require_files(name)
+    return load(find_card(name))
+
+
+@cache
+def training_matrix(name):
+    """X, y and groups of the first repeat's training rows, encoded as the protocol does."""
+    dataset = loaded(name).dataset
+    rows = make_split(dataset, Protocol(), 0).train
+    features = dataset.features.take(rows)
+    return Encoder.fit(features, Protocol()).transform(features), dataset.y[rows], features.groups
+
+
+def biased(rows=600, n_groups=2, seed=0):
+    rng = np.random.default_rng(seed)
+    groups = rng.integers(n_groups, size=rows)
+    shift = groups / (n_groups - 1) - 0.5
+    X = rng.normal(size=(rows, 3)) + np.outer(shift, [0.7, 0, 0.3])
+    y = (rng.random(rows) < expit(X @ [1.3, -0.8, 0.4] + 1.3 * shift - 0.3)).astype(int)
+    return np.hstack([X, np.eye(n_groups)[groups]]), y, groups
+
+
+def loans(rows=600, seed=0, offset=-0.6):
+    rng = np.random.default_rng(seed)
+    sex = rng.choice(["female", "male"], rows)
+    income = np.round(rng.lognormal(10.4 + 0.2 * (sex == "male"), 0.4), 2)
+    ratio = np.round(rng.beta(2, 4, rows), 4)
+    city = rng.choice(["Köln", "Málaga", "São Paulo"], rows)
+    risk = 9 * (ratio - 0.33) - 2.5 * (np.log(income) - 10.5) + 0.8 * (sex == "female") + 0.5 * (city == "Köln")
+    return pd.DataFrame(
+        {
+            "income": income,
+            "debt ratio": ratio,
+            "age": rng.integers(18, 70, rows),
+            "city": city,
+            "sex": sex,
+            "status": np.where(rng.random(rows) < expit(risk + offset), "default", "repaid"),
+        }
+    )
+
+
+def weights_of(estimator):
+    return np.append(estimator.coef_, estimator.intercept_)
+
+
+def rates_by_group(decisions, y, groups, rate):
+    """Written from the definitions, without fairbench.metrics."""
+    counted = {"fpr": y == 0, "fnr": y == 1, "parity": np.ones(len(y), dtype=bool)}[rate]
+    rates = np.array([decisions[counted & (groups == group)].mean() for group in np.unique(groups)])
+    return 1 - rates if rate == "fnr" else rates
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "fairbench", *map(str, arguments)]
+
+
+def cli(*arguments, cwd=None, status=0):
+    done = subprocess.run(command(*arguments), cwd=cwd, capture_output=True, text=True, timeout=500)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def figures(rows):
+    """Leaderboard rows by method, without what may differ between equal runs."""
+    rows = json.loads(rows if isinstance(rows, str) else rows.render("json"))
+    return {row["method"]: {name: value for name, value in row.items() if name != "seconds"} for row in rows}
+
+
+def install_plugins(folder, monkeypatch, source, entry_points, package="extra"):
+    """Lay out a distribution as pip would, and put it on the path of this process and its children."""
+    info = folder / f"{package}-1.0.dist-info"
+    info.mkdir(parents=True, exist_ok=True)
+    (folder / f"{package}.py").write_text(textwrap.dedent(source))
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+    lines = [f"{name} = {value if ':' in value else f'{package}:{value}'}" for name, value in entry_points.items()]
+    (info / "entry_points.txt").write_text("\n".join(["[fairbench.methods]", *lines]))
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from fairbench.method import CRITERIA
+from fairbench_methods.adversarial import Adversarial
+from fairbench_methods.numerics import game
+from helpers import biased, rates_by_group
+
+
+def test_the_projected_gradient_is_orthogonal_to_the_adversarys():
+    loss, adversary = torch.randn(2, 4, 9, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    alphas, opposed = (
+        torch.tensor([[0.0], [0.5], [3.0], [0.0]]).double(),
+        torch.tensor([[1.0], [1], [1], [0]]).double(),
+    )
+    direction = game.debiased(loss, adversary, alphas, opposed)
+    projected = direction + alphas * adversary
+    assert (projected[:3] * adversary[:3]).sum(dim=1).abs().max() < 1e-12
+    assert torch.linalg.matrix_rank(torch.stack([loss[1] - projected[1], adversary[1]])) == 1
+    assert torch.equal(direction[3], loss[3])
+
+
+@pytest.mark.parametrize("hidden", [(), (5, 4)])
+@pytest.mark.parametrize("sees_label", [False, True])
+def test_handwritten_gradients_equal_autograds(hidden, sees_label):
+    X, y, groups = biased(64, n_groups=3)
+    rng = np.random.default_rng(0)
+    columns = np.column_stack([y, np.ones(64), rng.random(64), np.eye(3)[groups]])
+    (batch,) = game.draw_batches(X, columns, 1, 64, rng)
+    predictor, adversary = game.Predictor(2, [X.shape[1], *hidden], rng), game.Adversary(2, 3, sees_label)
+    for flat in (predictor.flat, adversary.flat):
+        flat.copy_(torch.tensor(rng.normal(scale=0.5, size=flat.shape)))
+    slopes, own = adversary.slopes_and_gradient(predictor.margins(batch.X), batch)
+    through = predictor.gradients(slopes[None])[0]
+
+    layers = [layer[1].clone().requires_grad_() for layer in predictor.layers]
+    weights, c = (adversary.weights[1].clone().requires_grad_(), adversary.sharpness[1].clone().requires_grad_())
+    values = batch.X[:, :-1]
+    for depth, layer in enumerate(layers):
+        values = functional.linear(values.relu() if depth else values, layer[:, :-1], layer[:, -1])
+    s, one = torch.sigmoid((1 + c.abs()) * values[:, 0]), torch.ones(64)
+    inputs = torch.stack([s, s * batch.y, s * (1 - batch.y), batch.y, one] if sees_label else [s, one], dim=1)
+    (batch.watched @ functional.cross_entropy(inputs @ weights.T, batch.groups.T, reduction="none")).backward()
+    torch.testing.assert_close(through[1], torch.cat([layer.grad.flatten() for layer in layers]), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(own[1], torch.cat([weights.grad.flatten(), c.grad]), atol=1e-4, rtol=1e-4)
+
+
+def test_adam_equals_torchs():
+    ours, theirs = game.Adam(torch.ones(5)), torch.ones(5, requires_grad=True)
+    optimiser = torch.optim.Adam([theirs], lr=0.1, betas=(game.MOMENTUM, 0.999))
+    for gradient in torch.randn(20, 5, generator=torch.Generator().manual_seed(0)):
+        ours.step(gradient, 0.1)
+        theirs.grad = gradient
+        optimiser.step()
+    torch.testing.assert_close(ours.parameters, theirs.detach())
+
+
+def test_a_seed_repeats_exactly_and_another_differs():
+    X, y, groups = biased()
+    first, again, other = (
+        Adversarial(steps=50, random_state=seed).fit(X, y, sensitive_features=groups).decision_function(X)
+        for seed in (3, 3, 4)
+    )
+    assert np.array_equal(first, again)
+    assert not np.allclose(first, other)
+
+
+@pytest.mark.parametrize(
+    ("criterion", "hidden"), [*((criterion, ()) for criterion in CRITERIA), ("equalized_odds", (8,))]
+)
+def test_it_closes_the_gaps_that_it_targets(criterion, hidden):
+    X, y, groups = biased(5000)
+    plain, fair = (
+        Adversarial(a, criterion=criterion, hidden=hidden).fit(X, y, sensitive_features=groups).predict(X)
+        for a in (0, 3)
+    )
+    for rate in CRITERIA[criterion]:
+        assert np.ptp(rates_by_group(fair, y, groups, rate)) < np.ptp(rates_by_group(plain, y, groups, rate)) / 3
+    assert (fair == y).mean() > 0.7
