@@ -1,10 +1,12 @@
 """Choosing the feature columns, and reading them as numbers or categories."""
 
 import re
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from fairbench.data.card import Card
@@ -84,14 +86,21 @@ def _reason_to_leave_out(columns: Columns, name: str, is_number: bool, rows: np.
         return "one value throughout"
     if distinct <= 20:
         return None
+    if not is_number and _holds_dates(columns.labels(name).names):
+        return "dates; to use them, turn them into numbers such as days since opening"
     named_so = bool(_IDENTIFIER_NAME.search(name))
     if as_numbers:
         whole = (present == np.round(present)).all()
         counts_rows = distinct == len(values) and np.ptp(present) < 2 * distinct
         identifies = whole and (counts_rows or (named_so and distinct > len(present) / 2))
     else:
-        identifies = distinct > len(present) / 2 and (named_so or not is_number)
+        identifies = distinct > len(present) / (10 if named_so else 2) and (named_so or not is_number)
     return f"looks like an identifier or free text: {distinct:,} distinct values" if identifies else None
+
+
+def _holds_dates(texts: list[str]) -> bool:
+    with warnings.catch_warnings(action="ignore"):
+        return pd.to_datetime(texts[:100], format="mixed", errors="coerce", utc=True).notna().mean() > 0.9
 
 
 def _require_usable(schema: Schema, left_out: dict[str, str]) -> None:

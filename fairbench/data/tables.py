@@ -37,6 +37,7 @@ DAMAGE = (
     lzma.LZMAError,
     zlib.error,
     zipfile.BadZipFile,
+    clevercsv.Error,
     pyarrow.ArrowException,
     python_calamine.CalamineError,
 )

@@ -12,7 +12,10 @@ import pandas as pd
 
 from fairbench.errors import InputError, listing
 
-MISSING = frozenset({"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>"})
+SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+MISSING = frozenset(
+    {"", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "null", "<na>", *SPREADSHEET_ERRORS}
+)
 MISSING_NUMBER = frozenset({"none", "missing", "unknown"})  # as labels, these are real answers
 
 _WHOLE = re.compile(r"([+-]?)0*(\d+)(?:[.,]0{1,2})?")
@@ -88,7 +91,7 @@ class Column:
         self._missing = MISSING | {key(marker) for marker in missing}
         if cells.dtype == object:
             cells = cells.where(cells != "").infer_objects()
-        self._typed = cells.dtype.kind in "iuf" and not missing
+        self._typed = cells.dtype.kind in "iuf"
         try:
             self._codes, self._distinct = pd.factorize(cells)
         except TypeError:
@@ -138,6 +141,8 @@ class Column:
         distinct = np.full(len(self._distinct) + 1, np.nan)
         if self._typed:
             distinct[:-1] = np.asarray(self._distinct, dtype=float)
+            if self._missing != MISSING:
+                distinct[:-1][[text is None for text in self._texts]] = np.nan
         else:
             mark = self._choose_mark(decimal, point_by_default)
             plain = self._digits.str.replace("," if mark == "." else ".", "").str.replace(",", ".")

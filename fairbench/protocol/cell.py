@@ -9,7 +9,7 @@ from fairbench import metrics
 from fairbench.data.dataset import Dataset
 from fairbench.errors import FitError, describe
 from fairbench.protocol.fitting import Rows, ask, decide, is_randomised
-from fairbench.protocol.outcome import Candidate, Outcome
+from fairbench.protocol.outcome import Candidate, Outcome, storable
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.splits import Split, make_split
 from fairbench.protocol.tuning import Task, Trial, tune
@@ -80,4 +80,4 @@ def _measure(task: Task, trial: Trial, parts: dict[str, tuple[Rows, np.ndarray]]
         sums = np.bincount(cells, weights=margins, minlength=2 * n_groups).reshape(-1, 2)
         fields["margin_sums"] = sums.tolist()
         fields["weights"] = np.append(trial.estimator.coef_, trial.estimator.intercept_).tolist()
-    return Candidate(strength=trial.strength, nuisance=trial.nuisance, **fields)
+    return Candidate(strength=trial.strength, nuisance=storable(trial.nuisance), **fields)

@@ -1,6 +1,7 @@
 """Calling a method's estimators, and distrusting what comes back."""
 
 import random
+import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,6 +64,8 @@ def seed_globals(seed: int) -> None:
     """An estimator that draws from the global generators still repeats, whichever worker runs it."""
     random.seed(seed)
     np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
 
 
 def is_randomised(estimator: Any) -> bool:

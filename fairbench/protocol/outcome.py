@@ -1,5 +1,7 @@
 """What a cell yields, as plain data."""
 
+import json
+import re
 from typing import Any
 
 from pydantic import BaseModel
@@ -24,3 +26,12 @@ class Outcome(BaseModel):
     randomised: bool = False
     seconds: float = 0.0
     split: str = ""  # identifies the test rows, so that runs from elsewhere are known to be paired
+
+
+def storable(value: Any) -> Any:
+    """A plugin's grid values as JSON can hold them. Anything else becomes its repr, without a memory address."""
+
+    def plain(thing: Any) -> Any:
+        return thing.tolist() if hasattr(thing, "tolist") else re.sub(r" at 0x\w+", "", repr(thing))
+
+    return json.loads(json.dumps(value, default=plain), parse_constant=str)

@@ -33,9 +33,7 @@ class Task:
     def nuisance_values(self) -> list[dict[str, Any]]:
         """Every combination from the grid. A parameter that a suite file fixes is not tuned."""
         grid = self.method.nuisance_grid(self.model)
-        tuned = {
-            name: np.asarray(values, dtype=object).tolist() for name, values in grid.items() if name not in self.params
-        }
+        tuned = {name: values for name, values in grid.items() if name not in self.params}
         return [dict(zip(tuned, values, strict=True)) for values in product(*tuned.values())]
 
     def setting(self, strength: Any, nuisance: Mapping[str, Any], seed: int) -> Setting:

@@ -38,10 +38,16 @@ def rules(table: Leaderboard) -> Iterator[str]:
         rule = f"Ranked by mean test objective ({error} + {gap_sum(table)}); lower is better."
         choice = f"Strengths are chosen on {protocol.select_on} rows."
     else:
-        rule = f"Ranked by mean test {score_name(table)}, within a budget of {table.max_gap:g} for each gap of the criterion."
+        rule = (
+            f"Ranked by mean test {score_name(table)}, within a budget of {table.max_gap:g} for each gap "
+            "of the criterion."
+        )
         choice = f"The budget is checked on {protocol.select_on} rows, so test gaps can exceed it."
     sees = "The group is hidden from the features." if protocol.blind else "Every method has the group as a feature."
-    splits = f"{protocol.repeats} split{'s' * (protocol.repeats > 1)} of {1 - protocol.test_size:.0%} to {protocol.test_size:.0%}"
+    splits = (
+        f"{protocol.repeats} split{'s' * (protocol.repeats > 1)} of {1 - protocol.test_size:.0%} to "
+        f"{protocol.test_size:.0%}"
+    )
     yield f"{rule} {choice} {splits}, seed {protocol.seed}. {sees}"
     yield from _thin_groups(table)
 
@@ -74,7 +80,8 @@ def verdict(table: Leaderboard) -> str:
     figures = f"{name} {number(leader.figures[figure].mean)} against {number(constant.figures[figure].mean)}"
     always = f'always answering "{table.data.labels[table.data.base_rate > 0.5]}"'
     if leader.losses.mean() >= constant.losses.mean():
-        return f"No winner: no method beats {always} (the best is {leader.name}, {figures}). {_cause(table, constant)}"
+        which = "method" if len(table.ranked) == len(rivals) else "ranked method"
+        return f"No winner: no {which} beats {always} (the best is {leader.name}, {figures}). {_cause(table, constant)}"
     if table.protocol.repeats == 1:
         return f"No winner: {leader.name} is ahead of {always} ({figures}), but one repeat cannot show that this holds."
     return (
@@ -97,7 +104,10 @@ def _lead(table: Leaderboard, leader: Row) -> str:
     )
     baseline = table.find(CURRENT_MODEL) or table.find(UNCONSTRAINED)
     if baseline and baseline is not leader:
-        text += f" The {baseline.name.removesuffix(' model')} model has {score(baseline)}, and they differ by {points(baseline)}."
+        text += (
+            f" The {baseline.name.removesuffix(' model')} model has {score(baseline)}, and they differ by "
+            f"{points(baseline)}."
+        )
     return text
 
 
@@ -117,16 +127,21 @@ def _cause(table: Leaderboard, constant: Row) -> str:
             "Try --score balanced_accuracy."
         )
     score = table.protocol.score
-    gain = max(row.figures[score].mean for row in table.rows if row.ok) - constant.figures[score].mean
+    gain = max(row.figures[score].mean for row in table.ranked or table.rows if row.ok) - constant.figures[score].mean
     noise = sum(table.noise_floors.values())
-    if table.max_gap is None and noise > gain / 3:
+    if table.max_gap is None and noise > gain / 3 > 0:
         return (
             f"The likely cause is too few rows: sampling noise alone gives an exactly fair classifier gaps of "
-            f"{number(noise)}, and the most accurate entry gains only {number(gain)} in {score_name(table)}."
+            f"{number(noise)}, and the most accurate method gains only {number(gain)} in {score_name(table)}."
         )
     if table.ranked and table.ranked[0].losses.mean() < constant.losses.mean():
         return "The likely cause is too few repeats or rows for a difference of this size."
-    return f"The most accurate entry gains {number(gain)} in {score_name(table)}, which does not pay for the gaps."
+    if table.max_gap is None and table.ranked and gain > 0:
+        return (
+            f"What the ranked methods gain in {score_name(table)}, at most {number(gain)}, does not pay for their gaps."
+        )
+    within = "" if table.max_gap is None else " within this budget"
+    return f"The likely cause is too few rows, or features that say too little about the label{within}."
 
 
 def remarks(table: Leaderboard) -> Iterator[str]:
@@ -159,7 +174,10 @@ def _more_repeats(table: Leaderboard) -> Iterator[str]:
     for more in (count for count in MORE_REPEATS if count > repeats):
         projected = statistics.against_leader(losses, table.protocol.test_size, more)
         if told := [row.name for row, p in zip(ranked, projected, strict=True) if row.close_to_leader and p < ALPHA]:
-            yield f"More repeats would help: if these differences hold, --repeats {more} tells {listing(told)} from the leader."
+            yield (
+                f"More repeats would help: if these differences hold, --repeats {more} tells "
+                f"{listing(told)} from the leader."
+            )
             return
     yield "More repeats are unlikely to separate the leader from those marked; that would take more rows."
 
@@ -174,7 +192,9 @@ def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
     if row.constant_repeats:
         yield f"nearly constant in {row.constant_repeats} of {repeats} repeats"
     if row.repeats_within_budget < repeats:
-        yield f"budget not met in {repeats - row.repeats_within_budget} of {repeats} repeats, where the closest is shown"
+        yield (
+            f"budget not met in {repeats - row.repeats_within_budget} of {repeats} repeats, where the closest is shown"
+        )
     if row.facts.aim and row.facts.aim != table.board.criterion:
         yield f"aims at {CRITERION_NAMES[row.facts.aim]}"
     if row.facts.base_model and row.facts.base_model != table.board.model:
@@ -197,11 +217,17 @@ def grouped_notes(table: Leaderboard) -> Iterator[str]:
             methods.setdefault(note, []).append(row.name)
     yield from (f"{listing(names)}: {note.rstrip('.')}." for note, names in methods.items())
     if any(row.levelled_down for row in table.rows):
-        yield f"Levelling down: the gap narrowed, but the worst-off group got no more favourable decisions than under {UNCONSTRAINED}."
+        yield (
+            "Levelling down: the gap narrowed, but the worst-off group got no more favourable decisions "
+            f"than under {UNCONSTRAINED}."
+        )
 
 
 def across_title(comparison: Comparison) -> str:
-    return f"Across {len(comparison.datasets)} data sets: {CRITERION_NAMES[comparison.criterion]}, {comparison.model} base model"
+    return (
+        f"Across {len(comparison.datasets)} data sets: {CRITERION_NAMES[comparison.criterion]}, "
+        f"{comparison.model} base model"
+    )
 
 
 def across_verdict(comparison: Comparison) -> str:

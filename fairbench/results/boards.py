@@ -114,7 +114,8 @@ def _same_results(first: Series, second: Series) -> bool:
 def _require_comparable(earlier: dict[str, tuple[Path, DataRecord]], path: Path, manifest: Manifest) -> None:
     if earlier and not earlier.keys() & manifest.datasets.keys():
         raise InputError(
-            f"The folders' data differ: {path} has {listing(manifest.datasets)}, and those before it {listing(earlier)}."
+            f"The folders' data differ: {path} has {listing(manifest.datasets)}, and those before it "
+            f"{listing(earlier)}."
         )
     for name in sorted(earlier.keys() & manifest.datasets.keys()):
         (other_path, theirs), ours = earlier[name], manifest.datasets[name]

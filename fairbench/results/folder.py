@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 import zlib
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from fairbench.atomic import write_atomically
 from fairbench.errors import InputError
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
-from fairbench.results.records import FORMAT, Manifest
+from fairbench.results.records import FORMAT, Entry, Manifest
 
 MANIFEST = "manifest.json"
 PACK = "cells.jsonl.gz"
@@ -56,27 +57,35 @@ class RunFolder:
             f"{self.path} has format version {version}, and this fairbench reads up to {FORMAT}. Upgrade fairbench."
         )
 
-    def register(self, planned: Manifest) -> None:
-        """Add a run's entries. They replace those of the same name, and all that used other data."""
+    def register(self, planned: Manifest, find_outdated: Callable[[Manifest], list[Entry]]) -> list[Entry]:
+        """Add a run's entries in place of those with the same names. Returns the outdated ones that it unlists."""
+        if (self.path / PACK).exists():
+            raise InputError(
+                f"{self.path} is a packed run, which stays as published. Choose another --out, and pass both "
+                "folders to leaderboard or report."
+            )
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             with FileLock(self.path / ".lock"):
-                merged = self._merge(self.manifest(), planned) if (self.path / MANIFEST).exists() else planned
+                stored = self.manifest() if (self.path / MANIFEST).exists() else planned
+                self._require_same_settings(stored, planned)
+                outdated = find_outdated(stored)
+                kept = [entry for entry in stored.entries if entry not in outdated]
+                entries = list({(entry.board, entry.method): entry for entry in [*kept, *planned.entries]}.values())
+                datasets = stored.datasets | planned.datasets
+                merged = Manifest(protocol=planned.protocol, datasets=datasets, entries=entries)
                 write_atomically(self.path / MANIFEST, merged.model_dump_json(indent=1))
         except OSError as error:
             raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
+        return outdated
 
-    def _merge(self, old: Manifest, new: Manifest) -> Manifest:
+    def _require_same_settings(self, old: Manifest, new: Manifest) -> None:
         shared = [(old.datasets[name], record) for name, record in new.datasets.items() if name in old.datasets]
         for before, now in [(old.protocol, new.protocol), *((a.protocol, b.protocol) for a, b in shared)]:
             if before != now:
                 raise InputError(
                     f"{self.path} holds a run with other settings ({before.differences(now)}). Choose another --out."
                 )
-        changed = {a.summary.name for a, b in shared if a.summary.fingerprint != b.summary.fingerprint}
-        kept = [entry for entry in old.entries if entry.dataset not in changed]
-        entries = {(entry.board, entry.method): entry for entry in [*kept, *new.entries]}
-        return Manifest(protocol=new.protocol, datasets=old.datasets | new.datasets, entries=list(entries.values()))
 
     def read(self, key: str) -> Outcome | None:
         """None for a cell that is missing or damaged, which running again mends."""

@@ -47,6 +47,7 @@ class MethodFacts(BaseModel):
     needs_group: bool = False
     trained_for_score: bool = True
     versions: dict[str, str] = {}
+    plugin: str | None = None  # its installed name, if it has one
     code: str = ""  # a digest of its source, grids and library versions
 
 

@@ -15,6 +15,7 @@ from fairbench.errors import FitError, InputError, listing, require_known
 from fairbench.metrics import confusion_counts
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.fitting import Rows, decide
+from fairbench.protocol.outcome import storable
 from fairbench.protocol.selection import choose
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.splits import make_folds
@@ -67,7 +68,7 @@ def refit(
         dataset=table.data.name,
         criterion=entry.criterion,
         strength=trial.strength,
-        nuisance=trial.nuisance,
+        nuisance=storable(trial.nuisance),
         versions=profile.versions,
         target=table.data.target,
         labels=table.data.labels,

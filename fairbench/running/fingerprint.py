@@ -18,6 +18,7 @@ HARNESS = (
     "fairbench.registry",
     *(f"fairbench.protocol.{name}" for name in ("cell", "encoding", "fitting", "splits", "tuning")),
 )
+BUILT_IN = "fairbench_methods"
 ALWAYS = ("numpy", "scipy", "sklearn")
 CONE_SOLVERS = ("ecos", "clarabel")  # cvxpy loads them by name, so no import reveals them
 
@@ -29,7 +30,7 @@ def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
     changes no version. Installed libraries count by their version.
     """
     pending = [name for name in roots if name.split(".")[0] != "fairbench"]
-    own = {name.split(".")[0] for name in pending} - set(ALWAYS)
+    own = {name.split(".")[0] for name in [*pending, BUILT_IN]} - set(ALWAYS)
     sources = {name: _read(name)[0] for name in HARNESS}
     libraries = set(ALWAYS)
     while pending:
@@ -45,7 +46,7 @@ def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
         pending += [*imports, name.rpartition(".")[0] or name]
     if "cvxpy" in libraries:
         libraries.update(CONE_SOLVERS)
-    libraries -= {"fairbench_methods"}  # its source is read, so a release that leaves a method alone costs nothing
+    libraries -= {BUILT_IN}  # its source is read, so a release that leaves a method alone costs nothing
     versions = {
         dist: metadata.version(dist) for package in sorted(libraries) for dist in _distributions().get(package, ())
     }

@@ -15,7 +15,7 @@ from fairbench.results.folder import digest
 from fairbench.results.records import CONSTANT, CURRENT_MODEL, DataRecord, Entry, Manifest, MethodFacts, MethodOptions
 from fairbench.running.fingerprint import fingerprint
 from fairbench.running.jobs import Job
-from fairbench.running.recipe import Recipe, load_profiles
+from fairbench.running.recipe import Profile, Recipe, load_profiles
 from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
 
@@ -68,6 +68,29 @@ class Plan:
     def manifest(self) -> Manifest:
         return Manifest(protocol=self._protocol, datasets=self._records, entries=list(self._entries.values()))
 
+    def outdated(self, stored: Manifest) -> list[Entry]:
+        """Earlier entries that this run does not replace, and whose data or code have changed since."""
+        plugins = registry.installed()
+        others = [entry for entry in stored.entries if (entry.board, entry.method) not in self._entries]
+        redefined = {entry.method: entry.facts.code for entry in self._entries.values() if not entry.facts.plugin}
+
+        def recipe_name(entry: Entry) -> str:
+            return f"{entry.facts.plugin} {entry.options}"
+
+        recipes = {
+            recipe_name(e): Recipe(e.facts.plugin, options=e.options) for e in others if e.facts.plugin in plugins
+        }
+        codes = {name: p.code for name, p in load_profiles(recipes, self._pool).items() if isinstance(p, Profile)}
+
+        def changed(entry: Entry) -> bool:
+            before, now = stored.datasets[entry.dataset], self._records.get(entry.dataset)
+            code = codes.get(recipe_name(entry)) if entry.facts.plugin else redefined.get(entry.method)
+            return code not in (None, entry.facts.code) or bool(
+                now and now.summary.fingerprint != before.summary.fingerprint
+            )
+
+        return list(filter(changed, others))
+
     def add(self, experiment: Experiment, recipes: Mapping[str, Recipe], source: Source, loaded: Loaded) -> None:
         data, protocol = loaded.summary, experiment.protocol
         require_splittable(data, protocol)
@@ -103,7 +126,10 @@ class Plan:
                     entry.error = profile
                     add_entry(entry, recipe, "", model, 0)
                     continue
+                if profile.bad_options:
+                    raise InputError(f"{name} does not take the suite's parameters: {profile.bad_options}.")
                 entry.facts = profile.facts(criterion, model, protocol.score)
+                entry.facts.plugin = recipe.plugin
                 if protocol.blind and profile.method.needs_group:
                     entry.skipped = "it needs the group to decide, and the run is blind"
                 boosted = profile.method.uses_base_model and model == "boosting"

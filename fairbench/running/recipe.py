@@ -12,7 +12,8 @@ import cloudpickle
 
 from fairbench import registry
 from fairbench.errors import FitError, InputError, describe
-from fairbench.method import MODELS, Method
+from fairbench.method import MODELS, Method, Setting
+from fairbench.protocol.outcome import storable
 from fairbench.results.folder import digest
 from fairbench.results.records import MethodFacts, MethodOptions
 from fairbench.running.fingerprint import fingerprint
@@ -40,6 +41,7 @@ class Profile:
     method: Method  # without its functions
     code: str
     versions: dict[str, str]
+    bad_options: str | None
 
     def facts(self, criterion: str, model: str, score: str) -> MethodFacts:
         method = self.method
@@ -92,8 +94,19 @@ class Recipe:
         source, versions = fingerprint([plugin.module] if plugin else self.modules)
         grids = [method.strengths, method.no_pressure, [list(method.nuisance_grid(model).items()) for model in MODELS]]
         identity = plugin.value if plugin else self.pickled.hex()
-        code = digest([source, identity, grids, self.options.params])
-        return Profile(replace(method, build=repr, path=None, nuisance={}), code, versions)
+        code = digest([source, identity, storable(grids), self.options.params])
+        return Profile(replace(method, build=repr, path=None, nuisance={}), code, versions, self._try_options(method))
+
+    def _try_options(self, method: Method) -> str | None:
+        """Build one estimator, so that a suite file's mistyped parameter is refused before any fit."""
+        if not (self.options.params or self.options.nuisance):
+            return None
+        first = {name: values[0] for name, values in method.nuisance_grid(MODELS[0]).items()}
+        try:
+            method.build(Setting(strength=method.strengths[0], params=first | self.options.params))
+        except (TypeError, ValueError) as error:
+            return describe(error)
+        return None
 
 
 def load_profiles(recipes: Mapping[str, Recipe], pool: Pool) -> dict[str, Profile | str]:

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from fairbench.data.loader import load
 from fairbench.data.source import Source
-from fairbench.errors import InputError
+from fairbench.errors import InputError, listing
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
 from fairbench.reports.wording import describe_columns, printable
@@ -67,7 +67,11 @@ def run_experiments(
                 plan.add(experiment, methods, source, loaded)
                 for line in describe_columns(loaded.summary):
                     execution.tell(line)
-        folder.register(plan.manifest)
+        if outdated := folder.register(plan.manifest, plan.outdated):
+            names = listing(dict.fromkeys(f"{entry.method} on {entry.dataset}" for entry in outdated))
+            execution.tell(
+                f"Taken off the folder's leaderboards until run again, as their data or code changed: {names}"
+            )
 
         pending = [job for key, job in plan.jobs.items() if (outcome := folder.read(key)) is None or outcome.error]
         pending.sort(key=lambda job: -job.cost)  # longest first, so that no core waits on one late cell

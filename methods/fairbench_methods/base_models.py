@@ -1,16 +1,17 @@
 """The two base models, for the methods that wrap one: logistic regression and histogram boosting."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.model_selection import StratifiedKFold
 
 from fairbench.errors import listing
 from fairbench.method import MODELS, Grid
-from fairbench_methods.estimator import L2_GRID
+from fairbench_methods.estimator import L2_GRID, Training
 from fairbench_methods.numerics.logloss import LogLoss
 from fairbench_methods.numerics.newton import Newton
 
@@ -73,25 +74,56 @@ def fit_base_models(
     return fitted
 
 
-def _find_one_hot_blocks(X: Any) -> tuple[Any, np.ndarray]:
-    """A matrix that folds each run of mutually exclusive 0/1 columns into one column of codes.
+def out_of_fold_margins(
+    training: Training, seed: int | None, fit_and_score: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Boosting scores its own training rows too well, and thresholds set on those would not carry over.
+
+    `fit_and_score` gets a mask of the rows to fit on, and the rows to score.
+    """
+    margins = np.empty(len(training.y))
+    for fit, held in StratifiedKFold(3, shuffle=True, random_state=seed).split(
+        margins, 2 * training.groups + training.y
+    ):
+        margins[held] = fit_and_score(np.isin(np.arange(len(margins)), fit), held)
+    return margins
+
+
+def _find_one_hot_blocks(X: Any) -> tuple[Any, list[bool]]:
+    """A matrix that folds each one-hot run of columns into one column of codes, and which columns those are.
 
     Trees then split on categories, which is their native form: a dense one-hot matrix of census size would
     not fit in memory.
     """
-    columns = sparse.csc_array(X)
-    block_of, code_of, categorical = [], [], [False]
-    taken, size = np.zeros(X.shape[0], dtype=bool), MAX_CATEGORIES
-    for start, end in zip(columns.indptr[:-1], columns.indptr[1:], strict=True):
-        rows = columns.indices[start:end]
-        binary = bool((columns.data[start:end] == 1).all())
-        if not (binary and categorical[-1] and size < MAX_CATEGORIES and not taken[rows].any()):
-            categorical.append(binary)
-            taken[:], size = False, 0
-        taken[rows], size = True, size + 1
-        block_of.append(len(categorical) - 2)
-        code_of.append(float(size))
-    return sparse.csr_array((code_of, (np.arange(X.shape[1]), block_of))), np.array(categorical[1:])
+    matrix = sparse.csc_array(X)
+    used = np.flatnonzero(np.diff(matrix.indptr)).tolist() or [0]
+    blocks: list[list[int]] = []
+    categorical: list[bool] = []
+    while used:
+        length = _one_hot_length(matrix, used)
+        run, used = used[: length or 1], used[length or 1 :]
+        for start in range(0, len(run), MAX_CATEGORIES):
+            blocks.append(run[start : start + MAX_CATEGORIES])
+            categorical.append(length > 0)
+    entries = [(code, column, place) for place, block in enumerate(blocks) for code, column in enumerate(block, 1)]
+    codes, columns, places = zip(*entries, strict=True)
+    return sparse.csr_array((codes, (columns, places)), shape=(X.shape[1], len(blocks)), dtype=float), categorical
+
+
+def _one_hot_length(matrix: Any, columns: list[int]) -> int:
+    """How many of the first columns hold exactly one 1 in every row, or 0.
+
+    Columns that merely never coincide do not count: a new row could have both.
+    """
+    taken = np.zeros(matrix.shape[0], dtype=bool)
+    for length, column in enumerate(columns, 1):
+        entries = slice(*matrix.indptr[column : column + 2])
+        if (matrix.data[entries] != 1).any() or taken[matrix.indices[entries]].any():
+            break
+        taken[matrix.indices[entries]] = True
+        if taken.all():
+            return length
+    return 0
 
 
 def _fold(X: Any, folding: Any) -> np.ndarray:

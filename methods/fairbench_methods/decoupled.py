@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fairbench.method import Grid
-from fairbench_methods.base_models import Boosted, Linear, fit_base_models, l2_grid
+from fairbench_methods.base_models import Boosted, Linear, fit_base_models, l2_grid, out_of_fold_margins
 from fairbench_methods.estimator import GroupClassifier, Training, built_in, distinct
 from fairbench_methods.numerics.roc import error_costs, group_curves
 from fairbench_methods.numerics.thresholds import CoordinateSearch, PairSearch
@@ -44,22 +44,37 @@ class Decoupled(GroupClassifier):
         if not 0 <= self.transfer <= 1 or distinct(batch, "strength")[-1] >= 1:
             raise ValueError("transfer must lie in [0, 1], and strength in [0, 1)")
         training.compared_rows(self.criterion)
-        costs = error_costs(training.y, self.balanced)
         l2_values = distinct(batch, "l2")
         by_group = self._fit_bases(training, l2_values)
         for l2 in l2_values:
             bases = [fitted[l2] for fitted in by_group]
-            curves = group_curves(_own_margins(bases, training.X, training.groups), training.y, training.groups)
-            search = (PairSearch if training.n_groups == 2 else CoordinateSearch)(
-                [curve.errors(costs) for curve in curves], [curve.rates(self.criterion) for curve in curves]
-            )
-            for estimator in (estimator for estimator in batch if estimator.l2 == l2):
-                chosen = search.best(estimator.strength / (1 - estimator.strength))
-                thresholds = np.array([curve.thresholds[at] for curve, at in zip(curves, chosen, strict=True)])
-                yield estimator, {"bases_": bases, "thresholds_": thresholds}
+            # Without pressure there is no gap to carry over to new rows, so three more fits are spared.
+            members = [(self.model == "boosting" and each.strength > 0, each) for each in batch if each.l2 == l2]
+            for out_of_fold in {needed for needed, _ in members}:
+                margins = (
+                    self._out_of_fold(training, l2) if out_of_fold else _own_margins(bases, training.X, training.groups)
+                )
+                curves = group_curves(margins, training.y, training.groups)
+                costs = error_costs(training.y, self.balanced)
+                search = (PairSearch if training.n_groups == 2 else CoordinateSearch)(
+                    [curve.errors(costs) for curve in curves], [curve.rates(self.criterion) for curve in curves]
+                )
+                for estimator in (each for needed, each in members if needed == out_of_fold):
+                    chosen = search.best(estimator.strength / (1 - estimator.strength))
+                    thresholds = np.array([curve.thresholds[at] for curve, at in zip(curves, chosen, strict=True)])
+                    yield estimator, {"bases_": bases, "thresholds_": thresholds}
 
-    def _fit_bases(self, training: Training, l2_values: list[float]) -> list[dict[float, Linear | Boosted]]:
-        row_weights = training.row_weights(self.balanced)
+    def _out_of_fold(self, training: Training, l2: float) -> np.ndarray:
+        def fit_and_score(fit: np.ndarray, held: np.ndarray) -> np.ndarray:
+            bases = [fitted[l2] for fitted in self._fit_bases(training, [l2], fit)]
+            return _own_margins(bases, training.X[held], training.groups[held])
+
+        return out_of_fold_margins(training, self.random_state, fit_and_score)
+
+    def _fit_bases(
+        self, training: Training, l2_values: list[float], used: Any = True
+    ) -> list[dict[float, Linear | Boosted]]:
+        row_weights = training.row_weights(self.balanced) * used
 
         def fit_for(group: int) -> dict[float, Linear | Boosted]:
             weights = row_weights * np.where(training.groups == group, 1, self.transfer)

@@ -5,10 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import LinearConstraint, milp
-from sklearn.model_selection import StratifiedKFold
 
 from fairbench import FitError
-from fairbench_methods.base_models import Boosted, Linear, fit_base_models, l2_grid
+from fairbench_methods.base_models import Boosted, Linear, fit_base_models, l2_grid, out_of_fold_margins
 from fairbench_methods.estimator import GroupClassifier, Training, built_in, distinct
 from fairbench_methods.numerics.roc import error_costs, group_curves
 
@@ -87,7 +86,7 @@ class Hardt(GroupClassifier):
             raise ValueError(f"on is {self.on!r}, but must be scores or decisions")
         training.compared_rows(self.criterion)
         distinct(batch, "strength")
-        for l2, base in self._fit_bases(training, np.arange(len(training.y)), distinct(batch, "l2")).items():
+        for l2, base in self._fit_bases(training, distinct(batch, "l2")).items():
             members = [estimator for estimator in batch if estimator.l2 == l2]
             program = None
             for estimator in members:
@@ -99,20 +98,18 @@ class Hardt(GroupClassifier):
                 yield estimator, {"base_": base, "mixtures_": mixtures}
 
     def _program(self, training: Training, base: Linear | Boosted, l2: float) -> ThresholdProgram:
-        margins = self._out_of_fold(training, l2) if self.model == "boosting" else base.margins(training.X)
+        def fit_and_score(fit: np.ndarray, held: np.ndarray) -> np.ndarray:
+            return self._fit_bases(training, [l2], fit)[l2].margins(training.X[held])
+
+        overfits = self.model == "boosting"
+        margins = (
+            out_of_fold_margins(training, self.random_state, fit_and_score) if overfits else base.margins(training.X)
+        )
         return ThresholdProgram(self._scores(margins), training.y, training.groups, self.criterion, self.balanced)
 
-    def _fit_bases(self, training: Training, rows: np.ndarray, l2_values: list[float]) -> dict[float, Linear | Boosted]:
-        weights = training.row_weights(self.balanced)[rows]
-        return fit_base_models(self.model, training.X[rows], training.y[rows], weights, l2_values, self.random_state)
-
-    def _out_of_fold(self, training: Training, l2: float) -> np.ndarray:
-        """Boosting scores its own training rows too well, and thresholds set on those would not carry over."""
-        margins = np.empty(len(training.y))
-        folds = StratifiedKFold(3, shuffle=True, random_state=self.random_state)
-        for fit, held in folds.split(margins, 2 * training.groups + training.y):
-            margins[held] = self._fit_bases(training, fit, [l2])[l2].margins(training.X[held])
-        return margins
+    def _fit_bases(self, training: Training, l2_values: list[float], used: Any = True) -> dict[float, Linear | Boosted]:
+        weights = training.row_weights(self.balanced) * used
+        return fit_base_models(self.model, training.X, training.y, weights, l2_values, self.random_state)
 
     def _scores(self, margins: np.ndarray) -> np.ndarray:
         return margins if self.on == "scores" else (margins > 0).astype(float)
