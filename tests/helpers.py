@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -37,12 +38,20 @@ LOANS = {"target": "status", "positive": "default", "protected": "sex"}
 LOAN_OPTIONS = ["--target", "status", "--positive", "default", "--protected", "sex"]
 
 
+def _unavailable(reason):
+    """CI sets FAIRBENCH_NO_SKIPS, so that a test cannot go missing there unnoticed."""
+    (pytest.fail if os.environ.get("FAIRBENCH_NO_SKIPS") else pytest.skip)(reason)
+
+
 def require_files(*names):
-    """Tests never download. With FAIRBENCH_REQUIRE_DATA set, an absent file fails instead of skipping."""
+    """Tests never download."""
     for file in (file for name in names for file in find_card(name).files if file.url):
         if not (os.environ.get("FAIRBENCH_DATA") and (data_folder() / file.name).exists()):
-            stop = pytest.fail if os.environ.get("FAIRBENCH_REQUIRE_DATA") else pytest.skip
-            stop(f"{file.name} is not in the folder that FAIRBENCH_DATA names")
+            _unavailable(f"{file.name} is not in the folder that FAIRBENCH_DATA names")
+
+
+def require_program(name):
+    return shutil.which(name) or _unavailable(f"{name} is not on the PATH")
 
 
 @cache

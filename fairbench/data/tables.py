@@ -110,7 +110,7 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _read_workbook(path: Path, layout: Layout, wanted: Sequence[str]) -> Table:
-    book = python_calamine.CalamineWorkbook.from_path(path)
+    book = python_calamine.CalamineWorkbook.from_path(path, load_merged_cells=False)
     names = [name for name in book.sheet_names if layout.sheet is None or key(name) == key(layout.sheet)]
     if not names:
         raise InputError(f"{path} has no sheet {layout.sheet!r}. Its sheets are: {listing(book.sheet_names)}.")

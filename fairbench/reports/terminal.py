@@ -43,7 +43,10 @@ def _board(table: Leaderboard, groups: bool) -> str:
     if groups:
         header, rows = cells.group_grid(table)
         parts.append(
-            grid(header, [[textwrap.fill(row[0], NAME_WIDTH), textwrap.fill(row[1], 22), *row[2:]] for row in rows])
+            grid(
+                header,
+                [[textwrap.fill(row[0], NAME_WIDTH), textwrap.fill(row[1], NAME_WIDTH), *row[2:]] for row in rows],
+            )
         )
     return "\n\n".join(filter(None, parts))
 

@@ -48,3 +48,14 @@ def test_transfer_helps_a_tiny_group():
         return log_loss(y[2000:], fitted.predict_proba(X[2000:], sensitive_features=np.ones(4000, dtype=int)))
 
     assert new_rows_loss(0.2) < new_rows_loss(0) - 0.05
+
+
+def test_gaps_close_on_new_rows_although_boosting_overfits():
+    (X, y, groups), (new_X, new_y, new_groups) = biased(2000), biased(30_000, seed=1)
+
+    def gaps(strength):
+        fitted = Decoupled(strength, model="boosting", transfer=1).fit(X, y, sensitive_features=groups)
+        decisions = fitted.predict(new_X, sensitive_features=new_groups)
+        return sum(np.ptp(rates_by_group(decisions, new_y, new_groups, rate)) for rate in ("fpr", "fnr"))
+
+    assert gaps(0.5) < gaps(0) / 3

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import fairbench
 from fairbench import registry
+from fairbench_methods.base_models import _find_one_hot_blocks
 from fairbench_methods.unconstrained import Unconstrained
 from helpers import BUILT_IN, biased
 
@@ -48,3 +49,10 @@ def test_boosting_on_one_hot_columns_equals_boosting_on_the_categories():
     codes = np.column_stack([number, first, second])
     peer = HistGradientBoostingClassifier(l2_regularization=10, categorical_features=[1, 2]).fit(codes, y)
     np.testing.assert_allclose(ours.decision_function(one_hot), peer.decision_function(codes))
+
+
+def test_boosting_does_not_fold_flags_that_merely_never_coincided():
+    X = np.column_stack([np.eye(6)[:, :2], np.eye(2)[[0, 0, 0, 1, 1, 1]], np.zeros(6)])
+    folding, categorical = _find_one_hot_blocks(X)
+    assert (np.array([1, 1, 0, 1, 1]) @ folding).tolist() == [1, 1, 2]
+    assert categorical == [False, False, True]

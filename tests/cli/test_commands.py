@@ -1,0 +1,82 @@
+import subprocess
+import sys
+
+import pytest
+
+from fairbench.data.card import expand
+from helpers import NINE, ROOT, cli, figures, require_files
+
+TARGET_EQUALIZED_ODDS = [name for name in NINE if name not in ("reweighing", "prejudice-remover")]
+
+
+def test_the_main_job(tmp_path):
+    done = cli("run", "--methods", "all", "--dataset", "adult", "--out", tmp_path)
+    assert max(map(len, done.stdout.splitlines())) <= 100
+    assert "Female (16,192 rows, base rate 10.9%)" in done.stdout
+    assert cli("leaderboard", tmp_path).stdout == done.stdout
+
+    rows = figures(cli("leaderboard", tmp_path, "--format", "json").stdout)
+    plain, hardt = rows["unconstrained"], rows["hardt"]
+    assert (plain["accuracy"], plain["fpr_gap"], plain["fnr_gap"]) == pytest.approx((0.853, 0.075, 0.11), abs=0.005)
+    for name in TARGET_EQUALIZED_ODDS:
+        assert rows[name]["objective"] <= plain["objective"] - 0.05
+        assert rows[name]["accuracy"] > 0.81
+    assert hardt["accuracy"] == pytest.approx(0.837, abs=0.004)
+    assert max(hardt["fpr_gap"], hardt["fnr_gap"]) < 0.04
+
+    methods = "unconstrained,reweighing,prejudice-remover"
+    options = ["--methods", methods, "--dataset", "adult", "--out", tmp_path, "--format", "json"]
+    rows = figures(cli("run", *options, "--criterion", "demographic_parity").stdout)
+    assert max(rows[name]["parity_gap"] for name in ("reweighing", "prejudice-remover")) < 0.6 * plain["parity_gap"]
+
+
+def test_german_crowns_nobody_and_says_why(tmp_path):
+    text = " ".join(cli("run", "--dataset", "german", "--jobs", 1, cwd=tmp_path).stdout.split())
+    assert 'No winner: no method beats always answering "good"' in text
+    assert "too few rows" in text and "Too small for their rates to be measured well: age <= 25" in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "listed"),
+    [
+        (["run", "--dataset", "adult", "--methods", "hard"], "hardt, penalized-avd"),
+        (["run", "--dataset", "adlt"], "admissions, adult, compas"),
+        (["run", "--dataset", "adult", "--criterion", "odds"], "equalized_odds, fpr, fnr, demographic_parity"),
+        (["run", "--dataset", "adult", "--model", "forest"], "logistic, boosting"),
+        (["run", "--dataset", "adult", "--repeats", "0"], "repeats"),
+        (["run", "--data", "absent.csv", "--target", "y"], "--positive is missing"),
+        (["run", "--suite", "suite.toml", "--seed", "0"], "--seed cannot go with --suite"),
+        (["leaderboard", "."], "not a run folder"),
+        (["check", "hard"], "hardt, penalized-avd"),
+    ],
+)
+def test_bad_input_gets_one_message(tmp_path, arguments, listed):
+    done = cli(*arguments, cwd=tmp_path, status=2)
+    assert listed in done.stderr
+    assert (len(done.stderr.splitlines()), done.stdout, list(tmp_path.iterdir())) == (1, "", [])
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["leaderboard", ROOT / "tests/fixtures/format-1/run"]])
+def test_help_and_leaderboard_start_without_the_heavy_libraries(arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "fairbench", *arguments], capture_output=True, text=True, check=True
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "cvxpy", "sklearn", "matplotlib"}
+
+
+def test_datasets_lists_and_prints_cards():
+    assert all(f"* {name}" in cli("datasets").stdout for name in expand(["all"])[:2])
+    require_files("admissions")
+    card = " ".join(cli("datasets", "admissions").stdout.split())
+    for fact in (
+        "Source:",
+        "Licence:",
+        "Wightman",
+        "Known problems",
+        "favourable outcome is pass",
+        "Dropped 4,375",
+        "base rate",
+    ):
+        assert fact in card

@@ -1,0 +1,66 @@
+"""The docs' commands and code work as typed."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fairbench
+from helpers import NINE, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:<!-- from (\S+) -->\n)?```(bash|python|toml)\n(.*?)```", re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+def test_the_blocks_run(page, tmp_path):
+    for folder in ("examples", "runs/published"):
+        (tmp_path / folder).parent.mkdir(exist_ok=True)
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        # What a page installs goes to a scratch folder, and nothing is fetched.
+        "PYTHONPATH": str(tmp_path / "installed"),
+        "PIP_TARGET": str(tmp_path / "installed"),
+        "PIP_NO_DEPS": "1",
+        "PIP_NO_INDEX": "1",
+        "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this one the other way round
+    }
+    blocks = BLOCK.findall(page.read_text())
+    script = "".join(code for source, language, code in blocks if language == "python" and not source)
+    commands = [[sys.executable, "-c", script]] if script else []
+    for source, language, code in blocks:
+        if source:
+            assert code in (ROOT / source).read_text()
+        elif language == "toml":
+            (tmp_path / code.splitlines()[0].removeprefix("# ")).write_text(code)
+        elif language == "bash":
+            commands.append(["bash", "-ec", code])
+    for command in commands:
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_published_run_is_whole_and_the_readme_shows_it():
+    rows = fairbench.load_results(ROOT / "runs" / "published").to_frame()
+    assert len(rows) == 7 * 2 * 2 * (len(NINE) + 2)
+    assert set(rows.status) == {"ok"} and rows.repeats.min() >= 10
+
+    script = runpy.run_path(ROOT / "scripts" / "update_readme.py")
+    adult, readme = script["adult"](), (ROOT / "README.md").read_text()
+    assert adult.find("unconstrained").p_leader < 0.05
+    assert script["with_table"](readme, adult) == readme
