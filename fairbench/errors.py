@@ -1,6 +1,13 @@
 """The two kinds of failure that users see, and the wording that they share."""
 
+import importlib
+import os
+import traceback
 from collections.abc import Collection, Iterable
+from pathlib import Path
+
+# Frames of the harness and of the import system say nothing about a method's fault.
+_NOT_THE_METHOD = (f"{Path(__file__).parent}{os.sep}", str(Path(importlib.__file__).parent), "<frozen")
 
 
 class InputError(ValueError):
@@ -23,6 +30,12 @@ def require_known(kind: str, value: str, valid: Collection[str]) -> None:
 
 
 def describe(error: BaseException) -> str:
-    """One line for a leaderboard."""
+    """One line for a leaderboard, with the place in the method's own code."""
     message = " ".join(str(error).split())[:300]
-    return message if isinstance(error, FitError) else f"{type(error).__name__}: {message}"
+    if isinstance(error, FitError):
+        return message
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_NOT_THE_METHOD)
+    ]
+    where = f" ({Path(frames[0].filename).name}, line {frames[0].lineno})" if frames else ""
+    return f"{type(error).__name__}: {message}{where}"

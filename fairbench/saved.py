@@ -5,6 +5,7 @@ import json
 import pickle
 import warnings
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -84,7 +85,7 @@ class SavedModel:
         return decisions.set_axis(frame.index)
 
     def score_table(self, table: Table, layout: Layout, seed: int) -> tuple[pd.DataFrame, list[str]]:
-        """The decisions, and notes on values that training never saw."""
+        """The decisions, and notes on values that are missing or unlike those in training."""
         about = self.description
         if seed < 0:
             raise InputError(f"--seed must not be negative, but is {seed}.")
@@ -95,6 +96,7 @@ class SavedModel:
         unused = [name for name in about.features.numeric if name not in about.inputs]
         numbers, codes = about.features.read(columns, skip=unused)
         groups, notes = self._groups(columns)
+        notes += [*about.features.missing_notes(numbers, codes, skip=unused), *self._scale_notes(numbers)]
         for name, column in zip(about.features.categories, codes.T, strict=True):
             if (column < 0).any():
                 unseen = columns.labels(name).take(column < 0).tally()
@@ -110,6 +112,19 @@ class SavedModel:
         if is_randomised(self.estimator):
             decisions["decision_probability"] = probability
         return decisions, notes
+
+    def _scale_notes(self, numbers: np.ndarray) -> Iterator[str]:
+        """Numbers in another unit, such as percent for shares, would be scored without complaint."""
+        encoder = self.description.encoder
+        for place, centre, scale in zip(encoder.columns, encoder.centres, encoder.scales, strict=True):
+            sizes = np.abs(numbers[np.abs(numbers[:, place]) > 0, place])
+            trained = np.hypot(centre, scale)
+            if centre and len(sizes) and (sizes.min() > 10 * trained or sizes.max() < trained / 25 < abs(centre) / 12):
+                yield (
+                    f"{self.description.features.numeric[place]} is typically {np.median(sizes):.3g} here, "
+                    "but averaged "
+                    f"{centre:.3g} in training. Check its unit."
+                )
 
     def _groups(self, columns: Columns) -> tuple[np.ndarray, list[str]]:
         about = self.description
@@ -135,7 +150,7 @@ def load_model(path: str | PathLike[str]) -> SavedModel:
             stored, pickled = json.loads(archive.read(DESCRIPTION)), archive.read(ESTIMATOR)
         description = Description.model_validate(stored) if stored["format"] <= FORMAT else None
     except (OSError, zipfile.BadZipFile, LookupError, ValueError, TypeError) as error:
-        raise InputError(f"Cannot open {path} as a saved model: {describe(error)}") from None
+        raise InputError(f"Cannot open {path} as a saved model: {error}") from None
     if description is None:
         raise InputError(f"{path} has format version {stored['format']}, and this fairbench reads up to {FORMAT}.")
     try:

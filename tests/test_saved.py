@@ -53,13 +53,20 @@ def test_a_file_in_another_form_gets_the_same_seeded_decisions(folder):
     assert set(scored.Note) == {"'=1+1"}
 
 
-def test_an_unseen_group_is_an_error_only_where_the_group_is_needed(folder):
+def test_rows_unlike_the_training_rows_are_refused_or_pointed_out(folder):
     new = loans(20, seed=3)
     new.loc[4, "sex"] = "diverse"
     with pytest.raises(InputError, match="row 5.*'diverse'.*hardt needs the group"):
         fairbench.load_model(folder / "winner.fairbench").predict(new)
     with pytest.warns(UserWarning, match="members of no group"):
         assert len(fairbench.load_model(folder / "plain.fairbench").predict(new)) == 20
+    known = loans(20, seed=3)
+    with pytest.warns(UserWarning, match="debt ratio is typically .* Check its unit"):
+        fairbench.load_model(folder / "plain.fairbench").predict(
+            known.assign(**{"debt ratio": 100 * known["debt ratio"]})
+        )
+    with pytest.warns(UserWarning, match=r"Missing values.*income \(20\)"):
+        fairbench.load_model(folder / "plain.fairbench").predict(known.assign(income=None))
     with pytest.raises(InputError, match="no column 'age'"):
         fairbench.load_model(folder / "plain.fairbench").predict(new.drop(columns="age"))
 

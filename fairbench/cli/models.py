@@ -31,14 +31,18 @@ def export(
 ) -> None:
     """Refit an entry of a leaderboard on all rows, and save it with its encoding."""
     from fairbench.api import load_results
+    from fairbench.reports.findings import verdict
     from fairbench.reports.wording import printable, wrap
+    from fairbench.running.export import pick_board, refit
 
     _require_free(out, force)
-    saved = load_results(folder).within(max_gap).refit(method, dataset=dataset, criterion=criterion, model=model)
+    table = pick_board(load_results(folder).within(max_gap).leaderboards, dataset, criterion, model)
+    saved = refit(table, method)
     saved.save(out)
     about = saved.description
     strength = "" if about.strength is None else f" at strength {about.strength:g}"
     print(printable(wrap(f"Saved {about.method}{strength} to {out}. It reads the columns {', '.join(about.inputs)}.")))
+    print(printable(wrap(f"On the leaderboard: {verdict(table)}")))
     print("The file holds a pickle: loading it runs code, so load it only where its maker is trusted.", file=sys.stderr)
 
 
@@ -70,7 +74,8 @@ def predict(
     saved = load_model(model)
     table = read_table(data, layout, saved.description.inputs)
     decisions, notes = saved.score_table(table, layout, seed)
-    for note in notes:
+    tally = ", ".join(f"{count:,} {label}" for label, count in decisions["decision"].value_counts().items())
+    for note in [*notes, f"Decisions: {tally}."]:
         print(printable(note), file=sys.stderr)
     added = [f"fairbench_{name}" if name in table.frame.columns else name for name in decisions.columns]
     rows = table.frame.astype(object).where(table.frame.notna(), "").to_numpy().tolist()

@@ -17,6 +17,7 @@ def text(metavar: str, help: str) -> Any:
 Folders = Annotated[list[Path], Argument(metavar="DIR...", help="Run folders that share data and protocol.")]
 Format = Annotated[str, text("NAME", "table (default), markdown, latex, csv or json.")]
 MaxGap = Annotated[float | None, text("G", "Choose the most accurate strength whose validation gaps are at most G.")]
+Groups = Annotated[bool, Option("--groups", help="Show each group's rates too.")]
 Sheet = Annotated[str | None, text("NAME", "The workbook's sheet, if several have the columns.")]
 Encoding = Annotated[str | None, text("NAME", "The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]
 Decimal = Annotated[str | None, text("MARK", "The decimal mark, . or , where the file leaves it in doubt.")]

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
-from fairbench.cli.options import Folders, Format, MaxGap, text
+from fairbench.cli.options import Folders, Format, Groups, MaxGap, text
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 
@@ -14,7 +14,7 @@ def leaderboard(
     folders: Folders,
     format: Format = "table",
     max_gap: MaxGap = None,
-    groups: Annotated[bool, Option("--groups", help="Show each group's rates too.")] = False,
+    groups: Groups = False,
     dataset: Annotated[str | None, text("NAME", "Show this data set only.")] = None,
     criterion: Annotated[str | None, text("NAME", "Show this criterion only.")] = None,
     model: Annotated[str | None, text("NAME", "Show this base model only.")] = None,

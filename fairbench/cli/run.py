@@ -47,6 +47,7 @@ def run(
     delimiter: options.Delimiter = None,
     format: options.Format = "table",
     max_gap: options.MaxGap = None,
+    groups: options.Groups = False,
     jobs: Annotated[int | None, text("N", "Worker processes. Default: one for each core.")] = None,
     time_limit: Annotated[float | None, text("SECONDS", "For one method on one split. Default: 3600.")] = None,
     scheduler: Annotated[str | None, text("ADDRESS", "Compute on the Dask cluster with this scheduler.")] = None,
@@ -106,5 +107,5 @@ def run(
     except KeyboardInterrupt:
         print("Stopped. Finished cells are saved; run again to resume.", file=sys.stderr)
         raise Exit(130) from None
-    print(results.within(max_gap).render(format))
+    print(results.within(max_gap).render(format, groups=groups))
     raise Exit(int(results.failed))

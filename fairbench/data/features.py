@@ -11,11 +11,11 @@ from scipy.stats import rankdata
 
 from fairbench.data.card import Card
 from fairbench.data.columns import Columns
-from fairbench.errors import InputError
+from fairbench.errors import InputError, listing
 
 MAX_ENCODED_COLUMNS = 2000
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|uuid|key|no|nr|num|number|ref|index|idx)\W*$|^id[\W_])|[a-z]I[Dd]$"
+    r"(?i:(^|[\W_])(id|uid|uuid|key|no|nr|num|number|ref|index|idx)\W*$|^id[\W_]|(nr|nummer)\W*$)|[a-z]I[Dd]$"
 )
 
 
@@ -44,6 +44,13 @@ class Schema:
             places = labels.places_in(levels)
             codes[:, place] = np.where(places >= 0, places + 1, np.where(labels.codes < 0, 0, -1))
         return numbers, codes
+
+    def missing_notes(self, numbers: np.ndarray, codes: np.ndarray, skip: Collection[str] = ()) -> list[str]:
+        blanks = zip(
+            [*self.numeric, *self.categories], [*np.isnan(numbers).sum(axis=0), *(codes == 0).sum(axis=0)], strict=True
+        )
+        incomplete = [f"{name} ({count:,})" for name, count in blanks if count and name not in skip]
+        return [f"Missing values, filled from training rows only: {listing(incomplete)}."] if incomplete else []
 
 
 def choose_features(columns: Columns, card: Card, rows: np.ndarray) -> tuple[Schema, dict[str, str]]:

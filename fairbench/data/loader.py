@@ -1,5 +1,6 @@
 """The one loader: a card, and perhaps a DataFrame, become a Dataset."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,7 +89,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
         numeric=schema.numeric,
         categorical=list(schema.categories),
         left_out=left_out,
-        notes=rows.notes + _feature_notes(schema, dataset),
+        notes=[*rows.notes, *schema.missing_notes(numbers, codes), *_suspicions(card, schema, dataset)],
     )
     return Loaded(card, dataset, schema, summary)
 
@@ -126,7 +127,7 @@ def _select_rows(columns: Columns, card: Card, target: str, groups: Labels) -> _
     rows.drop(columns.labels(target).codes < 0, f"without a label ({target} is blank, NA or the like)")
     rows.drop(groups.codes < 0, f"without a group ({' or '.join(card.protected)} is blank, NA or the like)")
     require_groups(card.drop_groups, groups.names, "--drop-group")
-    rows.drop(groups.places_in(card.drop_groups) >= 0, f"of the groups {listing(card.drop_groups)}")
+    rows.drop(groups.places_in(card.drop_groups) >= 0, f"in {listing(card.drop_groups)}, as asked")
     if card.complete_rows:
         dropped = columns.find_all(card.drop, "--drop")
         used = [name for name in columns.find_all(card.features or columns.names, "features") if name not in dropped]
@@ -175,13 +176,12 @@ def _current_decisions(columns: Columns, card: Card, rows: np.ndarray, names: tu
     return places
 
 
-def _feature_notes(schema: Schema, dataset: Dataset) -> list[str]:
-    numbers, codes = dataset.features.numbers, dataset.features.codes
-    blanks = [*np.isnan(numbers).sum(axis=0), *(codes == 0).sum(axis=0)]
-    named = zip([*schema.numeric, *schema.categories], blanks, strict=True)
-    incomplete = [f"{name} ({count:,})" for name, count in named if count]
-    notes = [f"Missing values, filled from training rows only: {listing(incomplete)}."] if incomplete else []
-    return notes + [
-        f"{name!r} all but determines the label. If it is not known when the decision is made, pass it to --drop."
-        for name in giveaways(schema, numbers, codes, dataset.y)
-    ]
+def _suspicions(card: Card, schema: Schema, dataset: Dataset) -> Iterator[str]:
+    y, current = dataset.y, dataset.current
+    for name in giveaways(schema, dataset.features.numbers, dataset.features.codes, y):
+        yield f"{name!r} all but determines the label. If it is not known when the decision is made, pass it to --drop."
+    if current is not None and current[y == 1].mean() < current[y == 0].mean():
+        yield (
+            f"As read, {card.current!r} does worse than chance. Check --current-positive: it must name the decision "
+            f"that predicts {card.positive!r}."
+        )

@@ -110,11 +110,13 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _read_workbook(path: Path, layout: Layout, wanted: Sequence[str]) -> Table:
-    book = python_calamine.CalamineWorkbook.from_path(path, load_merged_cells=False)
+    book = python_calamine.CalamineWorkbook.from_path(path)
     names = [name for name in book.sheet_names if layout.sheet is None or key(name) == key(layout.sheet)]
     if not names:
         raise InputError(f"{path} has no sheet {layout.sheet!r}. Its sheets are: {listing(book.sheet_names)}.")
-    sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    sheets = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) for name in names
+    }
     held = {name: max((_held(row, wanted) for row in rows[:HEADER_WITHIN]), default=0) for name, rows in sheets.items()}
     best = [name for name in names if held[name] == max(held.values())]
     if len(best) > 1 and held[best[0]]:

@@ -147,7 +147,8 @@ class Column:
             mark = self._choose_mark(decimal, point_by_default)
             plain = self._digits.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
             distinct[plain.index] = plain.astype(float)
-            self._require_one_unit()
+            if self._unit() == "%":  # a spreadsheet shows 29.5% and stores 0.295
+                distinct /= 100
         if np.isinf(distinct).any():
             raise InputError(f"Column {self.name!r} holds an infinite value. Mend it, or pass --missing inf.")
         return distinct[self._codes]
@@ -171,8 +172,9 @@ class Column:
             )
         return "."
 
-    def _require_one_unit(self) -> None:
+    def _unit(self) -> str:
         texts = [str(self._texts[i]) for i in self._digits.index]
         example = {"".join(re.findall("[$€£¥%]", text)): text for text in texts}
         if len(example.keys() - {""}) > 1 or example.keys() == {"", "%"}:
             raise InputError(f"Column {self.name!r} mixes units: {listing(map(repr, example.values()))}.")
+        return max(example, default="")

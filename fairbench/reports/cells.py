@@ -32,12 +32,9 @@ def rank(row: Row) -> str:
     return f"{row.rank}{'~' * row.close_to_leader}" if row.rank else "-"
 
 
-def interval(figure: Estimate) -> str:
-    return (
-        ""
-        if math.isnan(figure.low)
-        else "-".join(number(end, 3 if end < 0.9995 else 2) for end in (figure.low, figure.high))
-    )
+def interval(figure: Estimate, dash: str = "-") -> str:
+    ends = () if math.isnan(figure.low) else (figure.low, figure.high)
+    return dash.join(number(end, 3 if end < 0.9995 else 2) for end in ends)
 
 
 def strength(row: Row) -> str:
@@ -65,7 +62,9 @@ def flat_grid(table: Leaderboard) -> Grid:
     rows = []
     for row in table.rows:
         figures = [row.figures[name] for name in columns]
-        texts = [f"{number(each.mean)} ({interval(each)})".removesuffix(" ()") if row.ok else "" for each in figures]
+        texts = [
+            f"{number(each.mean)} ({interval(each, '–')})".removesuffix(" ()") if row.ok else "" for each in figures
+        ]
         notes = ", ".join(filter(None, [standing(row), traits(row)]))
         rows.append([rank(row), row.name, *texts, strength(row), seconds(row), notes])
     return ["rank", "method", *columns.values(), "strength", "time", "notes"], rows

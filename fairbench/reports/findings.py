@@ -43,7 +43,9 @@ def rules(table: Leaderboard) -> Iterator[str]:
             "of the criterion."
         )
         choice = f"The budget is checked on {protocol.select_on} rows, so test gaps can exceed it."
-    sees = "The group is hidden from the features." if protocol.blind else "Every method has the group as a feature."
+    encoded = protocol.encoding == "standard" or set(table.data.protected) <= set(table.data.numeric)
+    visible = encoded and not protocol.blind
+    sees = "Every method has the group as a feature." if visible else "The group is hidden from the features."
     splits = (
         f"{protocol.repeats} split{'s' * (protocol.repeats > 1)} of {1 - protocol.test_size:.0%} to "
         f"{protocol.test_size:.0%}"
@@ -124,18 +126,23 @@ def _cause(table: Leaderboard, constant: Row) -> str:
     if rarer < RARE and table.protocol.score == "accuracy":
         return (
             f"The likely cause is a rare outcome: one answer is already right {1 - rarer:.1%} of the time. "
-            "Try --score balanced_accuracy."
+            "Try a new run with --score balanced_accuracy."
         )
     score = table.protocol.score
     gain = max(row.figures[score].mean for row in table.ranked or table.rows if row.ok) - constant.figures[score].mean
     noise = sum(table.noise_floors.values())
-    if table.max_gap is None and noise > gain / 3 > 0:
-        return (
-            f"The likely cause is too few rows: sampling noise alone gives an exactly fair classifier gaps of "
-            f"{number(noise)}, and the most accurate method gains only {number(gain)} in {score_name(table)}."
-        )
+    noisy = table.max_gap is None and noise > gain / 3 > 0
+    floor = f"sampling noise alone gives an exactly fair classifier gaps of {number(noise)}"
     if table.ranked and table.ranked[0].losses.mean() < constant.losses.mean():
-        return "The likely cause is too few repeats or rows for a difference of this size."
+        advice = " Try --repeats 10." if table.protocol.repeats < 10 else ""
+        return (
+            f"The likely cause is too few rows or repeats for a difference of this size{f': {floor}' * noisy}.{advice}"
+        )
+    if noisy:
+        return (
+            f"The likely cause is too few rows: {floor}, to set against a gain of at most {number(gain)} in "
+            f"{score_name(table)}."
+        )
     if table.max_gap is None and table.ranked and gain > 0:
         return (
             f"What the ranked methods gain in {score_name(table)}, at most {number(gain)}, does not pay for their gaps."
@@ -146,6 +153,9 @@ def _cause(table: Leaderboard, constant: Row) -> str:
 
 def remarks(table: Leaderboard) -> Iterator[str]:
     """Further findings about the whole board."""
+    marks = [row.close_to_leader for row in table.ranked[1:]]
+    if marks != sorted(marks, reverse=True):
+        yield "A method far behind keeps its ~ if its distance from the leader varies widely between splits."
     yield from _more_repeats(table)
     if floors := table.noise_floors:
         gaps = ", ".join(f"{RATE_NAMES[rate]} gap {number(floor)}" for rate, floor in floors.items())

@@ -68,7 +68,8 @@ def escape_latex(text: str) -> str:
         # pdfLaTeX stops at a letter that it has no font for. XeLaTeX and LuaLaTeX get the real one.
         return rf"\ifdefined\Umathchar{{}}{character}\else{{[U+{ord(character):04X}]}}\fi{{}}"
 
-    return "".join(map(escape, printable(" ".join(text.split())))).replace("--", "-{}-")
+    escaped = "".join(map(escape, printable(" ".join(text.split())))).replace("--", "-{}-")
+    return re.sub(r"(^| )''", r"\1``", escaped)
 
 
 def _latex_table(caption: str, header: list[str], lines: list[str], notes: str, names: int) -> str:
@@ -104,7 +105,9 @@ def as_latex(tables: Sequence[Leaderboard], groups: bool = False) -> str:
             means = [number(figure.mean) if row.ok else "" for figure in figures]
             lines.append(_latex_line([cells.rank(row), row.name, *means, cells.strength(row), cells.seconds(row)]))
             label = ", ".join(filter(None, [cells.standing(row), cells.traits(row)]))
-            lines.append(_latex_line(["", label, *map(cells.interval, figures), "", ""], r"\tiny "))
+            lines.append(
+                _latex_line(["", label, *(cells.interval(figure, "–") for figure in figures), "", ""], r"\tiny ")
+            )
         notes = [*describe_data(table.data), *findings.rules(table), *findings.grouped_notes(table), cells.LEGEND]
         header = ["rank", "method", *columns.values(), "strength", "time"]
         parts.append(

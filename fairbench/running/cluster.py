@@ -7,6 +7,7 @@ from typing import Any
 
 from distributed import Client, SchedulerPlugin, WorkerPlugin, get_worker
 from joblib import Parallel, delayed, parallel_config
+from joblib._dask import DaskDistributedBackend
 
 from fairbench.data.dataset import Dataset
 from fairbench.errors import InputError
@@ -46,6 +47,11 @@ class Janitor(SchedulerPlugin):
             scheduler.remove_plugin(self.name)
 
 
+class _AlwaysRemote(DaskDistributedBackend):
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return max(2, super().effective_n_jobs(n_jobs))  # with one worker thread, joblib would compute locally
+
+
 def _perform_on_worker(station_name: str, job: Job, time_limit: float) -> tuple[str, Outcome]:
     station = get_worker().plugins[station_name]
     assert isinstance(station, Station)
@@ -63,10 +69,10 @@ def run_on_cluster(
     try:
         client.register_plugin(Janitor(name, client.id))
         client.register_plugin(Station({job.data_key: datasets[job.data_key] for job in jobs}), name=name)
-        with parallel_config(backend="dask", client=client, wait_for_workers_timeout=WAIT_FOR_WORKERS_SECONDS):
+        with parallel_config(_AlwaysRemote(client=client, wait_for_workers_timeout=WAIT_FOR_WORKERS_SECONDS)):
             # joblib waits for ever on a task that Dask has given up, so silence past any cell's limit ends the run.
             parallel = Parallel(
-                n_jobs=max(2, len(jobs)),
+                n_jobs=-1,
                 batch_size=1,
                 pre_dispatch="all",
                 return_as="generator_unordered",

@@ -52,9 +52,13 @@ def refit(
         raise InputError(f"The data of {table.data.name} have changed since the run. Run again before exporting.")
     if objects and row.name in objects:
         recipe = Recipe.of_object(row.name, objects[row.name])
+    elif entry.facts.plugin:
+        require_known("installed method", entry.facts.plugin, registry.installed())
+        recipe = Recipe(entry.facts.plugin, options=entry.options)
     else:
-        recipe = Recipe(entry.options.use or row.name, options=entry.options)
-        require_known("installed method", str(recipe.plugin), registry.installed())
+        raise InputError(
+            f"{row.name} was passed to fairbench.run, not installed. Call refit on the results of that run."
+        )
 
     with closing(Sandbox()) as sandbox:
         profile = sandbox.call(Recipe.profile, recipe, time_limit=None)

@@ -146,3 +146,16 @@ def test_a_users_card_finds_its_file_beside_it(loans_csv):
         'files = [{ name = "loans.csv" }]\ntarget = "status"\npositive = "default"\nprotected = "sex"', "utf-8-sig"
     )
     assert load(find_card(str(card))).summary.fingerprint == read(loans()).summary.fingerprint
+
+
+def test_percentages_are_shares():
+    found = read(FRAME.assign(**{"debt ratio": FRAME["debt ratio"].map("{:.2%}".format)}))
+    np.testing.assert_allclose(found.dataset.features.numbers[:, 1], FRAME["debt ratio"])
+
+
+@pytest.mark.parametrize(("decision", "warned"), [("deny", False), ("approve", True)])
+def test_reversed_current_decisions_are_pointed_out(decision, warned):
+    frame = FRAME.assign(now=np.where(FRAME["debt ratio"] > 0.4, "deny", "approve"))
+    assert (
+        "worse than chance" in "".join(read(frame, current="now", current_positive=decision).summary.notes)
+    ) == warned

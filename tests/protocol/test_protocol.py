@@ -123,7 +123,7 @@ def test_failed_candidates_are_left_out_and_a_method_fails_with_the_last():
     assert [candidate.strength for candidate in outcome.candidates] == [0] and outcome.error is None
     for reason, expected in zip(outcome.dropped, ("not this one", "ConvergenceWarning", "returned nan"), strict=True):
         assert expected in reason
-    assert run(1).error == "ValueError: not this one"
+    assert run(1).error.startswith("ValueError: not this one (test_protocol.py, line")
 
 
 def counts_with(*rates):

@@ -1,7 +1,7 @@
 import pytest
 from scipy import stats
 
-from boards import FAIR, POOR, UNFAIR, board
+from boards import FAIR, POOR, UNFAIR, board, counts
 from fairbench.api import Results
 from fairbench.reports import findings
 from fairbench.results.across import compare
@@ -64,11 +64,14 @@ def test_a_lead_over_the_constant_within_noise_names_no_winner():
 
 
 def test_more_repeats_are_suggested_only_where_they_would_help():
-    def advice(rival):
-        return next(findings.remarks(rank_boards([board({"a": [FAIR], "b": [rival]}, repeats=2, noise=0.01)])[0]))
+    def advice(*rival_errors):
+        both = board({"a": [FAIR], "b": [FAIR]}, repeats=3, noise=0)
+        for outcome, error in zip(both.series[2].stored, rival_errors, strict=True):
+            outcome.candidates[0].test = counts([(error, error)] * 2)
+        return next(findings.remarks(rank_boards([both])[0]))
 
-    assert "--repeats 10 tells b" in advice([(0.25, 0.25)] * 2)
-    assert "unlikely" in advice([(0.2, 0.2)] * 2)
+    assert "--repeats 10 tells b" in advice(0.215, 0.225, 0.235)
+    assert "unlikely" in advice(0.19, 0.205, 0.22)
 
 
 @pytest.mark.parametrize(("favourable", "expected"), [("default", {"down"}), ("repaid", {"up"}), (None, set())])

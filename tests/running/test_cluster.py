@@ -9,6 +9,7 @@ from distributed import Client, LocalCluster
 
 import fairbench
 import faulty
+from fairbench.data.dataset import Dataset
 from helpers import LOAN_OPTIONS, LOANS, command, figures, install_plugins, loans
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -60,7 +61,7 @@ def test_figures_equal_the_local_ones_even_if_a_worker_is_killed(client, site, g
 def test_a_plugin_that_crashes_or_hangs_fails_alone(client):
     methods = [*faulty.REASONS, "steady"]
     results = fairbench.run(
-        loans(), **LOANS, methods=methods, repeats=1, time_limit=15, scheduler=client.scheduler.address
+        loans(), **LOANS, methods=methods, repeats=1, time_limit=4, scheduler=client.scheduler.address
     )
     faulty.assert_each_failed_alone(figures(results))
 
@@ -79,3 +80,13 @@ def test_a_killed_run_leaves_neither_processes_nor_data_on_the_cluster(client, s
     run.kill()
     run.wait()
     faulty.wait_until(lambda: faulty.gone([sandbox]) and not stations(), 30)
+
+
+def test_a_single_worker_serves_and_the_data_is_not_sent_with_each_cell(client, monkeypatch):
+    client.cluster.scale(1)
+    faulty.wait_until(lambda: len(client.nthreads()) == 1)
+    sent = []
+    monkeypatch.setattr(Dataset, "__getstate__", lambda self: sent.append(1) or vars(self), raising=False)
+    results = fairbench.run(loans(), **LOANS, methods="steady", repeats=6, scheduler=client.scheduler.address)
+    assert not results.failed
+    assert len(sent) == 1

@@ -18,7 +18,7 @@ def run_options(loans_csv, tmp_path, monkeypatch):
 def test_a_plugin_that_crashes_or_hangs_fails_alone(run_options, tmp_path, jobs):
     methods = ",".join([*faulty.REASONS, "steady"])
     done = cli(
-        *run_options, "--methods", methods, "--repeats", 1, "--jobs", jobs, "--time-limit", 15, cwd=tmp_path, status=1
+        *run_options, "--methods", methods, "--repeats", 1, "--jobs", jobs, "--time-limit", 4, cwd=tmp_path, status=1
     )
     faulty.assert_each_failed_alone(figures(done.stdout))
 
