@@ -1,6 +1,7 @@
 """From experiments to the manifest's entries and the cells that they need."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import product
 from math import ceil
 from typing import Any
@@ -18,6 +19,8 @@ from fairbench.running.jobs import Job
 from fairbench.running.recipe import Profile, Recipe, load_profiles
 from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
+
+BOOSTING_COST = 10  # against the same method on the logistic model
 
 
 def recipes_for(experiment: Experiment, objects: Mapping[str, Any]) -> dict[str, Recipe]:
@@ -100,48 +103,44 @@ class Plan:
         current = loaded.dataset.current
         data_key = data.fingerprint + ("" if current is None else hash_arrays(current))
         self.datasets[data_key] = loaded.dataset
-        size = data.rows * (len(data.numeric) + len(data.categorical))
-
-        def add_entry(entry: Entry, recipe: Recipe | None, code: str, model: str, cost: float) -> None:
-            # A method that aims elsewhere is built alike, and gives the same counts, under every criterion.
-            criterion = (protocol.nuisance_by == "log_loss" and entry.facts.aim) or entry.criterion
-            for repeat in range(protocol.repeats) if not (entry.skipped or entry.error) else ():
-                key = digest([data.fingerprint, protocol.model_dump(), criterion, model, code, repeat])
-                self.jobs[key] = Job(key, data_key, recipe, code, protocol, entry.criterion, model, repeat, cost * size)
-                entry.cells.append(key)
-            if self._entries.setdefault((entry.board, entry.method), entry).cells != entry.cells:
-                raise InputError(f"{entry.method} is set up in two ways for {data.name}. Rename one with `use`.")
 
         profiles = load_profiles(recipes, self._pool)
         for criterion, model in product(experiment.criteria, experiment.models):
-            board: dict[str, Any] = {
-                "dataset": data.name,
-                "criterion": criterion,
-                "model": model,
-                "command": self._command,
-            }
+            new_entry = partial(Entry, dataset=data.name, criterion=criterion, model=model, command=self._command)
             for name, recipe in recipes.items():
-                entry, profile = Entry(**board, method=name, options=recipe.options), profiles[name]
-                if isinstance(profile, str):
-                    entry.error = profile
-                    add_entry(entry, recipe, "", model, 0)
-                    continue
-                if profile.bad_options:
-                    raise InputError(f"{name} does not take the suite's parameters: {profile.bad_options}.")
-                entry.facts = profile.facts(criterion, model, protocol.score)
-                entry.facts.plugin = recipe.plugin
-                if protocol.blind and profile.method.needs_group:
-                    entry.skipped = "it needs the group to decide, and the run is blind"
-                boosted = profile.method.uses_base_model and model == "boosting"
-                add_entry(
-                    entry,
-                    recipe,
-                    profile.code,
-                    model if boosted else "logistic",
-                    profile.method.cost * (5 if boosted else 1),
-                )
+                self._add_method(new_entry(method=name, options=recipe.options), recipe, profiles[name], data_key)
             if current is not None:
-                facts = MethodFacts(summary=f"The decisions in the column {loaded.card.current}.")
-                add_entry(
-                    Entry(**board, method=CURRENT_MODEL, facts=facts), None, digest([data_key, fingerprint([])]), "", 0
-                )
+                summary = f"The decisions in the column {loaded.card.current}."
+                facts = MethodFacts(summary=summary, code=digest([data_key, fingerprint([])]))
+                self._add_entry(new_entry(method=CURRENT_MODEL, facts=facts), None, data_key, cost=0)
+
+    def _add_method(self, entry: Entry, recipe: Recipe, profile: Profile | str, data_key: str) -> None:
+        if isinstance(profile, str):
+            entry.error = profile
+            self._add_entry(entry, recipe, data_key, cost=0)
+            return
+        if profile.bad_options:
+            raise InputError(f"{entry.method} does not take the suite's parameters: {profile.bad_options}.")
+        protocol = self._records[entry.dataset].protocol
+        entry.facts = profile.facts(entry.criterion, entry.model, protocol.score)
+        entry.facts.plugin = recipe.plugin
+        if protocol.blind and profile.method.needs_group:
+            entry.skipped = "it needs the group to decide, and the run is blind"
+        boosted = profile.method.uses_base_model and entry.model == "boosting"
+        self._add_entry(entry, recipe, data_key, profile.method.cost * (BOOSTING_COST if boosted else 1), boosted)
+
+    def _add_entry(
+        self, entry: Entry, recipe: Recipe | None, data_key: str, cost: float, boosted: bool = False
+    ) -> None:
+        record = self._records[entry.dataset]
+        data, protocol, code = record.summary, record.protocol, entry.facts.code
+        cost *= data.rows * (len(data.numeric) + len(data.categorical))
+        # A method that ignores the base model, or aims at another criterion, shares its cells between boards.
+        model = "boosting" if boosted else "logistic"
+        criterion = (protocol.nuisance_by == "log_loss" and entry.facts.aim) or entry.criterion
+        for repeat in range(protocol.repeats) if not (entry.skipped or entry.error) else ():
+            key = digest([data.fingerprint, protocol.model_dump(), criterion, model, code, repeat])
+            self.jobs[key] = Job(key, data_key, recipe, code, protocol, entry.criterion, model, repeat, cost)
+            entry.cells.append(key)
+        if self._entries.setdefault((entry.board, entry.method), entry).cells != entry.cells:
+            raise InputError(f"{entry.method} is set up in two ways for {data.name}. Rename one with `use`.")

@@ -161,7 +161,7 @@ def test_adversarial(benchmark, report):
     )
 
     def fit_rival(alpha):
-        return AdversarialFairnessClassifier(
+        rival = AdversarialFairnessClassifier(
             backend="torch",
             predictor_model=[],
             adversary_model=[],
@@ -170,9 +170,10 @@ def test_adversarial(benchmark, report):
             alpha=alpha,
             batch_size=default.batch_size,
             epochs=-1,
-            max_iter=default.steps,
             random_state=0,
-        ).fit(dense, y, sensitive_features=groups)
+        )
+        rival.max_iter = default.steps  # its constructor counts whole epochs only
+        return rival.fit(dense, y, sensitive_features=groups)
 
     def objective(model):
         decisions = model.predict(dense)
