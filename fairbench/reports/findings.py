@@ -1,6 +1,7 @@
 """What a leaderboard shows and what it does not, in words."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -233,6 +234,29 @@ def grouped_notes(table: Leaderboard) -> Iterator[str]:
         )
 
 
+def overall(tables: Sequence[Leaderboard]) -> str:
+    """The main finding over several leaderboards."""
+    won = [(table, table.winner.name) for table in tables if table.winner]
+    text = f"On {len(won)} of {len(tables)} leaderboards, a method is shown to beat giving everyone the same answer."
+    if won:
+        leads = Counter(sorted(name for _, name in won)).most_common()
+        clear = sum(not any(row.close_to_leader for row in table.rows) for table, _ in won)
+        text += f" The leaders there are {listing(f'{name} ({count})' for name, count in leads)}"
+        text += (
+            f", and {clear} of those leads are clear of every rival."
+            if clear
+            else ", but no lead is clear of every rival."
+        )
+    if any(row.versus_hardt for table in tables for row in table.rows):
+        better = sorted({row.name for table in tables for row in table.rows if row.versus_hardt == "better"})
+        text += (
+            f" Shown to beat post-processing ({POST_PROCESSING}) on at least one: {listing(better)}."
+            if better
+            else f" No method is shown to beat post-processing ({POST_PROCESSING}) of the same base model."
+        )
+    return text
+
+
 def across_title(comparison: Comparison) -> str:
     return (
         f"Across {len(comparison.datasets)} data sets: {CRITERION_NAMES[comparison.criterion]}, "
@@ -242,7 +266,8 @@ def across_title(comparison: Comparison) -> str:
 
 def across_verdict(comparison: Comparison) -> str:
     means = comparison.mean_ranks
-    text = f"{comparison.methods[0]} has the best mean rank, {means[0]:.1f} of {len(means)}. "
+    best = comparison.methods[: np.isclose(means, means[0]).sum()]
+    text = f"{' and '.join(best)} {'share' if best[1:] else 'has'} the best mean rank, {means[0]:.1f} of {len(means)}. "
     if comparison.friedman_p >= ALPHA:
         text += f"The Friedman test does not show that the methods' ranks differ ({p_value(comparison.friedman_p)})."
     else:
@@ -252,7 +277,7 @@ def across_verdict(comparison: Comparison) -> str:
             if mean - means[0] > comparison.critical_difference
         ]
         text += (
-            f"The methods' ranks differ (Friedman test, {p_value(comparison.friedman_p)}). Behind it by more than "
+            f"The methods' ranks differ (Friedman test, {p_value(comparison.friedman_p)}). Behind by more than "
             f"the critical difference of {comparison.critical_difference:.1f}: {listing(behind) or 'none'}."
         )
     return text + (

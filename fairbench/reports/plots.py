@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from fairbench.reports import findings
 from fairbench.reports.figures import COLOURS, FAINT, GREY, INK, styled
@@ -80,7 +80,7 @@ def frontier_figure(table: Leaderboard, narrow: bool = False, titled: bool = Tru
         axes.set_xlabel(f"test {findings.gap_sum(table)} (lower is fairer)")
         axes.set_ylabel(f"test {findings.score_name(table)}")
         axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))
         if titled:
             axes.set_title(printable(findings.title(table)))
         place: Any = "outside lower center" if narrow else "outside right center"
@@ -104,14 +104,13 @@ def critical_difference_figure(comparison: Comparison, narrow: bool = False, tit
         for place, mean in enumerate(means):
             axes.plot([mean, mean, 1], [0, top + place, top + place], color=GREY, linewidth=0.8)
             axes.plot(mean, top + place, "o", color=COLOURS[0], clip_on=False)
-            axes.annotate(
-                f"{mean:.1f}", (mean, top + place), (6, 0), textcoords="offset points", va="center", fontsize=9
-            )
         for level, (start, end) in enumerate(cliques):
             axes.plot(means[[start, end]], [0.5 + 0.5 * level] * 2, color=INK, linewidth=4, solid_capstyle="round")
         axes.set(xlim=(1, count), ylim=(top + count - 0.4, 0), xticks=range(1, count + 1))
         axes.set_yticks(
-            top + np.arange(count), [textwrap.shorten(printable(name), 40) for name in comparison.methods], color=INK
+            top + np.arange(count),
+            [f"{printable(name)[:30]}  {mean:.1f}" for name, mean in zip(comparison.methods, means, strict=True)],
+            color=INK,
         )
         axes.tick_params(left=False, bottom=False, labelbottom=False, top=True, labeltop=True)
         axes.spines[["left", "bottom"]].set_visible(False)

@@ -13,7 +13,6 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from fairbench.atomic import write_atomically
-from fairbench.errors import listing
 from fairbench.reports import cells, figures, findings, plots, rows, wording
 from fairbench.results.across import Comparison, compare
 from fairbench.results.boards import Board
@@ -49,7 +48,7 @@ def write_site(boards: Sequence[Board], out: Path) -> Path:
     if not single:
         across = [_across(comparison, out) for comparison in compare(tables)]
         page = templates.get_template("overview.html").render(
-            tables=tables, across=across, finding=_overall_finding(tables), **_appendix(tables)
+            tables=tables, across=across, finding=findings.overall(tables), **_appendix(tables)
         )
         write_atomically(out / "index.html", page)
     write_atomically(out / "leaderboard.json", rows.as_json(tables))
@@ -109,22 +108,6 @@ def _across(comparison: Comparison, out: Path) -> dict[str, Any]:
         _inline(plots.critical_difference_figure(comparison, narrow, titled=False), {}) for narrow in (False, True)
     ]
     return {"comparison": comparison, "name": name, "drawn": drawn}
-
-
-def _overall_finding(tables: Sequence[Leaderboard]) -> str:
-    winners = [table.winner.name for table in tables if table.winner]
-    wins = sorted(set(winners), key=lambda name: (-winners.count(name), name))
-    text = (
-        f"On {len(winners)} of {len(tables)} leaderboards, a method is shown to beat giving everyone the same answer."
-    )
-    if winners:
-        clear = sum(not any(row.close_to_leader for row in table.rows) for table in tables if table.winner)
-        text += f" Those are led by {listing(f'{name} ({winners.count(name)})' for name in wins)}."
-        text += f" On {clear} of them the leader can be told from every other method."
-    if any(row.versus_hardt for table in tables for row in table.rows):
-        better = sum(any(row.versus_hardt == "better" for row in table.rows) for table in tables)
-        text += f" A method is shown to beat post-processing of the same base model on {better or 'none'}."
-    return text
 
 
 def _appendix(tables: Sequence[Leaderboard]) -> dict[str, Any]:
