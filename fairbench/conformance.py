@@ -126,11 +126,12 @@ def _seeds_repeat(subject: _Subject) -> None:
 
 
 def _seeds_matter(subject: _Subject) -> None:
-    estimator = subject.fit(subject.middle)
+    strongest = subject.method.strengths[-1]
+    estimator = subject.fit(strongest)
     draws = is_randomised(estimator) and (np.minimum(p := subject.decide(estimator), 1 - p)).sum() > 10
     if not (subject.method.seeded or draws):
         raise NotApplicable("it is not declared as seeded, and decides without chance")
-    other = subject.fit(subject.middle, seed=1)
+    other = subject.fit(strongest, seed=1)
     _require(not np.array_equal(subject.outputs(estimator), subject.outputs(other)), "another seed changes nothing")
 
 

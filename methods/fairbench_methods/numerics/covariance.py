@@ -15,7 +15,7 @@ from fairbench import FitError
 from fairbench_methods.numerics.logloss import LogLoss, inverse_root, update_inverse
 from fairbench_methods.numerics.newton import Newton
 
-MAX_STEPS = 500
+MAX_STEPS = 3000  # a group with a handful of errors makes sharp kinks, and can take a thousand
 TOLERANCE = 1e-8  # on the decrease of the mean loss
 FEASIBLE = 1e-7
 
