@@ -76,9 +76,9 @@ def _latex_table(caption: str, header: list[str], lines: list[str], notes: str, 
     return "\n".join(
         [
             r"\begin{table}[htbp]",
-            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{2.5pt}",
             rf"\caption{{{escape_latex(caption)}}}",
-            rf"\begin{{tabular}}{{{'l' * names}{'c' * (len(header) - names)}}}",
+            rf"\begin{{tabular}}{{@{{}}{'l' * names}{'c' * (len(header) - names)}@{{}}}}",
             r"\toprule",
             _latex_line(header),
             r"\midrule",
@@ -103,10 +103,13 @@ def as_latex(tables: Sequence[Leaderboard], groups: bool = False) -> str:
         for row in table.rows:
             figures = [row.figures[name] for name in columns]
             means = [number(figure.mean) if row.ok else "" for figure in figures]
-            lines.append(_latex_line([cells.rank(row), row.name, *means, cells.strength(row), cells.seconds(row)]))
+            lines.append(
+                _latex_line([cells.rank(row), row.name, *means, cells.strength(row), cells.seconds(row)]) + "[-3pt]"
+            )
             label = ", ".join(filter(None, [cells.standing(row), cells.traits(row)]))
             lines.append(
                 _latex_line(["", label, *(cells.interval(figure, "–") for figure in figures), "", ""], r"\tiny ")
+                + "[2pt]"
             )
         notes = [*describe_data(table.data), *findings.rules(table), *findings.grouped_notes(table), cells.LEGEND]
         header = ["rank", "method", *columns.values(), "strength", "time"]
