@@ -79,7 +79,7 @@ def verdict(table: Leaderboard) -> str:
         cause = f" {_cause(table, constant)}" if reasons == ["nearly constant"] else ""
         return f"No winner: no method can be ranked ({' or '.join(reasons)}).{cause}"
     leader = table.ranked[0]
-    figure, name = ("objective", "objective") if table.max_gap is None else (table.protocol.score, score_name(table))
+    figure, name = table.ranked_figure, table.ranked_figure.replace("_", " ")
     figures = f"{name} {number(leader.figures[figure].mean)} against {number(constant.figures[figure].mean)}"
     always = f'always answering "{table.data.labels[table.data.base_rate > 0.5]}"'
     if leader.losses.mean() >= constant.losses.mean():

@@ -71,10 +71,9 @@ def _templates() -> jinja2.Environment:
 
 def _whiskers(table: Leaderboard) -> dict[str, dict[str, str]]:
     """Where each row's ranked figure and its interval lie, as shares of one scale."""
-    figure = "objective" if table.max_gap is None else table.protocol.score
     spans = {}
     for row in table.rows:
-        estimate = row.figures[figure]
+        estimate = row.figures[table.ranked_figure]
         if not np.isnan(estimate.mean):
             spans[row.name] = np.nan_to_num([estimate.low, estimate.mean, estimate.high], nan=estimate.mean)
     ends = np.array(list(spans.values()) or [np.zeros(3)])

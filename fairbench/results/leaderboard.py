@@ -144,6 +144,10 @@ class Leaderboard:
         return {"dataset": self.data.name, "criterion": self.board.criterion, "model": self.board.model}
 
     @property
+    def ranked_figure(self) -> str:
+        return "objective" if self.max_gap is None else self.protocol.score
+
+    @property
     def ranked(self) -> list[Row]:
         return [row for row in self.rows if row.rank]
 
@@ -243,8 +247,9 @@ def _mark_levelling_down(leaderboard: Leaderboard, peers: Sequence[Row]) -> None
 
     for row in leaderboard.rows:
         plain = _on_same_base(row, UNCONSTRAINED, peers)
-        for rate in CRITERIA[leaderboard.board.criterion] if plain else ():
-            assert plain is not None
+        if plain is None:
+            continue
+        for rate in CRITERIA[leaderboard.board.criterion]:
             before, after = benefit(plain, rate), benefit(row, rate)
             worst_off = before.argmin()
             if np.ptp(after) <= np.ptp(before) - NARROWED and after[worst_off] <= before[worst_off]:
