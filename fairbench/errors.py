@@ -3,7 +3,8 @@
 import importlib
 import os
 import traceback
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 # Frames of the harness and of the import system say nothing about a method's fault.
@@ -39,3 +40,23 @@ def describe(error: BaseException) -> str:
     ]
     where = f" ({Path(frames[0].filename).name}, line {frames[0].lineno})" if frames else ""
     return f"{type(error).__name__}: {message}{where}"
+
+
+class Problems:
+    """Gathers refusals, so that one message names everything that needs attention."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, None] = {}
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._messages[str(error)] = None
+
+    def raise_any(self) -> None:
+        if len(self._messages) > 1:
+            raise InputError("\n- ".join([f"{len(self._messages)} things need attention:", *self._messages]))
+        if self._messages:
+            raise InputError(*self._messages)

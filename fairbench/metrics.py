@@ -8,21 +8,28 @@ import numpy as np
 
 from fairbench.method import CRITERIA
 
-RATES = ("fpr", "fnr", "parity")
 
-
-def confusion_counts(decisions: np.ndarray, y: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
+def confusion_counts(
+    decisions: np.ndarray, y: np.ndarray, groups: np.ndarray, n_groups: int, weights: np.ndarray | None = None
+) -> np.ndarray:
     """`decisions` holds each row's decision, or its probability of being decided 1."""
     cells = 2 * groups + y
     counts = np.empty((2 * n_groups, 2))
-    counts[:, 1] = np.bincount(cells, weights=decisions, minlength=2 * n_groups)
-    counts[:, 0] = np.bincount(cells, minlength=2 * n_groups) - counts[:, 1]
+    counts[:, 1] = np.bincount(cells, decisions if weights is None else decisions * weights, minlength=2 * n_groups)
+    counts[:, 0] = np.bincount(cells, weights, minlength=2 * n_groups) - counts[:, 1]
     return counts.reshape(n_groups, 2, 2)
 
 
-def balancing_weights(y: np.ndarray) -> np.ndarray:
-    """1 / (2 P(y)) for each row, under which error is one minus balanced accuracy."""
-    return (len(y) / (2 * np.bincount(y)))[y]
+def balancing_weights(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row's weight over 2 P(y), under which error is one minus balanced accuracy."""
+    return weights * (weights.sum() / (2 * np.bincount(y, weights)))[y]
+
+
+def area_under_roc(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """The chance that a positive row outscores a negative one, with ties counted as half."""
+    places = np.unique(scores, return_inverse=True)[1]
+    positives, negatives = np.bincount(places, weights * y), np.bincount(places, weights * (1 - y))
+    return float(ratio(positives @ (negatives.cumsum() - negatives / 2), positives.sum() * negatives.sum()))
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

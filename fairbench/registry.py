@@ -75,7 +75,7 @@ class PlainEstimator:
         if takes(fit, "sensitive_features") or open_ended:
             extra["sensitive_features"] = sensitive_features
         if self.balanced and takes(fit, "sample_weight"):
-            extra["sample_weight"] = balancing_weights(y)
+            extra["sample_weight"] = balancing_weights(y, y * 0 + 1.0)
         fit(X, y, **extra)
         return self
 

@@ -16,17 +16,17 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from fairbench.atomic import write_atomically
 from fairbench.data.card import Layout
-from fairbench.data.columns import Columns
+from fairbench.data.columns import Columns, Reading
 from fairbench.data.dataset import Features
 from fairbench.data.features import Schema
+from fairbench.data.files.table import Table, from_frame
 from fairbench.data.groups import read_groups
-from fairbench.data.tables import Table, from_frame
 from fairbench.errors import InputError, describe, listing
 from fairbench.method import Method
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.fitting import Rows, decide, is_randomised
+from fairbench.writing import write_atomically
 
 FORMAT = 1
 DESCRIPTION, ESTIMATOR = "model.json", "estimator.pickle"
@@ -90,13 +90,13 @@ class SavedModel:
         if seed < 0:
             raise InputError(f"--seed must not be negative, but is {seed}.")
         layout = layout.model_copy(update={"missing": [*about.missing, *layout.missing]})
-        columns = Columns(table, layout, about.recode)
+        columns = Columns(table, layout, Reading(about.recode))
         columns.find_all(about.inputs, "the model needs it")
         # A blind model may have been read with a protected column that it never used.
         unused = [name for name in about.features.numeric if name not in about.inputs]
-        numbers, codes = about.features.read(columns, skip=unused)
+        numbers, codes = about.features.read(columns, np.ones(columns.n_rows, dtype=bool), skip=unused)
         groups, notes = self._groups(columns)
-        notes += [*about.features.missing_notes(numbers, codes, skip=unused), *self._scale_notes(numbers)]
+        notes += [*about.features.missing_notes(numbers, codes), *self._scale_notes(numbers)]
         for name, column in zip(about.features.categories, codes.T, strict=True):
             if (column < 0).any():
                 unseen = columns.labels(name).take(column < 0).tally()
@@ -130,7 +130,7 @@ class SavedModel:
         about = self.description
         if not about.uses_group:
             return np.zeros(columns.n_rows, dtype=int), []
-        found = read_groups(columns, about.protected, about.cut, about.merge, check_merge=False)
+        found = read_groups(columns, about.protected, about.cut, about.merge, about.groups)
         groups = found.places_in(about.groups)
         if (groups >= 0).all():
             return groups, []

@@ -36,7 +36,7 @@ def main() -> None:
     try:
         app(prog_name="fairbench")
     except (InputError, FitError) as error:
-        from fairbench.reports.wording import printable
+        from fairbench.text import printable
 
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -42,7 +42,8 @@ def methods() -> None:
 def datasets(name: Annotated[str | None, Argument(help="Print this data set's card.")] = None) -> None:
     """List the data sets, or print one's card."""
     from fairbench.data.card import built_in_names, find_card
-    from fairbench.reports.wording import describe_columns, describe_data, printable, wrap
+    from fairbench.reports.wording import describe_columns, describe_data, wrap
+    from fairbench.text import printable
 
     if name is None:
         for card in map(find_card, built_in_names()):

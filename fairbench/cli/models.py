@@ -32,8 +32,9 @@ def export(
     """Refit an entry of a leaderboard on all rows, and save it with its encoding."""
     from fairbench.api import load_results
     from fairbench.reports.findings import verdict
-    from fairbench.reports.wording import printable, wrap
+    from fairbench.reports.wording import wrap
     from fairbench.running.export import pick_board, refit
+    from fairbench.text import printable
 
     _require_free(out, force)
     table = pick_board(load_results(folder).within(max_gap).leaderboards, dataset, criterion, model)
@@ -59,12 +60,12 @@ def predict(
     force: Force = False,
 ) -> None:
     """Score a file with a saved model. Loading a model runs code from it: use only one that you trust."""
-    from fairbench.atomic import write_atomically
     from fairbench.data.card import Layout
-    from fairbench.data.tables import read_table
+    from fairbench.data.files.reading import read_table
     from fairbench.reports.rows import write_csv
-    from fairbench.reports.wording import printable
     from fairbench.saved import load_model
+    from fairbench.text import printable
+    from fairbench.writing import write_atomically
 
     _require_free(out, force)
     if out and out.suffix.lower() != ".csv":

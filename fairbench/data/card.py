@@ -40,6 +40,7 @@ class Layout(Strict):
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     missing: Names = []
+    not_missing: Names = []
 
 
 class Card(Layout):
@@ -66,6 +67,10 @@ class Card(Layout):
     drop_groups: Names = []
     current: Value | None = None
     current_positive: Value | None = None
+    current_score: Value | None = None
+    reference: Value | None = None
+    person: Value | None = None
+    weights: Value | None = None
 
     features: Names = []
     drop: Names = []
@@ -76,9 +81,17 @@ class Card(Layout):
     recode: dict[str, dict[str, Value]] = {}
 
     keep: dict[str, Names] = {}
+    without: dict[str, Names] = {}
     between: dict[str, tuple[float, float]] = {}
     complete_rows: bool = False
     sample: int | None = Field(default=None, ge=1)
+
+    score: Literal["accuracy", "balanced_accuracy"] | None = None
+    train_rows: int | None = Field(default=None, ge=1)
+    test_size: float | None = Field(default=None, gt=0, lt=1)
+    test_on: dict[str, Names] = {}
+    test_from: dict[str, Value] = {}
+    rate: float | None = Field(default=None, gt=0, lt=1)
 
 
 def built_in_names() -> list[str]:
@@ -114,7 +127,12 @@ def _card_values(path: Path) -> dict[str, Any]:
     if parent is None:
         return values
     require_known(f"card for {path.name} to extend", parent, built_in_names())
-    return {**_card_values(BUILT_IN / f"{parent}.toml"), "in_all": False, **values}
+    return _laid_over(_card_values(BUILT_IN / f"{parent}.toml") | {"in_all": False}, values)
+
+
+def _laid_over(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Draws would use the rows that a sample leaves out, so whoever asks for a sample does not inherit them."""
+    return base | ({"train_rows": None} if "sample" in changes else {}) | changes
 
 
 def adapt(card: Card, changes: dict[str, Any], all_rows: bool = False) -> Card:
@@ -122,14 +140,15 @@ def adapt(card: Card, changes: dict[str, Any], all_rows: bool = False) -> Card:
     values = card.model_dump(exclude_defaults=True)
     variant = []
     if "protected" in changes:
-        values |= {"merge": {}, "cut": {}, "drop_groups": []}
-    for key in ("drop", "categorical", "numeric", "missing"):
+        values |= {"merge": {}, "drop_groups": [], "reference": None}
+        values["cut"] = {name: points for name, points in card.cut.items() if name == card.target}
+    for key in ("drop", "categorical", "numeric", "missing", "not_missing"):
         if key in changes:
             changes = {**changes, key: [*getattr(card, key), *Layout(missing=changes[key]).missing]}
-    if all_rows and card.sample:
-        values["sample"] = None
+    if all_rows and (card.sample or card.train_rows):
+        values |= {"sample": None, "train_rows": None}
         variant.append("all-rows")
-    adapted = Card.parse(values | changes, f"Options for {card.name}")
+    adapted = Card.parse(_laid_over(values, changes), f"Options for {card.name}")
     if "protected" in changes:
         variant = ["by", *adapted.protected, *variant]
     return adapted.model_copy(update={"name": "-".join([card.name, *variant])})

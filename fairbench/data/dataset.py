@@ -1,7 +1,7 @@
 """A data set as the protocol sees it."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from pydantic import BaseModel
@@ -11,6 +11,18 @@ class GroupSummary(BaseModel):
     name: str
     rows: int
     positives: int
+    # For each label, where rows have weights or repeat a person: their total weight, and as how many equal,
+    # independent rows they count.
+    weights: tuple[float, float] | None = None
+    effective: tuple[float, float] | None = None
+
+    @property
+    def by_label(self) -> tuple[float, float]:
+        return self.weights or (self.rows - self.positives, self.positives)
+
+    @property
+    def base_rate(self) -> float:
+        return self.by_label[1] / sum(self.by_label)
 
 
 class DataSummary(BaseModel):
@@ -34,6 +46,9 @@ class DataSummary(BaseModel):
     categorical: list[str]
     left_out: dict[str, str]
     notes: list[str]
+    copies: list[str] = []  # features that give the group away, and that a blind run leaves out
+    reference: int | None = None  # the group that the four-fifths rule compares with
+    tested_on: str | None = None  # the rows that a shift run tests on, in words
 
     @property
     def rows(self) -> int:
@@ -41,7 +56,7 @@ class DataSummary(BaseModel):
 
     @property
     def base_rate(self) -> float:
-        return sum(group.positives for group in self.groups) / self.rows
+        return sum(group.by_label[1] for group in self.groups) / sum(sum(group.by_label) for group in self.groups)
 
 
 @dataclass(frozen=True)
@@ -52,16 +67,33 @@ class Features:
     codes: np.ndarray
     groups: np.ndarray
     defines_group: np.ndarray  # for each column of `numbers`
+    copies: tuple[int, ...] = ()  # the columns, counted through `numbers` and then `codes`, that copy the group
 
     def take(self, rows: np.ndarray) -> "Features":
-        return Features(self.numbers[rows], self.codes[rows], self.groups[rows], self.defines_group)
+        return replace(self, numbers=self.numbers[rows], codes=self.codes[rows], groups=self.groups[rows])
+
+
+@dataclass(frozen=True)
+class Names:
+    """What the columns and codes of `Features` stand for."""
+
+    numeric: list[str] = field(default_factory=list)
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    protected: str = "group"
+    groups: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Dataset:
     features: Features
     y: np.ndarray
+    names: Names = Names()
+    favourable: int | None = None
+    weights: np.ndarray | None = None
+    persons: np.ndarray | None = None  # numbered from 0; a person's rows stay on one side of every split
+    shifted: np.ndarray | None = None  # the rows that a shift run tests on
     current: np.ndarray | None = None  # the decisions of the user's present model
+    current_score: np.ndarray | None = None  # its score, turned so that a higher one predicts the positive label
 
     @property
     def groups(self) -> np.ndarray:
@@ -71,15 +103,29 @@ class Dataset:
     def n_groups(self) -> int:
         return int(self.groups.max()) + 1
 
+    @property
+    def strata(self) -> np.ndarray:
+        return 2 * self.groups + self.y
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
     def fingerprint(self) -> str:
-        """Covers all that a fit can see, and no names: rewording a card leaves it alone."""
+        """Covers all that a fit or a split can see, and no names: rewording a card leaves it alone."""
         rows = self.features
-        return hash_arrays(rows.numbers, rows.codes, rows.groups, rows.defines_group, self.y)
+        optional = (self.weights, self.persons, self.shifted)
+        present = [
+            part for place, each in enumerate(optional) if each is not None for part in (np.array([place]), each)
+        ]
+        return hash_arrays(rows.numbers, rows.codes, rows.groups, rows.defines_group, self.y, *present)
 
 
 def hash_arrays(*arrays: np.ndarray) -> str:
     digest = hashlib.sha256()
     for array in arrays:
         digest.update(f"{array.shape}".encode())
-        digest.update(np.nan_to_num(array.astype("<f8"), nan=np.inf).tobytes())  # NaN has many bit patterns
+        for start in range(0, len(array), 2**14):
+            part = array[start : start + 2**14].astype("<f8", order="C")
+            part[np.isnan(part)] = np.inf  # NaN has many bit patterns
+            digest.update(part)
     return digest.hexdigest()

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from fairbench.data.card import Card
 from fairbench.data.columns import Columns
-from fairbench.errors import InputError, listing
+from fairbench.errors import InputError, Problems, listing
 
 MAX_ENCODED_COLUMNS = 2000
-_IDENTIFIER_NAME = re.compile(
+IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|uuid|key|no|nr|num|number|ref|index|idx)\W*$|^id[\W_]|(nr|nummer)\W*$)|[a-z]I[Dd]$"
 )
 
@@ -27,35 +26,42 @@ class Schema:
     numbered: dict[str, list[str]] = field(default_factory=dict)  # text read as its place in the list
     categories: dict[str, list[str]] = field(default_factory=dict)
 
-    def read(self, columns: Columns, skip: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
+    def read(self, columns: Columns, rows: np.ndarray, skip: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
         """A matrix of numbers (NaN where missing) and one of codes (0 where missing, -1 where unknown)."""
-        numbers = np.full((columns.n_rows, len(self.numeric)), np.nan)
+        problems = Problems()
+        numbers = np.full((rows.sum(), len(self.numeric)), np.nan, order="F")
         for place, name in enumerate(self.numeric):
-            if name in skip:
-                continue
-            if name in self.numbered:
-                places = columns.labels(name).places_in(self.numbered[name])
-                numbers[:, place] = np.where(places < 0, np.nan, places)
-            else:
-                numbers[:, place] = columns.numbers(name)
-        codes = np.empty((columns.n_rows, len(self.categories)), dtype=np.int32)
+            with problems.noting():
+                if name in skip:
+                    continue
+                if name in self.numbered:
+                    places = columns.labels(name).places_in(self.numbered[name])[rows]
+                    numbers[:, place] = np.where(places < 0, np.nan, places)
+                else:
+                    numbers[:, place] = columns.numbers(name)[rows]
+        codes = np.zeros((rows.sum(), len(self.categories)), dtype=np.int32, order="F")
         for place, (name, levels) in enumerate(self.categories.items()):
-            labels = columns.labels(name)
-            places = labels.places_in(levels)
-            codes[:, place] = np.where(places >= 0, places + 1, np.where(labels.codes < 0, 0, -1))
+            if name not in skip:
+                labels = columns.labels(name)
+                places = labels.places_in(levels)
+                codes[:, place] = np.where(places >= 0, places + 1, np.where(labels.codes < 0, 0, -1))[rows]
+        problems.raise_any()
         return numbers, codes
 
-    def missing_notes(self, numbers: np.ndarray, codes: np.ndarray, skip: Collection[str] = ()) -> list[str]:
-        blanks = zip(
-            [*self.numeric, *self.categories], [*np.isnan(numbers).sum(axis=0), *(codes == 0).sum(axis=0)], strict=True
-        )
-        incomplete = [f"{name} ({count:,})" for name, count in blanks if count and name not in skip]
+    def missing_notes(self, numbers: np.ndarray, codes: np.ndarray) -> list[str]:
+        blanks = [*(np.isnan(values).sum() for values in numbers.T), *(codes == 0).sum(axis=0)]
+        incomplete = [f"{name} ({count:,})" for name, count in zip(self.names, blanks, strict=True) if count]
         return [f"Missing values, filled from training rows only: {listing(incomplete)}."] if incomplete else []
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.numeric, *self.categories]
 
-def choose_features(columns: Columns, card: Card, rows: np.ndarray) -> tuple[Schema, dict[str, str]]:
-    """The schema, and the reason for each column that is left out. Labels play no part in this."""
-    roles = columns.find_all([card.target, *filter(None, [card.current])], "the target or current decisions")
+
+def choose_features(
+    columns: Columns, card: Card, rows: np.ndarray, roles: Collection[str], identifiers: Collection[str]
+) -> tuple[Schema, dict[str, str]]:
+    """The schema, and the reason for each column that is left out. `roles` are columns that serve another purpose."""
     protected = columns.find_all(card.protected, "--protected")
     categorical = columns.find_all(card.categorical, "--categorical")
     numbered = columns.find_keys(card.numbered, "numbered")
@@ -64,19 +70,25 @@ def choose_features(columns: Columns, card: Card, rows: np.ndarray) -> tuple[Sch
     listed = columns.find_all(card.features, "features")
     left_out = dict.fromkeys(columns.find_all(card.drop, "--drop"), "as asked")
 
-    schema = Schema()
+    schema, problems = Schema(), Problems()
     for name in listed or columns.names:
         # The group stands in for a protected column, unless the column is a number that says more.
         if name in roles or name in left_out or (name in protected and name not in numeric):
             continue
         declared = name in listed or name in numeric or name in categorical
-        is_number = name in numeric or (name not in categorical and columns[name].mostly_numbers)
-        if not declared and (reason := _reason_to_leave_out(columns, name, is_number, rows)):
-            left_out[name] = reason
-        elif is_number:
-            schema.numeric.append(name)
-        else:
-            schema.categories[name] = sorted(columns.labels(name).take(rows).keys)
+        with problems.noting():
+            is_number = name in numeric or (name not in categorical and columns[name].mostly_numbers)
+            if not declared and name in identifiers:
+                left_out[name] = "identifies persons"
+            elif not declared and (reason := _reason_to_leave_out(columns, name, is_number, rows)):
+                left_out[name] = reason
+            elif is_number:
+                if name not in numbered:
+                    columns.require_numbers(name)
+                schema.numeric.append(name)
+            else:
+                schema.categories[name] = sorted(columns.labels(name).take(rows).keys)
+    problems.raise_any()
     schema.numbered = {name: numbered[name] for name in schema.numeric if name in numbered}
     _require_usable(schema, left_out)
     return schema, left_out
@@ -86,16 +98,16 @@ def _reason_to_leave_out(columns: Columns, name: str, is_number: bool, rows: np.
     as_numbers = is_number and bool(columns[name].decimal_marks)
     values = columns.numbers(name)[rows] if as_numbers else columns.labels(name).codes[rows]
     present = values[~np.isnan(values) if as_numbers else values >= 0]
-    distinct = len(np.unique(present))
+    distinct = len(pd.unique(present))
     if distinct == 0:
         return "empty"
     if distinct == 1 and len(present) == len(values):
         return "one value throughout"
     if distinct <= 20:
         return None
-    if not is_number and _holds_dates(columns.labels(name).names):
+    if not is_number and holds_dates(columns.labels(name).names):
         return "dates; to use them, turn them into numbers such as days since opening"
-    named_so = bool(_IDENTIFIER_NAME.search(name))
+    named_so = bool(IDENTIFIER_NAME.search(name))
     if as_numbers:
         whole = (present == np.round(present)).all()
         counts_rows = distinct == len(values) and np.ptp(present) < 2 * distinct
@@ -105,7 +117,7 @@ def _reason_to_leave_out(columns: Columns, name: str, is_number: bool, rows: np.
     return f"looks like an identifier or free text: {distinct:,} distinct values" if identifies else None
 
 
-def _holds_dates(texts: list[str]) -> bool:
+def holds_dates(texts: list[str]) -> bool:
     with warnings.catch_warnings(action="ignore"):
         return pd.to_datetime(texts[:100], format="mixed", errors="coerce", utc=True).notna().mean() > 0.9
 
@@ -116,30 +128,10 @@ def _require_usable(schema: Schema, left_out: dict[str, str]) -> None:
         raise InputError(f"No feature is left beside the label and the group.{reasons}")
     width = len(schema.numeric) + sum(map(len, schema.categories.values()))
     if width > MAX_ENCODED_COLUMNS:
-        widest = max(schema.categories, key=lambda name: len(schema.categories[name]))
+        sizes = {name: len(levels) for name, levels in schema.categories.items()}
+        widest = sorted(sizes, key=sizes.__getitem__, reverse=True)
+        needed = np.searchsorted(np.cumsum([sizes[name] for name in widest]), width - MAX_ENCODED_COLUMNS) + 1
         raise InputError(
             f"One-hot encoding would give {width:,} columns, and the limit is {MAX_ENCODED_COLUMNS:,}. "
-            f"{widest!r} alone has {len(schema.categories[widest]):,} categories. Leave it out with --drop."
+            f"Leave out with --drop: {listing(f'{name!r} ({sizes[name]:,} categories)' for name in widest[:needed])}."
         )
-
-
-def giveaways(schema: Schema, numbers: np.ndarray, codes: np.ndarray, y: np.ndarray) -> list[str]:
-    """Features that all but determine the label. They are only pointed out, so no fit depends on this."""
-    scores = {}
-    for name, values in zip(schema.numeric, numbers.T, strict=True):
-        missing = np.isnan(values)
-        scores[name] = max(_separation(np.where(missing, end, values), y) for end in (-np.inf, np.inf))
-    for name, column in zip(schema.categories, codes.T, strict=True):
-        # Rates come from one half of the rows and are judged on the other, or rare categories would look perfect.
-        size = column.max() + 1
-        positives = np.bincount(column[::2], weights=y[::2], minlength=size)
-        rates = (positives + y.mean()) / (np.bincount(column[::2], minlength=size) + 1)
-        scores[name] = _separation(rates[column[1::2]], y[1::2])
-    return [name for name, score in scores.items() if score >= 0.97]
-
-
-def _separation(values: np.ndarray, y: np.ndarray) -> float:
-    """The area under the ROC curve, whichever way round is larger."""
-    positives, negatives = y.sum(), len(y) - y.sum()
-    area = (rankdata(values)[y == 1].sum() - positives * (positives + 1) / 2) / max(positives * negatives, 1)
-    return float(max(area, 1 - area)) if positives and negatives else 0.5

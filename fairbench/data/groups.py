@@ -1,12 +1,13 @@
 """Turning the protected columns into one group for each row."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from fairbench.data.columns import Columns
-from fairbench.data.values import Labels, key
+from fairbench.data.labels import Labels, key
 from fairbench.errors import InputError, listing
 
 MAX_GROUPS = 32
@@ -18,16 +19,37 @@ def read_groups(
     protected: Sequence[str],
     cut: Mapping[str, Sequence[float]],
     merge: Mapping[str, Sequence[str]],
-    check_merge: bool = True,
+    known: Sequence[str] | None = None,
 ) -> Labels:
-    """Cut, intersect and merge. `merge` may name values of a protected column, or whole intersections."""
-    renamed = {old: new for new, olds in merge.items() for old in olds}
-    parts = [_bands(columns, name, cut[name]) if name in cut else columns.labels(name) for name in protected]
-    groups = _intersect([part.rename(renamed) for part in parts])
-    if check_merge:
-        known = [name for labels in [*parts, groups] for name in labels.names]
-        require_groups(list(renamed), known, "--merge")
-    return groups.rename(renamed) if len(parts) > 1 else groups
+    """Cut, intersect and merge. `known` are a saved model's groups, whose merges were checked in training.
+
+    `merge` may name values of a protected column, or whole intersections. Its key COL:NEW is for that column alone.
+    """
+    parts = [bands(columns, name, cut[name]) if name in cut else columns.labels(name) for name in protected]
+    anywhere: dict[str, str] = {}
+    by_column: list[dict[str, str]] = [{} for _ in protected]
+    for title, olds in merge.items():
+        column, colon, new = title.partition(":")
+        places = [place for place, name in enumerate(protected) if colon and key(name) == key(column)]
+        (by_column[places[0]] if places else anywhere).update(dict.fromkeys(olds, new.strip() if places else title))
+    renamed = [part.rename(anywhere | own) for part, own in zip(parts, by_column, strict=True)]
+    groups = _intersect(renamed, [*anywhere, *(known or ())])
+    if known is None:
+        require_groups(list(anywhere), [name for labels in [*parts, groups] for name in labels.names], "--merge")
+        for part, own in zip(parts, by_column, strict=True):
+            require_groups(list(own), part.names, "--merge")
+        _refuse_ambiguous(anywhere, dict(zip(protected, parts, strict=True)))
+    return groups.rename(anywhere) if len(parts) > 1 else groups
+
+
+def _refuse_ambiguous(renamed: Mapping[str, str], parts: Mapping[str, Labels]) -> None:
+    for old, new in renamed.items():
+        if len(holders := [name for name, part in parts.items() if key(old) in part.keys]) > 1:
+            olds = ",".join(value for value in renamed if renamed[value] == new)
+            raise InputError(
+                f"--merge is ambiguous: {old!r} is a value of {' and of '.join(map(repr, holders))}. "
+                f"Name the column, as in --merge '{holders[-1]}:{new}={olds}'."
+            )
 
 
 def require_groups(names: Sequence[str], known: Sequence[str], option: str) -> None:
@@ -57,7 +79,7 @@ def require_comparable(groups: Labels, protected: Sequence[str]) -> None:
         )
 
 
-def _bands(columns: Columns, name: str, points: Sequence[float]) -> Labels:
+def bands(columns: Columns, name: str, points: Sequence[float]) -> Labels:
     edges = sorted(set(points))
     if not edges:
         raise InputError(f"The cut of {name!r} has no value to cut at.")
@@ -70,12 +92,22 @@ def _bands(columns: Columns, name: str, points: Sequence[float]) -> Labels:
     return Labels.gather(np.where(np.isnan(values), -1, np.searchsorted(edges, values)), names)
 
 
-def _intersect(parts: Sequence[Labels]) -> Labels:
-    joined = parts[0]
-    for part in parts[1:]:
-        width = len(part.names)
-        present = (joined.codes >= 0) & (part.codes >= 0)
-        codes = np.full(len(present), -1)
-        pairs, codes[present] = np.unique((joined.codes * width + part.codes)[present], return_inverse=True)
-        joined = Labels.gather(codes, (f"{joined.names[p // width]} & {part.names[p % width]}" for p in pairs))
-    return joined
+def _intersect(parts: Sequence[Labels], known: Sequence[str]) -> Labels:
+    if len(parts) == 1:
+        return parts[0]
+    present = np.all([part.codes >= 0 for part in parts], axis=0)
+    joined = np.zeros(present.sum(), dtype=np.int64)
+    for part in parts:
+        _, first, joined = np.unique(joined * len(part.names) + part.codes[present], True, True)
+    members = [[part.names[part.codes[row]] for part in parts] for row in np.flatnonzero(present)[first]]
+    uses = Counter(key(" & ".join(values)) for values in members)
+    known_keys = set(map(key, known))
+
+    def name(values: Sequence[str]) -> str:
+        """Quotation marks tell "p & q" & r from p & "q & r"."""
+        plain, quoted = " & ".join(values), " & ".join(f'"{v}"' if "&" in v else v for v in values)
+        return quoted if uses[key(plain)] > 1 or key(quoted) in known_keys else plain
+
+    codes = np.full(len(present), -1)
+    codes[present] = joined
+    return Labels.gather(codes, map(name, members))

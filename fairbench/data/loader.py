@@ -1,24 +1,27 @@
 """The one loader: a card, and perhaps a DataFrame, become a Dataset."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pooch
 
+from fairbench.data import persons, target
 from fairbench.data.card import Card
-from fairbench.data.columns import Columns
-from fairbench.data.dataset import Dataset, DataSummary, Features, GroupSummary
+from fairbench.data.columns import Columns, Reading
+from fairbench.data.dataset import Dataset, DataSummary, Features, GroupSummary, Names
 from fairbench.data.download import locate
-from fairbench.data.features import Schema, choose_features, giveaways
+from fairbench.data.features import Schema, choose_features
+from fairbench.data.files.reading import read_table
+from fairbench.data.files.table import Table, from_frame
 from fairbench.data.groups import read_groups, refuse_continuous, require_comparable, require_groups
-from fairbench.data.tables import Table, from_frame, read_table
-from fairbench.data.values import Labels, key
-from fairbench.errors import InputError, listing
+from fairbench.data.labels import Labels, key
+from fairbench.data.rows import Rows, read_shift, read_weights, select_rows
+from fairbench.data.suspicions import group_copies, suspicions
+from fairbench.errors import InputError, Problems, listing
 from fairbench_datasets import toy
-
-SAMPLE_SEED = 0
 
 
 @dataclass(frozen=True)
@@ -26,72 +29,79 @@ class Loaded:
     card: Card
     dataset: Dataset
     schema: Schema
+    reading: Reading
     summary: DataSummary
 
 
-class _Rows:
-    """The rows still in use, with a note of each loss."""
+@dataclass(frozen=True)
+class _Outcomes:
+    """The rows that are kept, with their labels and groups."""
 
-    def __init__(self, count: int) -> None:
-        self.kept = np.ones(count, dtype=bool)
-        self.notes: list[str] = []
-
-    def drop(self, rows: np.ndarray, reason: str) -> None:
-        if lost := int((self.kept & rows).sum()):
-            self.notes.append(f"Dropped {lost:,} row{'s' * (lost > 1)} {reason}.")
-        self.kept &= ~rows
-        if not self.kept.any():
-            raise InputError(f"No row is left. {' '.join(self.notes)}")
-
-    def sample(self, size: int) -> None:
-        kept = np.flatnonzero(self.kept)
-        if len(kept) > size:
-            self.kept[np.random.RandomState(SAMPLE_SEED).permutation(kept)[size:]] = False
-            self.notes.append(f"A sample of {size:,} from {len(kept):,} rows, drawn with seed {SAMPLE_SEED}.")
+    rows: Rows
+    y: np.ndarray
+    labels: tuple[str, str]
+    favourable: int | None
+    groups: Labels
 
 
 def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     table, checksums = _read(card) if frame is None else (from_frame(frame), {})
-    columns = Columns(table, card, card.recode)
-    columns.find_keys(card.recode, "recode")
-    target = columns.find(card.target, "--target")
+    columns = Columns(table, card, Reading(recode=card.recode, meant=_named_values(card)))
+    roles = _roles(columns, card)
     protected = columns.find_all(card.protected, "--protected")
-    if target in protected:
-        raise InputError(f"{target!r} cannot be both the target and a protected column.")
 
-    all_groups = _groups(columns, card, protected)
-    rows = _select_rows(columns, card, target, all_groups)
-    labels, groups = columns.labels(target).take(rows.kept), all_groups.take(rows.kept)
-    y = _binary(labels, target, card.positive, "--positive")
-    if y.all():
-        raise InputError(f"Column {target!r} must hold two values but has only {labels.tally()}.")
-    require_comparable(groups, protected)
-    names = (labels.names[labels.codes[y.argmin()]], labels.names[labels.codes[y.argmax()]])
+    problems, outcomes, identifiers = Problems(), None, []
+    with problems.noting():
+        outcomes = _outcomes(columns, card, roles["--target"], protected, problems)
+    kept = outcomes.rows.kept if outcomes else np.ones(columns.n_rows, dtype=bool)
+    if outcomes and card.person is None:
+        taken = [*roles.values(), *protected]
+        identifiers = list(persons.repeating_identifiers(columns, taken, kept, outcomes.groups.codes, outcomes.y))
+    with problems.noting():
+        codes_of_persons = [each.name for each in identifiers if each.is_code]
+        schema, left_out = choose_features(columns, card, kept, roles.values(), codes_of_persons)
+        numbers, codes = schema.read(columns, kept)
+    extras, notes = _other_columns(columns, card, roles, outcomes, problems) if outcomes else ({}, [])
+    problems.raise_any()
+    assert outcomes
 
-    schema, left_out = choose_features(columns, card, rows.kept)
-    numbers, codes = (matrix[rows.kept] for matrix in schema.read(columns))
-    defines_group = np.array([name in protected for name in schema.numeric], dtype=bool)
-    current = _current_decisions(columns, card, rows.kept, names)
-    dataset = Dataset(Features(numbers, codes, groups.codes, defines_group), y, current)
+    groups = outcomes.groups
+    features = Features(numbers, codes, groups.codes, np.array([name in protected for name in schema.numeric], bool))
+    parts = [
+        columns.labels(name).codes[kept] for name in protected if len(protected) > 1 and name not in schema.numeric
+    ]
+    features = replace(features, copies=group_copies(schema, features, [groups.codes, *parts]))
+    together, why = _persons(columns, card, roles, identifiers, features, outcomes)
+    names = Names(schema.numeric, schema.categories, " & ".join(protected), groups.names)
+    tested_on = extras.pop("tested_on", None)
+    dataset = Dataset(features, outcomes.y, names, outcomes.favourable, persons=together, **extras)
 
     summary = DataSummary(
         **card.model_dump(include={"name", "title", "source", "licence", "citation", "bibtex", "problems"}),
         checksums=checksums,
         fingerprint=dataset.fingerprint(),
-        target=target,
-        labels=names,
-        favourable=_favourable(card, labels, names),
+        target=roles["--target"],
+        labels=outcomes.labels,
+        favourable=outcomes.favourable,
         protected=protected,
-        groups=[
-            GroupSummary(name=name, rows=(groups.codes == code).sum(), positives=y[groups.codes == code].sum())
-            for code, name in enumerate(groups.names)
-        ],
+        groups=list(_summarise(dataset)),
         numeric=schema.numeric,
         categorical=list(schema.categories),
         left_out=left_out,
-        notes=[*rows.notes, *schema.missing_notes(numbers, codes), *_suspicions(card, schema, dataset)],
+        notes=[
+            *outcomes.rows.notes,
+            *why,
+            *notes,
+            *schema.missing_notes(numbers, codes),
+            *suspicions(card, schema, dataset),
+        ],
+        copies=[schema.names[place] for place in features.copies],
+        reference=None if card.reference is None else groups.keys.index(key(card.reference)),
+        tested_on=tested_on,
     )
-    return Loaded(card, dataset, schema, summary)
+    plain_numbers = [name for name in schema.numeric if name not in schema.numbered]
+    labelled = [name for name in (*schema.categories, *schema.numbered, *protected) if name not in plain_numbers]
+    return Loaded(card, dataset, schema, columns.as_read(plain_numbers, labelled), summary)
 
 
 def _read(card: Card) -> tuple[Table, dict[str, str]]:
@@ -107,81 +117,150 @@ def _read(card: Card) -> tuple[Table, dict[str, str]]:
     return Table(joined, tables[0].delimiter), {path.name: pooch.file_hash(str(path)) for path in paths}
 
 
-def _groups(columns: Columns, card: Card, protected: list[str]) -> Labels:
+def _named_values(card: Card) -> dict[str, list[str]]:
+    """A value that the user names as a label is one, although it may look like a mark of a missing value."""
+    merged = [value for values in card.merge.values() for value in values]
+    named = [
+        (card.target, [card.positive, card.favourable]),
+        (card.current, [card.current_positive]),
+        *((name, [*merged, *card.drop_groups, card.reference]) for name in card.protected),
+        *(pair for by_column in (card.keep, card.without, card.numbered, card.test_on) for pair in by_column.items()),
+    ]
+    meant: dict[str, list[str]] = {}
+    for name, values in named:
+        meant.setdefault(key(name), []).extend(filter(None, values))
+    return meant
+
+
+def _roles(columns: Columns, card: Card) -> dict[str, str]:
+    """The columns that are no features, by their option. Every name that the card gives is checked here, at once."""
+    no_person = card.person is not None and key(card.person) == persons.NO_PERSON and not columns.has(card.person)
+    wanted = {
+        "--target": card.target,
+        "--current": card.current,
+        "--current-score": card.current_score,
+        "--person": None if no_person else card.person,
+        "--weights": card.weights,
+        "--test-on": next(iter(card.test_on), None),
+        "--test-from": next(iter(card.test_from), None),
+    }
+    lists = {
+        **{option: [name] for option, name in wanted.items() if name is not None},
+        **{f"--{each}": getattr(card, each) for each in ("protected", "cut", "drop", "categorical", "numeric")},
+        **{each: getattr(card, each) for each in ("features", "ordinal", "numbered", "recode", "keep", "between")},
+    }
+    if absent := [f"{name!r} ({role})" for role, names in lists.items() for name in names if not columns.has(name)]:
+        raise InputError(f"There is no column {', and no '.join(absent)}. The columns are: {listing(columns.names)}.")
+    roles = {option: columns.find(name, option) for option, name in wanted.items() if name is not None}
+    uses = [*roles.items(), *(("--protected", name) for name in columns.find_all(card.protected, "--protected"))]
+    for place, (option, name) in enumerate(uses):
+        for earlier in (other for other, twin in uses[:place] if twin == name):
+            role = "the target" if earlier == "--target" else earlier
+            raise InputError(f"{name!r} cannot be both {role} and {option}.")
+    return roles
+
+
+def _outcomes(columns: Columns, card: Card, name: str, protected: list[str], problems: Problems) -> _Outcomes | None:
+    all_groups = None
+    with problems.noting():
+        all_groups = _groups(columns, card, protected, name)
+    all_labels = target.read_target(columns, card, name)
+    if all_groups is None:
+        if not (card.keep or card.without or card.between):
+            target.matching(all_labels, name, card.positive, "--positive")
+        return None
+    rows = select_rows(columns, card, name, all_labels, all_groups)
+    labels, groups = all_labels.take(rows.kept), all_groups.take(rows.kept)
+    with problems.noting():
+        require_comparable(groups, protected)
+        require_groups([] if card.reference is None else [card.reference], groups.names, "--reference")
+    y = target.matching(labels, name, card.positive, "--positive")
+    if y.all():
+        raise InputError(
+            f"Column {name!r} must hold two values but has only {labels.tally()}.{target.how_to_keep(columns, name)}"
+        )
+    names = (labels.names[labels.codes[y.argmin()]], labels.names[labels.codes[y.argmax()]])
+    favoured = None if card.favourable is None else target.matching(labels, name, card.favourable, "--favourable")
+    return _Outcomes(rows, y, names, None if favoured is None else int(y[favoured.argmax()]), groups)
+
+
+def _groups(columns: Columns, card: Card, protected: list[str], target_name: str) -> Labels:
     cut = columns.find_keys(card.cut, "--cut")
-    if stray := [name for name in cut if name not in protected]:
-        raise InputError(f"--cut names {stray[0]!r}, which is not a protected column ({listing(protected)}).")
+    if stray := [name for name in cut if name not in (*protected, target_name)]:
+        raise InputError(
+            f"--cut names {stray[0]!r}, which is not the target or a protected column ({listing(protected)})."
+        )
     for name in protected:
         if name not in cut and name not in columns.find_all(card.categorical, "--categorical"):
             refuse_continuous(columns, name)
     return read_groups(columns, protected, cut, card.merge)
 
 
-def _select_rows(columns: Columns, card: Card, target: str, groups: Labels) -> _Rows:
-    rows = _Rows(columns.n_rows)
-    for name, values in columns.find_keys(card.keep, "keep").items():
-        rows.drop(columns.labels(name).places_in(values) < 0, f"whose {name} is not one of {listing(values)}")
-    for name, (low, high) in columns.find_keys(card.between, "between").items():
-        numbers = columns.numbers(name)
-        rows.drop(~((low <= numbers) & (numbers <= high)), f"whose {name} is not between {low:g} and {high:g}")
-    rows.drop(columns.labels(target).codes < 0, f"without a label ({target} is blank, NA or the like)")
-    rows.drop(groups.codes < 0, f"without a group ({' or '.join(card.protected)} is blank, NA or the like)")
-    require_groups(card.drop_groups, groups.names, "--drop-group")
-    rows.drop(groups.places_in(card.drop_groups) >= 0, f"in {listing(card.drop_groups)}, as asked")
-    if card.complete_rows:
-        dropped = columns.find_all(card.drop, "--drop")
-        used = [name for name in columns.find_all(card.features or columns.names, "features") if name not in dropped]
-        rows.drop(np.any([columns.labels(name).codes < 0 for name in used], axis=0), "with a missing value")
-    if card.sample:
-        rows.sample(card.sample)
-    return rows
+def _other_columns(
+    columns: Columns, card: Card, roles: dict[str, str], outcomes: _Outcomes, problems: Problems
+) -> tuple[dict[str, Any], list[str]]:
+    """Weights, the shift and the current model, by their names in a Dataset, and notes on them."""
+    kept, y = outcomes.rows.kept, outcomes.y
+    found: dict[str, Any] = {}
+    notes = []
+    with problems.noting():
+        if name := roles.get("--weights"):
+            found["weights"] = read_weights(columns, name, kept)
+            notes.append(f"Rows are weighted by {name}, in fits and in every rate.")
+    with problems.noting():
+        if card.test_on or card.test_from:
+            found["shifted"], found["tested_on"] = read_shift(columns, card, kept)
+    with problems.noting():
+        if name := roles.get("--current"):
+            found["current"] = current = target.current_decisions(columns, card, name, kept, outcomes.labels)
+            if current[y == 1].mean() < current[y == 0].mean():
+                notes.append(
+                    f"As read, {name!r} does worse than chance. Check --current-positive: it must name the decision "
+                    f"that predicts {outcomes.labels[1]!r}."
+                )
+    with problems.noting():
+        if name := roles.get("--current-score"):
+            found["current_score"], note = target.current_scores(columns, name, kept, y, outcomes.labels[1])
+            notes.append(note)
+    return found, notes
 
 
-def _binary(labels: Labels, column: str, value: str, option: str) -> np.ndarray:
-    if len(labels.names) > 2:
-        raise InputError(f"Column {column!r} must hold two values but has {len(labels.names):,}: {labels.tally()}.")
-    matches = labels.places_in([value]) == 0
-    if not matches.any():
-        raise InputError(f"{option} {value!r} never occurs in column {column!r}, which holds: {labels.tally()}.")
-    return matches.astype(np.int64)
+def _persons(
+    columns: Columns,
+    card: Card,
+    roles: dict[str, str],
+    identifiers: list[persons.Identifier],
+    features: Features,
+    outcomes: _Outcomes,
+) -> tuple[np.ndarray | None, list[str]]:
+    """Each row's person, if any person has several rows, and a note that says how they were found."""
+    links = {f"the same {each.name}": each.codes for each in identifiers}
+    if name := roles.get("--person"):
+        links[f"the same {name}"] = persons.codes_of(columns, name, outcomes.rows.kept)
+    elif card.person is None and (copied := persons.copied_rows(features, outcomes.y)) is not None:
+        links["the same features and label (copies)"] = copied
+    together = persons.join(list(links.values()))
+    if together is None:
+        return None, []
+    note = f"Rows with {' or '.join(links)} are kept together, as one of {together.max() + 1:,} persons."
+    return together, [note + f" If they are not, pass --person {persons.NO_PERSON}." * (card.person is None)]
 
 
-def _favourable(card: Card, labels: Labels, names: tuple[str, str]) -> int | None:
-    if card.favourable is None:
-        return None
-    _binary(labels, card.target, card.favourable, "--favourable")
-    return int(key(card.favourable) == key(names[1]))
-
-
-def _current_decisions(columns: Columns, card: Card, rows: np.ndarray, names: tuple[str, str]) -> np.ndarray | None:
-    if card.current is None:
-        return None
-    column = columns.find(card.current, "--current")
-    if column in columns.find_all([card.target, *card.protected], "--target or --protected"):
-        raise InputError(f"--current names {column!r}, which is the target or a protected column.")
-    decisions = columns.labels(column).take(rows)
-    if blank := int((decisions.codes < 0).sum()):
-        raise InputError(
-            f"Column {column!r} has no decision in {blank:,} rows, so it cannot be scored on the same rows as "
-            "the methods. Fill those rows or remove them."
-        )
-    if card.current_positive is not None:
-        return _binary(decisions, column, card.current_positive, "--current-positive")
-    places = decisions.places_in(names)
-    if (places < 0).any():
-        raise InputError(
-            f"Column {column!r} holds {decisions.tally()}, but the labels are {names[0]!r} and {names[1]!r}. "
-            f"Name the decision that predicts {names[1]!r} with --current-positive."
-        )
-    return places
-
-
-def _suspicions(card: Card, schema: Schema, dataset: Dataset) -> Iterator[str]:
-    y, current = dataset.y, dataset.current
-    for name in giveaways(schema, dataset.features.numbers, dataset.features.codes, y):
-        yield f"{name!r} all but determines the label. If it is not known when the decision is made, pass it to --drop."
-    if current is not None and current[y == 1].mean() < current[y == 0].mean():
-        yield (
-            f"As read, {card.current!r} does worse than chance. Check --current-positive: it must name the decision "
-            f"that predicts {card.positive!r}."
+def _summarise(dataset: Dataset) -> Iterator[GroupSummary]:
+    strata, size = dataset.strata, 2 * dataset.n_groups
+    rows = np.bincount(strata, minlength=size).reshape(-1, 2)
+    weights = dataset.weights_of(strata)
+    totals = np.bincount(strata, weights, size)
+    if dataset.persons is not None:
+        units, places = np.unique(dataset.persons * size + strata, return_inverse=True)
+        strata, weights = units % size, np.bincount(places, weights)
+    effective = totals**2 / np.maximum(np.bincount(strata, weights**2, size), 1e-300)  # Kish's sample size
+    for place, name in enumerate(dataset.names.groups):
+        own = slice(2 * place, 2 * place + 2)
+        yield GroupSummary(
+            name=name,
+            rows=rows[place].sum(),
+            positives=rows[place, 1],
+            weights=None if dataset.weights is None else tuple(totals[own]),
+            effective=None if dataset.weights is None and dataset.persons is None else tuple(effective[own].round(2)),
         )

@@ -100,7 +100,7 @@ class _Validator:
         p = label_probability(self.task.method, estimator, rows)
         losses = -np.log(np.clip(np.where(y == 1, p, 1 - p), 1e-15, None))
         balanced = self.task.protocol.score == "balanced_accuracy"
-        return float(np.average(losses, weights=metrics.balancing_weights(y) if balanced else None))
+        return float(np.average(losses, weights=metrics.balancing_weights(y, np.ones(len(y))) if balanced else None))
 
     def objective(self, by_fold: np.ndarray) -> np.ndarray:
         return metrics.objective(by_fold, self.task.criterion, self.task.protocol.score)

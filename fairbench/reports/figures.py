@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from fairbench.atomic import write_atomically
+from fairbench.writing import write_atomically
 
 # Okabe and Ito's colours for colour-blind readers, without the yellow, and two of Tol's. Markers differ too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#999933")

@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Sequence
 
 from fairbench.reports import cells, findings
-from fairbench.reports.wording import describe_data, number, printable
+from fairbench.reports.wording import describe_data, number
 from fairbench.results.across import compare
 from fairbench.results.leaderboard import Leaderboard
+from fairbench.text import printable
 
 
 def escape_markdown(text: str) -> str:

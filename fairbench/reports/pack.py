@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from fairbench.atomic import write_atomically
 from fairbench.errors import InputError
 from fairbench.reports.markup import as_markdown
 from fairbench.reports.site import slug
 from fairbench.results.boards import gather, into_boards
 from fairbench.results.folder import MANIFEST, RunFolder
 from fairbench.results.leaderboard import rank_boards
+from fairbench.writing import write_atomically
 
 
 def write_pack(path: Path, out: Path) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import jinja2
 
-from fairbench.atomic import write_atomically
 from fairbench.errors import InputError
 from fairbench.reports import figures, paper_figures
 from fairbench.reports.markup import markdown_grid
@@ -13,6 +12,7 @@ from fairbench.reports.wording import CRITERION_NAMES, number
 from fairbench.results import statistics
 from fairbench.results.leaderboard import Leaderboard, Row
 from fairbench.results.records import CONSTANT, UNCONSTRAINED
+from fairbench.writing import write_atomically
 
 AVD, SD = "penalized-avd", "penalized-sd"
 BOTH = "equalized_odds"

@@ -13,11 +13,12 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from fairbench.reports import findings
 from fairbench.reports.figures import COLOURS, FAINT, GREY, INK, styled
-from fairbench.reports.wording import number, printable
+from fairbench.reports.wording import number
 from fairbench.results.across import Comparison
 from fairbench.results.frontier import frontier
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.records import CONSTANT, CURRENT_MODEL, POST_PROCESSING, UNCONSTRAINED
+from fairbench.text import printable
 
 _FIXED_LOOKS = {POST_PROCESSING: (INK, "o"), UNCONSTRAINED: (GREY, "X"), CURRENT_MODEL: (INK, "*")}
 

@@ -12,13 +12,13 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from fairbench.atomic import write_atomically
 from fairbench.reports import cells, figures, findings, plots, rows, wording
 from fairbench.results.across import Comparison, compare
 from fairbench.results.boards import Board
 from fairbench.results.folder import digest
 from fairbench.results.leaderboard import Leaderboard, rank_boards
 from fairbench.results.records import CONSTANT, Entry
+from fairbench.writing import write_atomically
 
 # The page's control steps through these. Reselecting here, not in the browser, keeps one implementation.
 BUDGETS = (None, 0.3, 0.2, 0.15, 0.1, 0.075, 0.05, 0.04, 0.03, 0.02, 0.01, 0.005)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from tabulate import tabulate
 
 from fairbench.reports import cells, findings
-from fairbench.reports.wording import WIDTH, describe_data, number, printable, wrap
+from fairbench.reports.wording import WIDTH, describe_data, number, wrap
 from fairbench.results.across import compare
 from fairbench.results.leaderboard import Leaderboard
+from fairbench.text import printable
 
 NAME_WIDTH = 19
 

@@ -1,7 +1,6 @@
 """The sentences around a leaderboard, as plain text. Each format escapes them in its own way."""
 
 import math
-import re
 import textwrap
 from collections.abc import Iterator
 
@@ -25,11 +24,6 @@ def number(value: float, digits: int = 3) -> str:
 
 def p_value(value: float) -> str:
     return "p < .001" if value < 0.001 else f"p = {number(value)}"
-
-
-def printable(text: str) -> str:
-    """Control characters from a user's file must not steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def wrap(text: str, indent: str = "", first: str | None = None) -> str:

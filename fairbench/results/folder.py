@@ -11,11 +11,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from fairbench.atomic import write_atomically
 from fairbench.errors import InputError
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
 from fairbench.results.records import FORMAT, Entry, Manifest
+from fairbench.writing import write_atomically
 
 MANIFEST = "manifest.json"
 PACK = "cells.jsonl.gz"

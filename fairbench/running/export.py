@@ -9,8 +9,8 @@ import pandas as pd
 
 from fairbench import registry
 from fairbench.data.dataset import Dataset
+from fairbench.data.labels import key
 from fairbench.data.loader import load
-from fairbench.data.values import key
 from fairbench.errors import FitError, InputError, listing, require_known
 from fairbench.metrics import confusion_counts
 from fairbench.protocol.encoding import Encoder

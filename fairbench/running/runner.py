@@ -17,13 +17,14 @@ from fairbench.data.source import Source
 from fairbench.errors import InputError, listing
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
-from fairbench.reports.wording import describe_columns, printable
+from fairbench.reports.wording import describe_columns
 from fairbench.results.boards import Board, gather, into_boards
 from fairbench.results.folder import RunFolder
 from fairbench.running.jobs import Job, perform
 from fairbench.running.plan import Plan, recipes_for
 from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
+from fairbench.text import printable
 
 
 @dataclass(frozen=True)

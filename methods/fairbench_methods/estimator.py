@@ -45,7 +45,7 @@ class Training:
         return len(self.group_names)
 
     def row_weights(self, balanced: bool) -> np.ndarray:
-        return balancing_weights(self.y) if balanced else np.ones(len(self.y))
+        return balancing_weights(self.y, np.ones(len(self.y))) if balanced else np.ones(len(self.y))
 
     def compared_rows(self, criterion: str) -> list[np.ndarray]:
         """For each rate of the criterion, a mask of the rows that it is measured on."""

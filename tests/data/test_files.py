@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from fairbench import InputError
-from fairbench.data import tables
+from fairbench.data.files import table as tables
 from fairbench.data.loader import load
 from fairbench.data.source import Source
 from helpers import LOANS, loans

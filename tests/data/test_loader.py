@@ -111,7 +111,7 @@ def test_a_feature_that_gives_the_label_away_is_pointed_out():
         ({"sex": "female"}, {}, "'sex' gives one group only: 'female'"),
         ({}, {"protected": "age"}, "'age' is continuous.*--cut 'age="),
         ({}, {"protected": "age", "categorical": "age"}, "52 groups, and the limit is 32"),
-        ({}, {"protected": "status"}, "both the target"),
+        ({}, {"protected": "status"}, "both the target and --protected"),
         ({}, {"merge": {"all": ["femal"]}}, "'femal', which is no group"),
         ({"now": "deny"}, {"current": "now"}, "'now' holds 'deny'.*--current-positive"),
         ({}, {"drop": ["income", "debt ratio", "age", "city"]}, "No feature is left"),

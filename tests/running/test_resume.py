@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 import fairbench
-from fairbench import InputError, atomic
+from fairbench import InputError, writing
 from helpers import LOAN_OPTIONS, LOANS, cli, command, figures, install_plugins, loans
 
 PLUGIN = """
@@ -88,7 +88,7 @@ def test_a_full_disk_loses_no_finished_cell(tmp_path, monkeypatch, capsys):
             raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(atomic.os, "fsync", fsync)
+        patch.setattr(writing.os, "fsync", fsync)
         with pytest.raises(InputError, match="No space left on device"):
             run(loans(), tmp_path)
     assert [path.suffix for path in (tmp_path / "cells").iterdir()] == [".json"] * 2

@@ -1,0 +1,106 @@
+"""Unpacking a file, and handing it to the reader of its format."""
+
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+import clevercsv
+import fsspec
+import pyarrow
+import python_calamine
+
+from fairbench.data.card import Layout
+from fairbench.data.files import table
+from fairbench.data.files.delimited import read_delimited
+from fairbench.data.files.table import Table, require_at_most, require_bytes
+from fairbench.data.files.typed import read_arff, read_parquet, read_stata
+from fairbench.data.files.workbook import read_workbook
+from fairbench.errors import InputError, listing
+
+PACKED = (".gz", ".bz2", ".xz", ".zip")
+UNSUPPORTED = {
+    "an SPSS": (".sav", ".zsav", ".por"),
+    "a SAS": (".sas7bdat", ".sas7bcat", ".xpt"),
+    "an R": (".rds", ".rdata", ".rda"),
+    "a JSON": (".json", ".jsonl", ".ndjson"),
+    "a Feather": (".feather", ".arrow"),
+    "an HDF5": (".h5", ".hdf5"),
+    "a pickle": (".pkl", ".pickle"),
+    "a MATLAB": (".mat",),
+    "a database": (".sqlite", ".db", ".mdb", ".accdb", ".dbf"),
+    "a Numbers": (".numbers",),
+    "a binary Excel": (".xlsb",),
+    "a PDF": (".pdf",),
+    "an archive": (".7z", ".rar", ".tar", ".tgz"),
+}
+DAMAGE = (
+    OSError,
+    EOFError,
+    lzma.LZMAError,
+    zlib.error,
+    zipfile.BadZipFile,
+    clevercsv.Error,
+    pyarrow.ArrowException,
+    python_calamine.CalamineError,
+)
+
+
+def read_table(
+    path: Path, layout: Layout, wanted: Sequence[str], skip_lines: int = 0, usual: Layout | None = None
+) -> Table:
+    """`wanted` names columns that the file should have. `usual` is how files like this one were read before."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path} is empty.")
+    require_at_most(path, path.stat().st_size, table.MAX_BYTES, "bytes")
+    try:
+        suffix, content = _unpack(path)
+        for kind, suffixes in UNSUPPORTED.items():
+            if suffix in suffixes:
+                raise InputError(f"{path} is {kind} file, which is not supported. Save it as CSV or Parquet.")
+        if suffix in (".parquet", ".pq"):
+            return read_parquet(path, content)
+        if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+            return read_workbook(path, content, layout, wanted)
+        if suffix == ".dta":
+            return read_stata(path, content)
+        if suffix == ".arff":
+            return read_arff(path, content, layout)
+        return read_delimited(path, content, layout, wanted, skip_lines, usual or Layout())
+    except DAMAGE as error:
+        raise InputError(f"Cannot read {path}; it may be cut off or damaged: {error}") from None
+
+
+def _unpack(path: Path) -> tuple[str, bytes]:
+    """The suffix that tells the content's format, and the content."""
+    stream: io.IOBase
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            name = _only_table(path, archive)
+            try:
+                stream = archive.open(name)  # type: ignore[assignment]
+            except RuntimeError as error:  # a password, or a compression that Python lacks
+                raise InputError(f"Cannot open {name} in {path} ({error}). Unpack it first.") from None
+    else:
+        name = path.stem if path.suffix.lower() in PACKED else path.name
+        stream = fsspec.filesystem("file").open(str(path), compression="infer")
+    with stream:
+        content = stream.read(table.MAX_BYTES + 1)
+    require_bytes(path, len(content))
+    return PurePosixPath(name).suffix.lower(), content
+
+
+def _only_table(path: Path, archive: zipfile.ZipFile) -> str:
+    def is_data(name: PurePosixPath) -> bool:
+        hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts)
+        return not hidden and name.stem.lower() not in ("readme", "licence", "license")
+
+    names = [item.filename for item in archive.infolist() if not item.is_dir()]
+    names = [name for name in names if is_data(PurePosixPath(name))]
+    if len(names) != 1:
+        raise InputError(f"{path} must hold one file, but holds {listing(names, most=5) or 'none'}. Unpack it first.")
+    return names[0]

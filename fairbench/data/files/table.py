@@ -1,0 +1,105 @@
+"""A table of named columns, and the limits on its size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow
+
+from fairbench.data.labels import key, tidy
+from fairbench.errors import InputError, listing
+
+MAX_BYTES = 256 * 2**20
+MAX_ROWS = 2_000_000
+MAX_COLUMNS = 1000
+MAX_CELLS = 2**27  # as many as a text file of MAX_BYTES has room for
+HEADER_WITHIN = 50
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame
+    delimiter: str | None = None
+    original: pyarrow.Table | None = None  # the file's own titles, types and cells, for `predict` to give back
+    stored_as: pyarrow.Schema | None = None  # its types, where `original` holds text as a dictionary
+
+    def find(self, name: str, role: str) -> str:
+        """The column that the user means, whatever its letter case and spacing."""
+        matches = [column for column in self.frame.columns if key(column) == key(name)]
+        if not matches:
+            raise InputError(f"There is no column {name!r} ({role}). The columns are: {listing(self.frame.columns)}.")
+        if len(matches) > 1:
+            raise InputError(f"{len(matches)} different columns are named {name!r}. Rename all but one.")
+        return str(matches[0])
+
+
+def from_frame(frame: pd.DataFrame, origin: object = "The DataFrame") -> Table:
+    return Table(_named_columns(frame, origin))
+
+
+def from_arrow(cells: pyarrow.Table, origin: object, delimiter: str | None = None) -> Table:
+    columns = [column.to_pandas(integer_object_nulls=True) for column in cells.columns]
+    frame = pd.DataFrame(dict(enumerate(columns)), copy=False).set_axis(cells.column_names, axis=1)
+    # An index that pandas stored without a name is no column of the user's.
+    frame = frame.loc[:, [not name.startswith("__index_level_") for name in cells.column_names]]
+    return Table(_named_columns(frame, origin), delimiter, cells)
+
+
+def _named_columns(frame: pd.DataFrame, origin: object) -> pd.DataFrame:
+    require_size(origin, *frame.shape)
+    if frame.empty:
+        raise InputError(f"{origin} has no rows of data.")
+    names: list[str] = []
+    columns: list[pd.Series] = []
+    for place, (title, column) in enumerate(frame.reset_index(drop=True).items(), start=1):
+        name = tidy(title)
+        if not name and (column.isna() | (column == "")).all():
+            continue
+        if not any(name == other and column.equals(twin) for other, twin in zip(names, columns, strict=True)):
+            names.append(name or f"unnamed column {place}")
+            columns.append(column)
+    return pd.concat(columns, axis=1).set_axis(names, axis=1)
+
+
+def require_at_most(origin: object, count: float, limit: int, unit: str) -> None:
+    if count > limit:
+        raise InputError(f"{origin} has more than {limit:,} {unit}, which is the limit. Use a part of it.")
+
+
+def require_bytes(origin: object, count: float) -> None:
+    require_at_most(origin, count, MAX_BYTES, "bytes once unpacked")
+
+
+def require_size(origin: object, rows: int, columns: int) -> None:
+    require_at_most(origin, rows, MAX_ROWS, "rows")
+    require_at_most(origin, columns, MAX_COLUMNS, "columns")
+    require_at_most(origin, rows * columns, MAX_CELLS, "cells")
+
+
+def filled(cells: Sequence[Any]) -> Iterator[bool]:
+    return (bool(str(cell).strip()) for cell in cells)
+
+
+def held(cells: Sequence[Any], wanted: Sequence[str]) -> int:
+    """How many of the wanted columns this row names."""
+    return len({key(cell) for cell in cells} & {key(name) for name in wanted})
+
+
+def find_header(origin: object, top: Sequence[Sequence[Any]], wanted: Sequence[str]) -> int:
+    """Which of the first rows that are not blank is the header."""
+    if not top:
+        raise InputError(f"{origin} is empty.")
+    return max(range(len(top)), key=lambda place: (held(top[place], wanted), sum(filled(top[place]))))
+
+
+def named_width(header: Sequence[Any]) -> int:
+    return max(place for place, named in enumerate(filled(header), start=1) if named)
+
+
+def require_width(origin: object, line: int, cells: Sequence[Any], width: int) -> None:
+    if len(cells) < width or any(filled(cells[width:])):
+        raise InputError(
+            f"{origin}, line {line}: {len(cells)} fields where the header names {width}. "
+            "The file is cut off, or this line is not a row of the table."
+        )

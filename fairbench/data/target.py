@@ -1,0 +1,98 @@
+"""Reading the label, and the decisions or scores of the user's current model."""
+
+import operator
+import re
+
+import numpy as np
+
+from fairbench.data.card import Card
+from fairbench.data.columns import Columns
+from fairbench.data.groups import bands
+from fairbench.data.labels import Labels, key
+from fairbench.errors import InputError, listing
+from fairbench.metrics import area_under_roc
+
+_COMPARISONS = {">": (operator.gt, "<="), ">=": (operator.ge, "<"), "<": (operator.lt, ">="), "<=": (operator.le, ">")}
+_COMPARISON = re.compile(r"(.*?)\s*([<>]=?)\s*([+-]?\d*\.?\d+)")
+
+
+def read_target(columns: Columns, card: Card, name: str) -> Labels:
+    """The labels as they stand or, for a numeric target, the two sides of its cut."""
+    if points := columns.find_keys(card.cut, "--cut").get(name):
+        if len(set(points)) > 1:
+            raise InputError(f"The target {name!r} can be cut at one value only, not at {listing(points)}.")
+        return bands(columns, name, points)
+    comparison = _COMPARISON.fullmatch(card.positive.strip())
+    if not (comparison and key(comparison[1]) in ("", key(name)) and columns[name].mostly_numbers):
+        return columns.labels(name)
+    sign, limit = comparison[2], float(comparison[3])
+    holds, opposite = _COMPARISONS[sign]
+    values = columns.numbers(name)
+    names = [f"{name} {side} {limit:.10g}" for side in (opposite, sign)]
+    return Labels.gather(np.where(np.isnan(values), -1, holds(values, limit)), names)
+
+
+def matching(labels: Labels, column: str, value: str, option: str) -> np.ndarray:
+    """1 for the rows that have this value, of the two that the column must hold."""
+    if len(labels.names) > 2:
+        numeric = all(re.fullmatch(r"[-+.,\d]+", name) for name in labels.names[:100])
+        cut = f" To cut numbers in two, give a comparison, as in {option} '>={labels.names[0]}'." * (
+            numeric and option == "--positive"
+        )
+        raise InputError(
+            f"Column {column!r} must hold two values but has {len(labels.names):,}: {labels.tally()}.{cut}"
+        )
+    spellings = [value]
+    if comparison := _COMPARISON.fullmatch(value.strip()):
+        spellings.append(f"{column} {comparison[2]} {float(comparison[3]):.10g}")
+    matches = labels.places_in(spellings) >= 0
+    if not matches.any():
+        raise InputError(f"{option} {value!r} never occurs in column {column!r}, which holds: {labels.tally()}.")
+    return matches.astype(np.int64)
+
+
+def how_to_keep(columns: Columns, *names: str) -> str:
+    """Advice on marks, such as NA, that were taken as missing in these columns."""
+    marks = [mark for name in names for mark in columns.as_written(name).marks_of_missing]
+    return f" If {marks[0]!r} is a real value, keep it with --not-missing={','.join(marks)!r}." if marks else ""
+
+
+def current_decisions(columns: Columns, card: Card, name: str, rows: np.ndarray, labels: tuple[str, str]) -> np.ndarray:
+    decisions = columns.labels(name).take(rows)
+    _require_whole(name, "decision", decisions.codes < 0, how_to_keep(columns, name))
+    if card.current_positive is not None:
+        return matching(decisions, name, card.current_positive, "--current-positive")
+    places = decisions.places_in(labels)
+    if (places < 0).any():
+        raise InputError(
+            f"Column {name!r} holds {decisions.tally()}, but the labels are {labels[0]!r} and {labels[1]!r}. "
+            f"Name the decision that predicts {labels[1]!r} with --current-positive."
+        )
+    return places
+
+
+def current_scores(
+    columns: Columns, name: str, rows: np.ndarray, y: np.ndarray, positive: str
+) -> tuple[np.ndarray, str]:
+    """The scores, turned so that a higher one predicts the positive label, and a note that says which way they run."""
+    scores = columns.numbers(name)[rows]
+    _require_whole(name, "score", np.isnan(scores))
+    area = area_under_roc(scores, y, np.ones(len(y)))
+    if abs(area - 0.5) < 2 * np.sqrt(len(y) / (12 * y.sum() * (len(y) - y.sum()))):  # two standard errors
+        raise InputError(
+            f"{name!r} says too little about the outcome (AUC {area:.2f}) to tell which way it runs. "
+            "Check that --current-score names the model's score."
+        )
+    way = "higher" if area > 0.5 else "lower"
+    note = (
+        f"Judging by the outcomes, a {way} {name} means that {positive!r} is likelier (AUC {max(area, 1 - area):.2f})."
+    )
+    return scores if area > 0.5 else -scores, note
+
+
+def _require_whole(name: str, what: str, blank: np.ndarray, advice: str = "") -> None:
+    if blank.any():
+        raise InputError(
+            f"Column {name!r} has no {what} in {blank.sum():,} rows, so it cannot be scored on the same rows as "
+            f"the methods. Fill those rows or remove them.{advice}"
+        )
