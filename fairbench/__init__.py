@@ -5,19 +5,27 @@ from typing import TYPE_CHECKING, Any
 
 from fairbench.errors import FitError, InputError
 from fairbench.method import Method, Setting
+from fairbench.model import Model
 
 if TYPE_CHECKING:
     from fairbench.api import Results, load_results, run, run_suite
     from fairbench.conformance import check
-    from fairbench.saved import SavedModel, load_model
+    from fairbench.kinds.processors import InProcessor, PostProcessor, PreProcessor
+    from fairbench.kinds.training import Training
+    from fairbench.saving.model import SavedModel, load_model
 
 __all__ = [
     "FitError",
+    "InProcessor",
     "InputError",
     "Method",
+    "Model",
+    "PostProcessor",
+    "PreProcessor",
     "Results",
     "SavedModel",
     "Setting",
+    "Training",
     "check",
     "load_model",
     "load_results",
@@ -32,8 +40,12 @@ _HOMES = {
     "run": "api",
     "run_suite": "api",
     "check": "conformance",
-    "SavedModel": "saved",
-    "load_model": "saved",
+    "InProcessor": "kinds.processors",
+    "PostProcessor": "kinds.processors",
+    "PreProcessor": "kinds.processors",
+    "Training": "kinds.training",
+    "SavedModel": "saving.model",
+    "load_model": "saving.model",
 }
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,19 +10,24 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from fairbench.data.card import expand
 from fairbench.data.source import Source
-from fairbench.errors import InputError
-from fairbench.reports import formats, rows
-from fairbench.results.boards import Board, open_boards
-from fairbench.results.leaderboard import Leaderboard, rank_boards
+from fairbench.errors import InputError, listing, require_known
+from fairbench.protocol.selection import Goal, Selector
+from fairbench.reports import findings, formats, rows
+from fairbench.results.answer import answer
+from fairbench.results.boards import Board, narrow, open_boards
+from fairbench.results.leaderboard import Leaderboard, View, rank_boards
+from fairbench.results.row import Row
 
 if TYPE_CHECKING:
-    from fairbench.saved import SavedModel
+    from pandas import DataFrame
+
+    from fairbench.running.plan import Plan
+    from fairbench.saving.model import SavedModel
 
 StrPath = str | PathLike[str]
+Names = str | Sequence[str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,54 +35,116 @@ class Results:
     """The leaderboards of a run. Every view derives from stored counts; only `refit` fits anything."""
 
     boards: list[Board]
-    max_gap: float | None = None
-    frame: pd.DataFrame | None = None
-    objects: Mapping[str, Any] = field(default_factory=dict)
+    view: View = View()
+    frame: "DataFrame | None" = None
+    objects: Any = None  # the methods and models that were passed from Python
+    not_fetched: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def leaderboards(self) -> list[Leaderboard]:
-        return rank_boards(self.boards, self.max_gap)
+        return rank_boards(self.boards, self.view)
 
     @property
     def failed(self) -> bool:
-        return any(series.status == "failed" for board in self.boards for series in board.series)
+        shown = (series for board in self.boards for series in board.series if self.view.shows(series.name))
+        return bool(self.not_fetched) or any(series.status == "failed" for series in shown)
 
-    def within(self, max_gap: float | None) -> "Results":
-        """Reselect: each method's most accurate strength whose validation gaps are at most `max_gap`."""
-        return replace(self, max_gap=max_gap)
+    def within(
+        self,
+        max_gap: float | None = None,
+        *,
+        min_ratio: float | None = None,
+        max_loss: float | None = None,
+        gap_weight: float = 1.0,
+    ) -> "Results":
+        """Reselect each strength from the validation counts: under a budget, or with another weight on gaps."""
+        return replace(self, view=replace(self.view, goal=Goal(max_gap, min_ratio, max_loss, gap_weight)))
 
-    def to_frame(self) -> pd.DataFrame:
+    def against(self, method: str | None) -> "Results":
+        """Add every row's paired differences from this method."""
+        return replace(self, view=replace(self.view, against=method))
+
+    def only(
+        self,
+        *,
+        methods: Names | None = None,
+        dataset: Names | None = None,
+        criterion: Names | None = None,
+        model: Names | None = None,
+        blind: bool | None = None,
+    ) -> "Results":
+        """Choose rows and leaderboards. Ranks and tests then cover those rows alone."""
+        boards = narrow(self.boards, dataset=dataset, criterion=criterion, model=model, blind=blind)
+        shown = self.view.methods if methods is None else tuple(name for name in _listed(methods) if name != "all")
+        return replace(self, boards=boards, view=replace(self.view, methods=shown))
+
+    def to_frame(self) -> "DataFrame":
         """One row for each method on each leaderboard."""
-        return pd.DataFrame(rows.flat_rows(self.leaderboards))
+        return _frame(rows.flat_rows(self.leaderboards))
 
-    def groups(self) -> pd.DataFrame:
+    def groups(self) -> "DataFrame":
         """One row for each group under each method."""
-        return pd.DataFrame(rows.flat_group_rows(self.leaderboards))
+        return _frame(rows.flat_group_rows(self.leaderboards))
 
-    def render(self, format: str = "table", *, groups: bool = False) -> str:
-        return formats.render(self.leaderboards, format, groups)
+    def splits(self) -> "DataFrame":
+        """One row for each strength of each method in each split."""
+        return _frame(rows.split_rows(self.leaderboards))
 
-    def report(self, out: StrPath) -> Path:
+    def summary(self) -> "DataFrame":
+        """Methods by data sets, with their overall standing."""
+        return _frame(rows.summary_rows(self.leaderboards))
+
+    def render(
+        self, format: str = "table", *, groups: bool = False, summary: bool = False, splits: bool = False
+    ) -> str:
+        if summary + splits + groups > 1:
+            raise InputError("--summary, --splits and --groups are different tables. Ask for one at a time.")
+        return formats.render(
+            self.leaderboards,
+            format,
+            "summary" if summary else "splits" if splits else "groups" if groups else "boards",
+        )
+
+    def report(self, out: StrPath, *, force: bool = False) -> Path:
         """Write the static site, and return the path of its first page."""
         from fairbench.reports.site import write_site
 
-        return write_site(self.boards, Path(out))
+        return write_site(self.leaderboards, Path(out), force)
+
+    def entry(self, method: str | None = None) -> Row:
+        """The row that `refit` takes: the one named, or else the answer to a current model, or else the winner."""
+        boards = [board for board in self.boards if not board.record.outdated] or self.boards
+        for axis in boards[0].axes:
+            if len(values := dict.fromkeys(board.axes[axis] for board in boards)) > 1:
+                how = "--blind or --aware" if axis == "blind" else f"--{axis}: {listing(values)}"
+                raise InputError(f"The run has several leaderboards. Choose with {how}.")
+        (table,) = rank_boards(boards, self.view)
+        if method is not None:
+            require_known("finished method on this leaderboard", method, [row.name for row in table.rows if row.ok])
+        elif self.view.goal == Goal() and (found := answer(table)) and found.verdict == "yes" and found.best:
+            return found.best.row
+        if row := table.winner if method is None else table.find(method):
+            return row
+        raise InputError(f"{findings.verdict(table)} To export a method all the same, name it with --method.")
 
     def refit(
-        self,
-        method: str | None = None,
-        *,
-        dataset: str | None = None,
-        criterion: str | None = None,
-        model: str | None = None,
+        self, method: str | None = None, *, data: "DataFrame | StrPath | None" = None, **axes: Any
     ) -> "SavedModel":
-        """Tune and fit a method (by default the winner) on all rows. The rest picks among several leaderboards."""
-        from fairbench.running.export import pick_board, refit
+        """Tune and fit an entry on all rows. `axes` are those of `only`; `data` is for a file that moved."""
+        from fairbench.running.export import refit
+        from fairbench.running.plan import Objects
 
-        return refit(pick_board(self.leaderboards, dataset, criterion, model), method, self.frame, self.objects)
+        given = Path(data) if isinstance(data, str | PathLike) else self.frame if data is None else data
+        return refit(self.only(**axes).entry(method), self.objects or Objects(), given)
 
     def __repr__(self) -> str:
         return self.render()
+
+
+def _frame(lines: list[dict[str, Any]]) -> "DataFrame":
+    from pandas import DataFrame  # the command line prints a table sooner without it
+
+    return DataFrame(lines)
 
 
 def load_results(folder: StrPath, *more: StrPath) -> Results:
@@ -85,55 +152,77 @@ def load_results(folder: StrPath, *more: StrPath) -> Results:
     return Results(open_boards([Path(path) for path in (folder, *more)]))
 
 
+SETTINGS = ("score", "repeats", "seed", "rate", "test_size", "train_rows", "test_on", "test_from")
+
+
 def run(
-    data: pd.DataFrame | StrPath | None = None,
+    data: "DataFrame | StrPath | None" = None,
     *,
-    dataset: str | Sequence[str] | None = None,
+    dataset: Names | None = None,
     methods: str | Sequence[Any] | Mapping[str, Any] = "all",
-    criterion: str | Sequence[str] = "equalized_odds",
-    model: str | Sequence[str] = "logistic",
-    score: str = "accuracy",
-    repeats: int = 5,
-    seed: int = 0,
-    blind: bool = False,
+    criterion: Names = "equalized_odds",
+    model: Any = "logistic",
+    blind: bool | Sequence[bool] = False,
     all_rows: bool = False,
     out: StrPath | None = None,
     jobs: int | None = None,
     time_limit: float = 3600.0,
     scheduler: str | None = None,
     quiet: bool = False,
+    force: bool = False,
     command: str | None = None,
-    **card: Any,
+    view: View | None = None,
+    **options: Any,
 ) -> Results:
     """Tune and test methods on a DataFrame or file (`data`), or on data sets with a card (`dataset`).
 
-    `methods` holds installed names, Method records, estimator classes or unfitted estimators; a mapping names
-    them. `card` takes the keys of a data card, such as `target`, `positive` and `protected`. Without `out`,
-    nothing stays on disk. `command` is what reports give as the way to reproduce the run.
+    `methods` and `model` hold installed names, records, estimator classes or unfitted estimators; a mapping names
+    them. `options` are the settings of the protocol, such as `repeats` and `rate`, and the keys of a data card, such
+    as `target`, `positive` and `protected`. Without `out`, nothing stays on disk. `command` is what reports give as
+    the way to reproduce the run.
     """
+    from pandas import DataFrame
+
     from fairbench.results.folder import RunFolder
+    from fairbench.running.plan import Objects
     from fairbench.running.runner import Execution, run_experiments
     from fairbench.running.suite import Experiment
 
-    names, objects, aliases = _name_methods(methods)
-    protocol = {"score": score, "repeats": repeats, "seed": seed, "blind": blind}
-    options = {"methods": names, "method": aliases, "criteria": _listed(criterion), "models": _listed(model)}
-    experiment = Experiment.parse({**options, "protocol": protocol}, "Options")
-    execution = Execution(jobs, time_limit, scheduler, quiet)
-    sources = _sources(data, dataset, card, all_rows)
-    frame = data.copy() if isinstance(data, pd.DataFrame) else None
+    view = view or _view_from(options)
+    methods, models = _named(methods, "methods"), _named(model, "models")
+    objects = Objects(
+        *({name: each for name, each in named.items() if not isinstance(each, str)} for named in (methods, models))
+    )
+    aliases = {name: {"use": each} for name, each in methods.items() if isinstance(each, str) and each != name}
+    if renamed := [name for name, each in models.items() if isinstance(each, str) and each != name]:
+        raise InputError(f"An installed base model keeps its name, so it cannot be called {renamed[0]!r}.")
+    protocol = {name: value for name in SETTINGS if (value := options.pop(name, None)) is not None}
+    axes = {
+        "methods": list(methods),
+        "criteria": _listed(criterion),
+        "models": list(models),
+        "blind": list(blind) if isinstance(blind, Sequence) else blind,
+    }
+    experiment = Experiment.parse({**axes, "method": aliases, "protocol": protocol}, "Options")
+    execution = Execution(jobs, time_limit, scheduler, quiet, force)
+    frame = data.copy() if isinstance(data, DataFrame) else None
+    sources = _sources(data, dataset, options, all_rows, frame is not None)
     if command is None:
-        given = {"dataset": dataset, **card, "methods": names, "criterion": criterion, "model": model, **protocol}
+        given = {
+            "dataset": dataset,
+            **options,
+            "methods": list(methods),
+            "criterion": criterion,
+            "model": list(models),
+            **protocol,
+        }
+        given |= {"blind": blind or None, "all_rows": all_rows or None}
         arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
-        command = (
-            f"fairbench.run({', '.join(['data'] * (data is not None) + arguments + ['all_rows=True'] * all_rows)})"
-        )
+        command = f"fairbench.run({', '.join(['data'] * (data is not None) + arguments)})"
     with ExitStack() as stack:
         folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="fairbench-"))))
-        boards = run_experiments(
-            experiment.protocol, [(experiment, sources)], folder, execution, command, objects, frame
-        )
-    return Results(boards, frame=frame, objects=objects)
+        done = run_experiments([(experiment, sources)], folder, execution, command, objects, frame, _fits(view))
+    return Results(done.boards, view, frame, objects, done.not_fetched)
 
 
 def run_suite(
@@ -144,43 +233,58 @@ def run_suite(
     time_limit: float = 3600.0,
     scheduler: str | None = None,
     quiet: bool = False,
+    force: bool = False,
+    view: View | None = None,
 ) -> Results:
     """Run a suite file. Its folder is `out`, or else one under runs/local that is named after the file."""
     from fairbench.results.folder import RunFolder, suite_folder
+    from fairbench.running.plan import Objects
     from fairbench.running.runner import Execution, run_experiments
     from fairbench.running.suite import read_suite
 
-    protocol, experiments = read_suite(Path(suite))
-    folder = Path(out) if out else suite_folder(Path(suite), [protocol, *(each.protocol for each, _ in experiments)])
+    experiments, view = read_suite(Path(suite)), view or View()
+    folder = Path(out) if out else suite_folder(Path(suite), [each.protocol for each, _ in experiments])
     command = shlex.join(["python", "-m", "fairbench", "run", "--suite", str(suite)])
-    execution = Execution(jobs, time_limit, scheduler, quiet)
-    return Results(run_experiments(protocol, experiments, RunFolder(folder), execution, command))
+    execution = Execution(jobs, time_limit, scheduler, quiet, force)
+    done = run_experiments(experiments, RunFolder(folder), execution, command, Objects(), check=_fits(view))
+    return Results(done.boards, view, not_fetched=done.not_fetched)
+
+
+def _view_from(options: dict[str, Any]) -> View:
+    goal = {name: options.pop(name) for name in ("max_gap", "min_ratio", "max_loss", "gap_weight") if name in options}
+    return View(Goal(**goal), against=options.pop("against", None))
+
+
+def _fits(view: View) -> "Callable[[Plan], None]":
+    """A view that the results could not give is refused before the fits, not after them."""
+
+    def check(plan: "Plan") -> None:
+        for record in plan.manifest.datasets.values():
+            Selector("fpr", record.protocol, view.goal, record.summary.favourable)
+        if view.against:
+            require_known("method in this run", view.against, sorted({entry.method for entry in plan.manifest.entries}))
+
+    return check
 
 
 def _listed(values: str | Sequence[str]) -> list[str]:
     return [values] if isinstance(values, str) else list(dict.fromkeys(values))
 
 
-def _sources(data: Any, dataset: str | Sequence[str] | None, card: dict[str, Any], all_rows: bool) -> list[Source]:
+def _sources(data: Any, dataset: Names | None, card: dict[str, Any], all_rows: bool, is_frame: bool) -> list[Source]:
     if (data is None) == (not dataset):
         raise InputError("Give either --dataset (such as adult) or --data with a file of your own, and not both.")
     if dataset:
         return [Source.of_card(name, card, all_rows) for name in expand(_listed(dataset))]
-    return [
-        Source(options={"name": "data", **card}) if isinstance(data, pd.DataFrame) else Source.of_file(Path(data), card)
-    ]
+    return [Source(options={"name": "data", **card}) if is_frame else Source.of_file(Path(data), card)]
 
 
-def _name_methods(methods: Any) -> tuple[list[str], dict[str, Any], dict[str, Any]]:
-    """All names, the methods that are not installed, and the installed ones that go by another name."""
-    if not isinstance(methods, Mapping):
-        listed = methods if isinstance(methods, list | tuple) else [methods]
-        named: dict[str, Any] = {}
-        for each in listed:
-            name = each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__)
-            if named.setdefault(name, each) is not each and not isinstance(each, str):
-                raise InputError(f"Two methods would be called {name!r}. Pass a dict that gives each a name.")
-        methods = named
-    objects = {name: each for name, each in methods.items() if not isinstance(each, str)}
-    aliases = {name: {"use": each} for name, each in methods.items() if isinstance(each, str) and each != name}
-    return list(methods), objects, aliases
+def _named(things: Any, kind: str) -> dict[str, Any]:
+    if isinstance(things, Mapping):
+        return dict(things)
+    named: dict[str, Any] = {}
+    for each in things if isinstance(things, list | tuple) else [things]:
+        name = each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__)
+        if named.setdefault(name, each) is not each and not isinstance(each, str):
+            raise InputError(f"Two {kind} would be called {name!r}. Pass a dict that gives each a name.")
+    return named

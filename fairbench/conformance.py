@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cloudpickle
@@ -13,10 +13,14 @@ from threadpoolctl import threadpool_limits
 
 from fairbench import registry
 from fairbench.errors import FitError, describe
+from fairbench.foreign import as_method
+from fairbench.kinds.estimator import FairClassifier, resolve
+from fairbench.kinds.matrices import ColumnMap
+from fairbench.kinds.training import Training
 from fairbench.method import Method, Setting
-from fairbench.protocol.fitting import Rows, ask, decide, fit_all, fit_one, is_randomised, label_probability
-from fairbench.protocol.settings import Protocol
+from fairbench.protocol.fitting import Fitted, build, fit_all, seed_globals
 from fairbench.protocol.tuning import Task
+from fairbench.protocol.workspace import Rows
 
 PATH_AGREEMENT = 0.005  # the mean difference in decisions that solver tolerances may explain
 
@@ -47,14 +51,17 @@ class Conformance:
         return "\n".join(f"{c.status:8} {c.name}{': ' * bool(c.detail)}{c.detail}" for c in self.checks)
 
 
-def _biased_rows(size: int, n_groups: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def trial_rows(size: int = 900, n_groups: int = 2, seed: int = 1) -> Training:
     """Data on which a plain model has wide gaps, encoded as the harness would."""
     rng = np.random.default_rng(seed)
     groups = rng.integers(n_groups, size=size)
     shift = groups / (n_groups - 1) - 0.5
     X = rng.normal(size=(size, 4)) + np.outer(shift, [0.8, 0, 0, 0])
     y = rng.random(size) < expit(X @ [1.2, -0.9, 0.5, 0] + 1.2 * shift - 0.3)
-    return np.hstack([X, np.eye(n_groups)[groups]]), y.astype(np.int64), groups
+    one_hot = range(4, 4 + n_groups)
+    names = [*"abcd", *(f"group = {group}" for group in range(n_groups))]
+    columns = ColumnMap(names, [0, 1, 2, 3], [one_hot], list(one_hot), list(one_hot))
+    return Training(np.hstack([X, np.eye(n_groups)[groups]]), y.astype(np.int64), groups, np.ones(size), columns)
 
 
 def _require(condition: Any, problem: str) -> None:
@@ -63,56 +70,65 @@ def _require(condition: Any, problem: str) -> None:
 
 
 class _Subject:
-    def __init__(self, method: Method, n_groups: int = 2) -> None:
-        self.method = method
-        self.task = Task(method, Protocol(), "equalized_odds")
-        X, self.y, groups = _biased_rows(900, n_groups, seed=1)
-        self.train = Rows(X, groups)
-        X, _, groups = _biased_rows(600, n_groups, seed=2)
-        self.new = Rows(X, groups)
+    def __init__(self, method: Method, n_groups: int = 2, model: str = "logistic") -> None:
+        self.method, self.n_groups = method, n_groups
+        used = method.model_for(model) if method.uses_base_model else None
+        self.task = Task(method, "equalized_odds", resolve(used, 0) if used else None)
+        new = trial_rows(600, n_groups, seed=2)
+        self.new = Rows(new.X, new.groups)
         self.middle = method.strengths[len(method.strengths) // 2]
+
+    def training(self) -> Training:
+        """Made anew each time, so that no fit is served from an earlier one."""
+        return trial_rows(n_groups=self.n_groups)
 
     def setting(self, strength: Any, seed: int = 0) -> Setting:
         return self.task.setting(strength, self.task.nuisance_values()[0], seed)
 
-    def fit(self, strength: Any, seed: int = 0, rows: Rows | None = None) -> Any:
-        fitted = fit_one(self.method, rows or self.train, self.y, self.setting(strength, seed))
-        if isinstance(fitted, Exception):
-            raise fitted
-        return fitted
+    def fit(self, strength: Any, seed: int = 0, training: Training | None = None) -> Fitted:
+        alone = replace(self.method, path=None)
+        return Fitted.of(self.method, *fit_all(alone, training or self.training(), [self.setting(strength, seed)]))
 
-    def decide(self, estimator: Any, rows: Rows | None = None) -> np.ndarray:
-        return decide(self.method, estimator, (rows or self.new).copy())
+    def decide(self, fitted: Fitted, rows: Rows | None = None) -> np.ndarray:
+        seed_globals(0)
+        return fitted.decide(rows or self.new)
 
-    def outputs(self, estimator: Any) -> np.ndarray:
+    def outputs(self, fitted: Fitted) -> np.ndarray:
         """All that can be observed of a fit, so that small differences show."""
-        names = [name for name in ("predict", "decision_probability", "predict_proba") if hasattr(estimator, name)]
-        return np.concatenate([ask(self.method, estimator, name, self.new.copy()).ravel() for name in names])
+        names = [
+            name for name in ("predict", "decision_probability", "predict_proba") if hasattr(fitted.estimator, name)
+        ]
+        return np.concatenate([fitted.ask(name, self.new).ravel() for name in names])
 
 
 def _output(subject: _Subject) -> None:
-    estimator = subject.fit(subject.middle)
-    subject.decide(estimator)
-    labels = ask(subject.method, estimator, "predict", subject.new.copy())
+    fitted = subject.fit(subject.middle)
+    subject.decide(fitted)
+    labels = fitted.ask("predict", subject.new)
     _require(
         labels.shape == subject.new.groups.shape and np.isin(labels, (0, 1)).all(), "predict must give one 0 or 1 a row"
     )
     if len(subject.task.nuisance_values()) > 1:
-        label_probability(subject.method, estimator, subject.new.copy())
+        fitted.trained_probability(subject.new)
 
 
 def _inputs_unmodified(subject: _Subject) -> None:
     method, setting = subject.method, subject.setting(subject.middle)
-    rows, y, new = subject.train.copy(), subject.y.copy(), subject.new.copy()
-    estimator = method.build(setting)
-    estimator.fit(rows.X, y, sensitive_features=rows.groups)
+    rows, intact, new = subject.training(), subject.training(), Rows(subject.new.X.copy(), subject.new.groups.copy())
+    estimator = build(method, setting)
+    if isinstance(estimator, FairClassifier):
+        estimator = subject.fit(subject.middle, training=rows).estimator
+    else:
+        estimator.fit(rows.X, rows.y, sensitive_features=rows.groups)
     if method.path:
-        list(method.path(rows.X, y, rows.groups, [setting]))
-    decide(method, estimator, new)
+        list(method.path(rows.X, rows.y, rows.groups, [setting]))
+    asked = "decision_probability" if hasattr(estimator, "decision_probability") else "predict"
+    getattr(estimator, asked)(new.X, **({"sensitive_features": new.groups} if method.needs_group else {}))
     given = {
-        "X in fit": (rows.X, subject.train.X),
-        "y": (y, subject.y),
-        "sensitive_features in fit": (rows.groups, subject.train.groups),
+        "X in fit": (rows.X, intact.X),
+        "y": (rows.y, intact.y),
+        "sensitive_features in fit": (rows.groups, intact.groups),
+        "the weights": (rows.weights, intact.weights),
         "X in predict": (new.X, subject.new.X),
         "sensitive_features in predict": (new.groups, subject.new.groups),
     }
@@ -127,28 +143,31 @@ def _seeds_repeat(subject: _Subject) -> None:
 
 def _seeds_matter(subject: _Subject) -> None:
     strongest = subject.method.strengths[-1]
-    estimator = subject.fit(strongest)
-    draws = is_randomised(estimator) and (np.minimum(p := subject.decide(estimator), 1 - p)).sum() > 10
+    fitted = subject.fit(strongest)
+    draws = fitted.gives_chances and (np.minimum(p := subject.decide(fitted), 1 - p)).sum() > 10
     if not (subject.method.seeded or draws):
-        raise NotApplicable("it is not declared as seeded, and decides without chance")
+        raise NotApplicable("it is not declared as seeded, and gives no chances")
     other = subject.fit(strongest, seed=1)
-    _require(not np.array_equal(subject.outputs(estimator), subject.outputs(other)), "another seed changes nothing")
+    _require(not np.array_equal(subject.outputs(fitted), subject.outputs(other)), "another seed changes nothing")
 
 
 def _rows_independent(subject: _Subject) -> None:
-    estimator = subject.fit(subject.middle)
-    together = subject.decide(estimator)
+    fitted = subject.fit(subject.middle)
+    if fitted.draws_unannounced(subject.new):
+        raise NotApplicable(
+            "it decides at random, and is scored by one draw; decision_probability would spare it that noise"
+        )
+    together = subject.decide(fitted)
     X, groups = subject.new.X, subject.new.groups
     for rows in (np.arange(len(X))[::-1], np.flatnonzero(X[:, 0] > 0), np.flatnonzero(groups == 1), np.arange(1)):
         _require(
-            np.allclose(subject.decide(estimator, Rows(X[rows], groups[rows])), together[rows], atol=1e-6),
+            np.allclose(subject.decide(fitted, Rows(X[rows], groups[rows])), together[rows], atol=1e-6),
             "a row's decision depends on the other rows; if it is random, expose decision_probability",
         )
 
 
 def _strength_matters(subject: _Subject) -> None:
-    method = subject.method
-    ends = {method.strengths[0] if method.no_pressure is None else method.no_pressure, method.strengths[-1]}
+    ends = {subject.task.no_pressure, subject.method.strengths[-1]}
     if len(ends) < 2:
         raise NotApplicable("it has no strength")
     least, most = (subject.decide(subject.fit(strength)) for strength in ends)
@@ -157,14 +176,13 @@ def _strength_matters(subject: _Subject) -> None:
 
 def _path_equals_fits(subject: _Subject) -> None:
     method = subject.method
-    if not method.path:
+    if not (method.path or isinstance(build(method, subject.setting(subject.middle)), FairClassifier)):
         raise NotApplicable("it has no path")
-    along = fit_all(method, subject.train, subject.y, [subject.setting(strength) for strength in method.strengths])
+    along = fit_all(method, subject.training(), [subject.setting(strength) for strength in method.strengths])
     for strength, estimator in zip(method.strengths, along, strict=True):
-        if isinstance(estimator, Exception):
-            raise estimator
+        fitted = Fitted.of(method, estimator)
         if method.exact_path:
-            difference = np.abs(subject.decide(estimator) - subject.decide(subject.fit(strength))).mean()
+            difference = np.abs(subject.decide(fitted) - subject.decide(subject.fit(strength))).mean()
             _require(difference <= PATH_AGREEMENT, f"at strength {strength}, {difference:.1%} of the decisions differ")
     if not method.exact_path:
         raise NotApplicable("its path runs, and does not claim to be exact")
@@ -173,9 +191,13 @@ def _path_equals_fits(subject: _Subject) -> None:
 def _sparse_equals_dense(subject: _Subject) -> None:
     if not subject.method.accepts_sparse:
         raise NotApplicable("it is given dense matrices only")
-    strength = subject.method.strengths[0]
-    train, new = (Rows(sparse.csr_array(rows.X), rows.groups) for rows in (subject.train, subject.new))
-    difference = np.abs(subject.decide(subject.fit(strength, rows=train), new) - subject.decide(subject.fit(strength)))
+    strength, training = (
+        subject.middle if subject.method.exact_path else subject.method.strengths[0],
+        subject.training(),
+    )
+    fitted = subject.fit(strength, training=replace(training, X=sparse.csr_array(training.X)))
+    from_sparse = subject.decide(fitted, Rows(sparse.csr_array(subject.new.X), subject.new.groups))
+    difference = np.abs(from_sparse - subject.decide(subject.fit(strength)))
     _require(difference.mean() <= PATH_AGREEMENT, f"{difference.mean():.1%} of the decisions differ")
 
 
@@ -183,10 +205,16 @@ def _three_groups(subject: _Subject) -> None:
     _output(_Subject(subject.method, n_groups=3))
 
 
+def _other_base_model(subject: _Subject) -> None:
+    if not subject.method.uses_base_model:
+        raise NotApplicable("it takes no base model")
+    _output(_Subject(subject.method, model="mlp"))
+
+
 def _survives_saving(subject: _Subject) -> None:
-    estimator = subject.fit(subject.middle)
-    copy = pickle.loads(cloudpickle.dumps(estimator))
-    _require(np.allclose(subject.decide(copy), subject.decide(estimator)), "a pickled copy decides otherwise")
+    fitted = subject.fit(subject.middle)
+    copy = pickle.loads(cloudpickle.dumps(fitted))
+    _require(np.allclose(subject.decide(copy), subject.decide(fitted)), "a pickled copy decides otherwise")
 
 
 CHECKS: dict[str, Callable[[_Subject], None]] = {
@@ -199,13 +227,14 @@ CHECKS: dict[str, Callable[[_Subject], None]] = {
     "path equals single fits": _path_equals_fits,
     "sparse equals dense": _sparse_equals_dense,
     "three groups": _three_groups,
+    "another base model": _other_base_model,
     "survives saving": _survives_saving,
 }
 
 
 def check(method: Any) -> Conformance:
     """Check an installed name, a Method or an estimator. In a test: `assert fairbench.check(METHOD)`."""
-    subject = _Subject(registry.load(method) if isinstance(method, str) else registry.as_method(method))
+    subject = _Subject(registry.load(method) if isinstance(method, str) else as_method(method))
     checks = []
     for name, run_check in CHECKS.items():
         try:

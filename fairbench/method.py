@@ -1,15 +1,16 @@
-"""What a method tells the harness. This is the whole plugin interface."""
+"""What a method tells the harness."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
+
+from fairbench.errors import InputError
+from fairbench.model import Base, Grid
 
 # The rates that each criterion asks to be equal across groups.
 CRITERIA = {"equalized_odds": ("fpr", "fnr"), "fpr": ("fpr",), "fnr": ("fnr",), "demographic_parity": ("parity",)}
-MODELS = ("logistic", "boosting")
 SCORES = ("accuracy", "balanced_accuracy")
-
-Grid = Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Setting:
     model: str = "logistic"
     score: str = "accuracy"
     params: Mapping[str, Any] = field(default_factory=dict)
+    base: Base | None = None  # the base model with its tuned parameters, for a method that uses it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,12 +41,14 @@ class Method:
     scores: Sequence[str] = ("accuracy",)
     needs_group: bool = False
     uses_base_model: bool = False
+    models: Sequence[str] = ()
     own_model: str | None = None
     accepts_sparse: bool = False
     seeded: bool = False
     path: Callable[[Any, Any, Any, Sequence[Setting]], Sequence[Any]] | None = None
     exact_path: bool = True
     cost: float = 1.0
+    revision: int | None = None
     summary: str = ""
     citation: str = ""
     bibtex: str = ""
@@ -57,6 +61,11 @@ class Method:
                 raise ValueError(f"{name} is {given!r}, but must be a list drawn from {', '.join(known)}")
         # Grids often come from numpy, and must be stored as JSON.
         plain = tuple(getattr(strength, "item", lambda s=strength: s)() for strength in self.strengths)
+        if odd := [strength for strength in plain if not isinstance(strength, Real | None)]:
+            raise InputError(
+                f"A strength must be one number, not {odd[0]!r}. For a grid of several values, give the strengths "
+                "0, 1, 2 and so on, and look the values up in build."
+            )
         object.__setattr__(self, "strengths", plain)
 
     def aim(self, criterion: str) -> str | None:
@@ -65,3 +74,9 @@ class Method:
 
     def nuisance_grid(self, model: str) -> Grid:
         return self.nuisance(model) if callable(self.nuisance) else self.nuisance
+
+    def model_for(self, chosen: str) -> str | None:
+        """The base model that the method has in a run on `chosen`, if that is known."""
+        if not self.uses_base_model:
+            return self.own_model
+        return chosen if not self.models or chosen in self.models else self.models[0]

@@ -25,6 +25,14 @@ def balancing_weights(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights * (weights.sum() / (2 * np.bincount(y, weights)))[y]
 
 
+def quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
+    """The value with this share of the weight below it. At a half, it is the median of the rows repeated."""
+    order = np.argsort(values, kind="stable")
+    below = weights[order].cumsum()
+    ends = [min(int(np.searchsorted(below, share * below[-1], side)), len(order) - 1) for side in ("left", "right")]
+    return float(values[order[ends]].mean())
+
+
 def area_under_roc(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
     """The chance that a positive row outscores a negative one, with ties counted as half."""
     places = np.unique(scores, return_inverse=True)[1]
@@ -38,12 +46,16 @@ def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 
 def denominator(counts: np.ndarray, rate: str) -> np.ndarray:
     """How many rows of each group the rate is measured on."""
+    if rate == "precision":
+        return counts[..., 1].sum(axis=-1)
     by_label = counts.sum(axis=-1)
     return by_label.sum(axis=-1) if rate == "parity" else by_label[..., int(rate == "fnr")]
 
 
 def group_rates(counts: np.ndarray, rate: str) -> np.ndarray:
-    """Each group's FPR, FNR or (for "parity") selection rate."""
+    """Each group's FPR, FNR, precision or (for "parity") selection rate."""
+    if rate == "precision":
+        return precision(counts)
     if rate == "parity":
         events = counts[..., 1].sum(axis=-1)
     else:
@@ -79,10 +91,18 @@ def objective(counts: np.ndarray, criterion: str, score_name: str, gap_weight: f
     return 1 - score(counts, score_name) + gap_weight * gaps(counts, criterion).sum(axis=0)
 
 
-def disparate_impact(counts: np.ndarray, favourable: int) -> np.ndarray:
-    """The lowest group rate of the favourable decision, divided by the highest."""
-    rates = ratio(counts[..., favourable].sum(axis=-1), denominator(counts, "parity"))
-    return ratio(rates.min(axis=-1), rates.max(axis=-1))
+def favourable_rates(counts: np.ndarray, favourable: int) -> np.ndarray:
+    return ratio(counts[..., favourable].sum(axis=-1), denominator(counts, "parity"))
+
+
+def impact_ratios(counts: np.ndarray, favourable: int, reference: int | None = None) -> np.ndarray:
+    """Each group's rate of the favourable decision, divided by the reference group's or else by the highest."""
+    rates = favourable_rates(counts, favourable)
+    return ratio(rates, rates.max(axis=-1, keepdims=True) if reference is None else rates[..., [reference]])
+
+
+def disparate_impact(counts: np.ndarray, favourable: int, reference: int | None = None) -> np.ndarray:
+    return impact_ratios(counts, favourable, reference).min(axis=-1)
 
 
 def nearly_constant(counts: np.ndarray) -> np.ndarray:

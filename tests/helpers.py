@@ -17,9 +17,11 @@ from scipy.special import expit
 from fairbench.data.card import find_card
 from fairbench.data.download import data_folder
 from fairbench.data.loader import load
+from fairbench.kinds.matrices import ColumnMap
+from fairbench.kinds.training import Training
+from fairbench.protocol.designs import design_of
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.splits import make_split
 
 ROOT = Path(__file__).parent.parent
 NINE = (
@@ -33,7 +35,11 @@ NINE = (
     "decoupled",
     "adversarial",
 )
-BUILT_IN = ("constant", "unconstrained", *NINE)
+ELEVEN = (
+    *("linear-post", "fairgbm", "agarwal", "fairret", "frappe", "oxonfair", "fairbatch", "massaging"),
+    *("feldman-repair", "correlation-remover", "reject-option"),
+)
+BUILT_IN = ("constant", "unconstrained", *NINE, *ELEVEN)
 LOANS = {"target": "status", "positive": "default", "protected": "sex"}
 LOAN_OPTIONS = ["--target", "status", "--positive", "default", "--protected", "sex"]
 
@@ -64,9 +70,9 @@ def loaded(name):
 def training_matrix(name):
     """X, y and groups of the first repeat's training rows, encoded as the protocol does."""
     dataset = loaded(name).dataset
-    rows = make_split(dataset, Protocol(), 0).train
+    rows = design_of(dataset, Protocol(test_size=0.3)).split(0).train
     features = dataset.features.take(rows)
-    return Encoder.fit(features, Protocol()).transform(features), dataset.y[rows], features.groups
+    return Encoder.fit(features, np.ones(len(rows))).transform(features), dataset.y[rows], features.groups
 
 
 def biased(rows=600, n_groups=2, seed=0):
@@ -76,6 +82,18 @@ def biased(rows=600, n_groups=2, seed=0):
     X = rng.normal(size=(rows, 3)) + np.outer(shift, [0.7, 0, 0.3])
     y = (rng.random(rows) < expit(X @ [1.3, -0.8, 0.4] + 1.3 * shift - 0.3)).astype(int)
     return np.hstack([X, np.eye(n_groups)[groups]]), y, groups
+
+
+def training_of(X, y, groups, weights=None):
+    weights = np.ones(len(y)) if weights is None else np.asarray(weights, dtype=float)
+    return Training(X, y, groups, weights, ColumnMap.plain([str(place) for place in range(X.shape[1])]))
+
+
+def blind(rows=600, n_groups=2, seed=0):
+    """As `biased`, with a strong proxy in place of the group's own columns."""
+    X, y, groups = biased(rows, n_groups, seed)
+    proxies = X[:, 4:] + np.random.default_rng(seed + 99).normal(0, 0.5, (rows, n_groups - 1))
+    return np.hstack([X[:, :3], proxies]), y, groups
 
 
 def loans(rows=600, seed=0, offset=-0.6):
@@ -125,14 +143,14 @@ def figures(rows):
     return {row["method"]: {name: value for name, value in row.items() if name != "seconds"} for row in rows}
 
 
-def install_plugins(folder, monkeypatch, source, entry_points, package="extra"):
+def install_plugins(folder, monkeypatch, source, entry_points, package="extra", group="methods"):
     """Lay out a distribution as pip would, and put it on the path of this process and its children."""
     info = folder / f"{package}-1.0.dist-info"
     info.mkdir(parents=True, exist_ok=True)
     (folder / f"{package}.py").write_text(textwrap.dedent(source))
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
     lines = [f"{name} = {value if ':' in value else f'{package}:{value}'}" for name, value in entry_points.items()]
-    (info / "entry_points.txt").write_text("\n".join(["[fairbench.methods]", *lines]))
+    (info / "entry_points.txt").write_text("\n".join([f"[fairbench.{group}]", *lines]))
     monkeypatch.syspath_prepend(folder)
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")

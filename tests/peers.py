@@ -1,4 +1,4 @@
-"""AIF360's prejudice remover, called directly: its wrapper would add a subprocess and text files to the time."""
+"""Peer libraries, called directly: their wrappers would add subprocesses and text files to the time."""
 
 import sys
 from pathlib import Path
@@ -20,3 +20,18 @@ def kamishima_fit(X, y, groups, eta):
 
 def kamishima_loss(model, weights, X, y, groups):
     return model.loss(np.ravel(weights), np.column_stack([X, np.ones(len(y))]), y, groups)
+
+
+def fairgbm_margins(X, y, groups, step, **params):
+    """Fits the FairGBM library, and gives a function from rows to their log-odds."""
+    import fairgbm
+
+    constraints = {"constraint_type": "FPR,FNR", "constraint_fpr_tolerance": 0, "constraint_fnr_tolerance": 0}
+    own = {
+        "objective": "constrained_cross_entropy",
+        "multiplier_learning_rate": step,
+        "verbosity": -1,
+        "num_threads": 1,
+    }
+    booster = fairgbm.train(own | constraints | params, fairgbm.Dataset(X, y, constraint_group=groups), 100)
+    return lambda rows: booster.predict(rows, raw_score=True)

@@ -24,6 +24,7 @@ for command in (
     models.export,
     models.predict,
     catalogue.methods,
+    catalogue.models,
     catalogue.datasets,
     catalogue.check,
 ):

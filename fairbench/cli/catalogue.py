@@ -8,11 +8,12 @@ from typer import Argument, Exit
 
 from fairbench import registry
 from fairbench.method import CRITERIA
+from fairbench.text import printable, wrap
 
 
 def methods() -> None:
     """List the installed methods."""
-    from fairbench.reports.wording import CRITERION_NAMES, wrap
+    from fairbench.reports.wording import CRITERION_NAMES
     from fairbench.running.recipe import Recipe, load_profiles
     from fairbench.running.sandbox import Pool
 
@@ -32,18 +33,30 @@ def methods() -> None:
                 method.citation,
                 aims and f"aims at {aims}",
                 "needs the group" * method.needs_group,
-                "takes --model" * method.uses_base_model,
+                " or ".join(method.models) or ("any base model" if method.uses_base_model else method.own_model),
             ]
             lines = [method.summary or "(no summary)", "; ".join(filter(None, facts))]
-        for first, line in zip((f"{name:18} ", None), filter(None, lines), strict=False):
-            print(wrap(line, indent=" " * 19, first=first))
+        for first, line in zip((f"{name:20} ", None), filter(None, lines), strict=False):
+            print(wrap(line, indent=" " * 21, first=first))
+
+
+def models() -> None:
+    """List the installed base models."""
+    from fairbench.running.recipe import ModelRecipe, load_profiles
+    from fairbench.running.sandbox import Pool
+
+    with closing(Pool()) as pool:
+        profiles = load_profiles({name: ModelRecipe(name) for name in registry.installed("models")}, pool)
+    for name, profile in profiles.items():
+        grid = {} if isinstance(profile, str) else profile.grid
+        tuned = "".join(f" Tunes {parameter} over {', '.join(map(str, values))}." for parameter, values in grid.items())
+        print(wrap(getattr(profile, "summary", profile) + tuned, indent=" " * 13, first=f"{name:12} "))
 
 
 def datasets(name: Annotated[str | None, Argument(help="Print this data set's card.")] = None) -> None:
     """List the data sets, or print one's card."""
     from fairbench.data.card import built_in_names, find_card
-    from fairbench.reports.wording import describe_columns, describe_data, wrap
-    from fairbench.text import printable
+    from fairbench.reports.wording import describe_data
 
     if name is None:
         for card in map(find_card, built_in_names()):
@@ -61,7 +74,7 @@ def datasets(name: Annotated[str | None, Argument(help="Print this data set's ca
         lines += ["Known problems:", *(wrap(problem, indent="  ", first="- ") for problem in card.problems)]
     print(printable("\n".join(lines)), flush=True)
     data = load(card).summary
-    print(printable("\n".join(["", *map(wrap, describe_data(data)), *list(describe_columns(data))[1:]])))
+    print(printable("\n".join(["", *map(wrap, describe_data(data)), *data.describe_columns().splitlines()[1:]])))
 
 
 def check(method: Annotated[str, Argument(help="An installed method's name.")]) -> None:

@@ -1,88 +1,101 @@
 """The commands that save a model and score new files with it."""
 
+import os
+import stat
 import sys
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from fairbench.cli import options
-from fairbench.cli.options import given, split, text
+from fairbench.cli.options import Force, given, split, text
 from fairbench.cli.results import Folder
 from fairbench.errors import InputError
-
-Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
-
-
-def _require_free(path: Path | None, force: bool) -> None:
-    if path and path.exists() and not force:
-        raise InputError(f"{path} exists. Choose another --out, or replace it with --force.")
+from fairbench.text import printable, wrap
+from fairbench.writing import require_free, write_atomically
 
 
 def export(
     folder: Folder,
     out: Annotated[Path, text("FILE", "Where to save the model.")],
-    method: Annotated[str | None, text("NAME", "Default: the winner.")] = None,
+    method: Annotated[str | None, text("NAME", "Default: the answer to a current model, or else the winner.")] = None,
     max_gap: options.MaxGap = None,
+    min_ratio: options.MinRatio = None,
+    max_loss: options.MaxLoss = None,
+    gap_weight: options.GapWeight = None,
     dataset: Annotated[str | None, text("NAME", "Needed if the run has several.")] = None,
     criterion: Annotated[str | None, text("NAME", "Needed if the run has several.")] = None,
     model: Annotated[str | None, text("NAME", "Needed if the run has several.")] = None,
+    blind: options.Blind = None,
+    data: Annotated[Path | None, text("FILE", "The run's data file, if it has moved.")] = None,
     force: Force = False,
 ) -> None:
     """Refit an entry of a leaderboard on all rows, and save it with its encoding."""
     from fairbench.api import load_results
-    from fairbench.reports.findings import verdict
-    from fairbench.reports.wording import wrap
-    from fairbench.running.export import pick_board, refit
-    from fairbench.text import printable
+    from fairbench.reports.exported import describe_export
 
-    _require_free(out, force)
-    table = pick_board(load_results(folder).within(max_gap).leaderboards, dataset, criterion, model)
-    saved = refit(table, method)
-    saved.save(out)
-    about = saved.description
-    strength = "" if about.strength is None else f" at strength {about.strength:g}"
-    print(printable(wrap(f"Saved {about.method}{strength} to {out}. It reads the columns {', '.join(about.inputs)}.")))
-    print(printable(wrap(f"On the leaderboard: {verdict(table)}")))
-    print("The file holds a pickle: loading it runs code, so load it only where its maker is trusted.", file=sys.stderr)
+    require_free(out, force)
+    results = replace(load_results(folder), view=options.view(max_gap, min_ratio, max_loss, gap_weight))
+    results = results.only(dataset=dataset, criterion=criterion, model=model, blind=blind)
+    saved = results.refit(method, data=data)
+    saved.save(out, force=force)
+    print(printable("\n".join(map(wrap, describe_export(saved, results.entry(method), out)))))
 
 
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file made by export.")],
     data: Annotated[Path, Argument(metavar="FILE", help="The rows to score.")],
-    out: Annotated[Path | None, text("FILE.csv", "Default: standard output.")] = None,
-    seed: Annotated[int, text("N", "Seeds the decisions of a randomised method. Default: 0.")] = 0,
+    out: Annotated[Path | None, text("FILE", "A .csv or .parquet file. Default: CSV on standard output.")] = None,
+    id: Annotated[str | None, text("COL", "Gives each person the same draw of a randomised model, every time.")] = None,
+    seed: Annotated[int | None, text("N", "Makes draws follow N and the row's content. Default: fresh draws.")] = None,
+    trust: Annotated[bool, Option("--trust", help="Load a model that holds foreign code, which runs.")] = False,
     missing: options.Missing = None,
+    not_missing: options.NotMissing = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
     delimiter: options.Delimiter = None,
     force: Force = False,
 ) -> None:
-    """Score a file with a saved model. Loading a model runs code from it: use only one that you trust."""
+    """Score a file with a saved model."""
     from fairbench.data.card import Layout
     from fairbench.data.files.reading import read_table
-    from fairbench.reports.rows import write_csv
-    from fairbench.saved import load_model
-    from fairbench.text import printable
-    from fairbench.writing import write_atomically
+    from fairbench.saving import output
+    from fairbench.saving.model import load_model
+    from fairbench.saving.scoring import Draws
 
-    _require_free(out, force)
-    if out and out.suffix.lower() != ".csv":
-        raise InputError(f"predict writes CSV, so --out must end in .csv, not {out.name!r}.")
-    reading = given(missing=split(missing), sheet=sheet, encoding=encoding, decimal=decimal, delimiter=delimiter)
-    layout = Layout.parse(reading, "Options")
-    saved = load_model(model)
-    table = read_table(data, layout, saved.description.inputs)
-    decisions, notes = saved.score_table(table, layout, seed)
-    tally = ", ".join(f"{count:,} {label}" for label, count in decisions["decision"].value_counts().items())
-    for note in [*notes, f"Decisions: {tally}."]:
-        print(printable(note), file=sys.stderr)
-    added = [f"fairbench_{name}" if name in table.frame.columns else name for name in decisions.columns]
-    rows = table.frame.astype(object).where(table.frame.notna(), "").to_numpy().tolist()
-    scored = ([*row, *decided] for row, decided in zip(rows, decisions.to_numpy().tolist(), strict=True))
-    content = write_csv([[*table.frame.columns, *added], *scored])
     if out:
-        write_atomically(out, content)
+        require_free(out, force)
+        if out.suffix.lower() not in (".csv", ".parquet"):
+            raise InputError(f"--out must end in .csv or .parquet, not {out.name!r}.")
+    markers = {"missing": split(missing), "not_missing": split(not_missing)}
+    layout = Layout.parse(
+        given(**markers, sheet=sheet, encoding=encoding, decimal=decimal, delimiter=delimiter), "Options"
+    )
+    draws, saved = Draws(seed, id), load_model(model, trust=trust)
+    table = read_table(data, layout, saved.description.inputs, usual=saved.description.layout)
+    decisions, notes = saved.score_table(table, layout, draws)
+    joined, renamed = output.beside(table, decisions)
+    if out:
+        is_csv = out.suffix.lower() == ".csv"
+        write_atomically(out, "".join(output.as_csv(joined)) if is_csv else output.as_parquet(joined, table.stored_as))
     else:
-        print(content, end="")
+        _print(output.as_csv(joined))
+    tally = ", ".join(f"{count:,} {label}" for label, count in decisions["decision"].value_counts().items())
+    remarked = int(decisions["input_notes"].ne("").sum())
+    for note in [
+        *notes,
+        *renamed,
+        f"Decisions: {tally}." + f" See input_notes for {remarked:,} rows." * bool(remarked),
+    ]:
+        print(printable(note), file=sys.stderr)
+
+
+def _print(chunks: Iterable[str]) -> None:
+    """Only a file gets control characters as they are: a pipe may end at a terminal."""
+    to_file = stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    for chunk in chunks:
+        sys.stdout.buffer.write((chunk if to_file else printable(chunk)).encode())

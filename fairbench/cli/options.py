@@ -17,12 +17,32 @@ def text(metavar: str, help: str) -> Any:
 Folders = Annotated[list[Path], Argument(metavar="DIR...", help="Run folders that share data and protocol.")]
 Format = Annotated[str, text("NAME", "table (default), markdown, latex, csv or json.")]
 MaxGap = Annotated[float | None, text("G", "Choose the most accurate strength whose validation gaps are at most G.")]
+MinRatio = Annotated[float | None, text("R", "Likewise, with a validation impact ratio of at least R.")]
+MaxLoss = Annotated[
+    float | None, text("L", "Choose the highest impact ratio, giving up at most L of the current model's score.")
+]
+GapWeight = Annotated[float | None, text("W", "Choose and rank by error + W times the gaps. Default: 1.")]
+Against = Annotated[str | None, text("METHOD", "Show every row's paired differences from this method.")]
+Methods = Annotated[str | None, text("A,B", "Show these methods only.")]
+Datasets = Annotated[str | None, text("A,B", "Show these data sets only.")]
+Criteria = Annotated[str | None, text("A,B", "Show these criteria only.")]
+Models = Annotated[str | None, text("A,B", "Show these base models only.")]
+Blind = Annotated[
+    bool | None,
+    Option("--blind/--aware", help="Only the leaderboards without the group, or with it.", show_default=False),
+]
+Summary = Annotated[bool, Option("--summary", help="One table of methods by data sets, with an overall standing.")]
+Splits = Annotated[bool, Option("--splits", help="A row for every split and strength, as CSV or JSON.")]
+Force = Annotated[bool, Option("--force", help="Replace files that are in the way.")]
 Groups = Annotated[bool, Option("--groups", help="Show each group's rates too.")]
 Sheet = Annotated[str | None, text("NAME", "The workbook's sheet, if several have the columns.")]
 Encoding = Annotated[str | None, text("NAME", "The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]
 Decimal = Annotated[str | None, text("MARK", "The decimal mark, . or , where the file leaves it in doubt.")]
 Delimiter = Annotated[str | None, text("CHAR", "The character between fields, if it is not recognised.")]
-Missing = Annotated[list[str] | None, text("VALUE,...", "More values that mean missing, such as -999.")]
+Missing = Annotated[list[str] | None, text("VALUE,...", "More values that mean missing, such as -999, or COL=-999.")]
+NotMissing = Annotated[
+    list[str] | None, text("VALUE,...", "Real values that look like marks of a missing one, such as NA.")
+]
 
 
 def split(values: str | Iterable[str] | None) -> list[str]:
@@ -49,3 +69,16 @@ def assignments(values: Iterable[str] | None, option: str, example: str) -> dict
 
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, [], {}) and value is not False}
+
+
+def view(
+    max_gap: float | None,
+    min_ratio: float | None,
+    max_loss: float | None,
+    gap_weight: float | None,
+    against: str | None = None,
+) -> Any:
+    from fairbench.protocol.selection import Goal
+    from fairbench.results.leaderboard import View
+
+    return View(Goal(max_gap, min_ratio, max_loss, 1.0 if gap_weight is None else gap_weight), against=against)

@@ -1,54 +1,84 @@
 """The commands that read run folders."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit
 
-from fairbench.cli.options import Folders, Format, Groups, MaxGap, text
+from fairbench.cli import options
+from fairbench.cli.options import Folders, Force, split, text
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 
 
 def leaderboard(
     folders: Folders,
-    format: Format = "table",
-    max_gap: MaxGap = None,
-    groups: Groups = False,
-    dataset: Annotated[str | None, text("NAME", "Show this data set only.")] = None,
-    criterion: Annotated[str | None, text("NAME", "Show this criterion only.")] = None,
-    model: Annotated[str | None, text("NAME", "Show this base model only.")] = None,
+    format: options.Format = "table",
+    methods: options.Methods = None,
+    dataset: options.Datasets = None,
+    criterion: options.Criteria = None,
+    model: options.Models = None,
+    blind: options.Blind = None,
+    against: options.Against = None,
+    max_gap: options.MaxGap = None,
+    min_ratio: options.MinRatio = None,
+    max_loss: options.MaxLoss = None,
+    gap_weight: options.GapWeight = None,
+    groups: options.Groups = False,
+    summary: options.Summary = False,
+    splits: options.Splits = False,
 ) -> None:
     """Print the leaderboards of finished runs."""
     from fairbench.api import load_results
-    from fairbench.reports.formats import render
-    from fairbench.results.leaderboard import narrow
 
-    tables = narrow(load_results(*folders).within(max_gap).leaderboards, dataset, criterion, model)
-    print(render(tables, format, groups))
-    raise Exit(int(any(row.series.status == "failed" for table in tables for row in table.rows)))
+    results = replace(load_results(*folders), view=options.view(max_gap, min_ratio, max_loss, gap_weight, against))
+    results = results.only(
+        methods=split(methods), dataset=split(dataset), criterion=split(criterion), model=split(model), blind=blind
+    )
+    print(results.render(format, groups=groups, summary=summary, splits=splits))
+    raise Exit(int(results.failed))
 
 
 def report(
-    folders: Folders, out: Annotated[Path | None, text("DIR", "Default: report, inside the last run folder.")] = None
+    folders: Folders,
+    out: Annotated[Path | None, text("DIR", "Default: report, inside the last run folder.")] = None,
+    methods: options.Methods = None,
+    dataset: options.Datasets = None,
+    criterion: options.Criteria = None,
+    model: options.Models = None,
+    blind: options.Blind = None,
+    against: options.Against = None,
+    max_gap: options.MaxGap = None,
+    min_ratio: options.MinRatio = None,
+    gap_weight: options.GapWeight = None,
+    force: Force = False,
 ) -> None:
     """Write a static site with tables, plots and all that is needed to reproduce them."""
     from fairbench.api import load_results
 
-    print(load_results(*folders).report(out or folders[-1] / "report"))
+    results = replace(load_results(*folders), view=options.view(max_gap, min_ratio, None, gap_weight, against))
+    results = results.only(
+        methods=split(methods), dataset=split(dataset), criterion=split(criterion), model=split(model), blind=blind
+    )
+    print(results.report(out or folders[-1] / "report", force=force))
 
 
-def pack(folder: Folder, out: Annotated[Path, text("DIR", "Where to write the compact run folder.")]) -> None:
+def pack(
+    folder: Folder, out: Annotated[Path, text("DIR", "Where to write the compact run folder.")], force: Force = False
+) -> None:
     """Copy a run into a few small files, with Markdown tables, to publish."""
     from fairbench.reports.pack import write_pack
 
-    write_pack(folder, out)
+    write_pack(folder, out, force)
     print(out)
 
 
-def paper(folder: Folder, out: Annotated[Path, text("DIR", "Where to write paper.md and its figures.")]) -> None:
+def paper(
+    folder: Folder, out: Annotated[Path, text("DIR", "Where to write paper.md and its figures.")], force: Force = False
+) -> None:
     """Set a run of runs/paper.toml beside Bechavod and Ligett's tables, and draw their figures."""
     from fairbench.api import load_results
-    from fairbench.reports.paper import write_page
+    from fairbench.paper.page import write_page
 
-    print(write_page(load_results(folder).leaderboards, out))
+    print(write_page(load_results(folder).leaderboards, out, force))

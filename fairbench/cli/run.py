@@ -1,5 +1,6 @@
 """The `run` command."""
 
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ from typer import Exit, Option
 from fairbench.cli import options
 from fairbench.cli.options import assignments, given, split, text
 from fairbench.errors import InputError, require_known
-from fairbench.method import CRITERIA, MODELS, SCORES
+from fairbench.method import CRITERIA, SCORES
 
 
 def run(
@@ -19,18 +20,37 @@ def run(
     suite: Annotated[Path | None, text("FILE.toml", "A file that describes the whole experiment.")] = None,
     out: Annotated[Path | None, text("DIR", "The run folder. Default: one under runs/local.")] = None,
     criterion: Annotated[str | None, text("NAME", "equalized_odds (default), fpr, fnr or demographic_parity.")] = None,
-    model: Annotated[str | None, text("NAME", "The base model: logistic (default) or boosting.")] = None,
-    score: Annotated[str | None, text("NAME", "accuracy (default), or balanced_accuracy for rare outcomes.")] = None,
-    repeats: Annotated[int | None, text("N", "The number of train/test splits. Default: 5.")] = None,
+    model: Annotated[
+        str | None, text("NAME", "The base model: logistic (default), boosting, mlp, forest or a plugin.")
+    ] = None,
+    score: Annotated[
+        str | None, text("NAME", "accuracy, or balanced_accuracy for rare outcomes. Default: the card's.")
+    ] = None,
+    repeats: Annotated[int | None, text("N", "The number of splits. Default: 5, which tests every row once.")] = None,
     seed: Annotated[int | None, text("N", "Seeds the splits and the methods. Default: 0.")] = None,
+    test_size: Annotated[
+        float | None, text("SHARE", "Test on a random share of the rows in each split (a holdout).")
+    ] = None,
+    train_rows: Annotated[
+        int | None, text("N", "Train each split on its own N rows, and test all on the rest.")
+    ] = None,
+    test_on: Annotated[list[str] | None, text("COL=A,...", "Test on these rows, and train on the others.")] = None,
+    test_from: Annotated[str | None, text("COL=VALUE", "Test on the rows from this time on.")] = None,
+    rate: Annotated[
+        str | None, text("SHARE|free", "The share of favourable decisions. Default: the current model's.")
+    ] = None,
     blind: Annotated[bool, Option("--blind", help="Hide the protected columns from the features.")] = False,
-    all_rows: Annotated[bool, Option("--all-rows", help="Use every row of a data set that is sampled.")] = False,
-    data: Annotated[Path | None, text("FILE", "Your own CSV, TSV, Parquet or xlsx file.")] = None,
+    all_rows: Annotated[bool, Option("--all-rows", help="Cross-fit on every row of a large data set.")] = False,
+    data: Annotated[Path | None, text("FILE", "Your own CSV, TSV, Parquet, xlsx, Stata or ARFF file.")] = None,
     target: Annotated[str | None, text("COL", "The column to predict.")] = None,
-    positive: Annotated[str | None, text("VALUE", "The target's value that counts as 1.")] = None,
+    positive: Annotated[
+        str | None, text("VALUE", "The target's value that counts as 1, or a cut such as '>=3'.")
+    ] = None,
     favourable: Annotated[str | None, text("VALUE", "The target's value that a person would want predicted.")] = None,
     protected: Annotated[list[str] | None, text("COL,...", "The columns that define the groups.")] = None,
-    cut: Annotated[list[str] | None, text("COL=X,...", "Cut a numeric protected column, as in age=25.")] = None,
+    cut: Annotated[
+        list[str] | None, text("COL=X,...", "Cut a numeric protected column or target, as in age=25.")
+    ] = None,
     merge: Annotated[list[str] | None, text("NEW=A,B", "Join groups under a new name.")] = None,
     drop_group: Annotated[list[str] | None, text("NAME,...", "Leave out these groups' rows.")] = None,
     drop: Annotated[list[str] | None, text("COL,...", "Columns that are not features.")] = None,
@@ -40,31 +60,57 @@ def run(
     ] = None,
     current: Annotated[str | None, text("COL", "The decisions of your current model, to score as a row.")] = None,
     current_positive: Annotated[str | None, text("VALUE", "The decision there that predicts --positive.")] = None,
+    current_score: Annotated[str | None, text("COL", "The score of your current model.")] = None,
+    reference: Annotated[
+        str | None, text("GROUP", "The group to compare rates with. Default: the most favoured.")
+    ] = None,
+    person: Annotated[
+        str | None, text("COL|none", "Keep each person's rows together. Default: look for such a column.")
+    ] = None,
+    weights: Annotated[str | None, text("COL", "How much each row counts, in fits and in every rate.")] = None,
     missing: options.Missing = None,
+    not_missing: options.NotMissing = None,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
     delimiter: options.Delimiter = None,
     format: options.Format = "table",
     max_gap: options.MaxGap = None,
+    min_ratio: options.MinRatio = None,
+    gap_weight: options.GapWeight = None,
+    against: options.Against = None,
     groups: options.Groups = False,
+    summary: options.Summary = False,
+    splits: options.Splits = False,
+    force: Annotated[bool, Option("--force", help="Replace a manifest.json in --out that cannot be read.")] = False,
     jobs: Annotated[int | None, text("N", "Worker processes. Default: one for each core.")] = None,
     time_limit: Annotated[float | None, text("SECONDS", "For one method on one split. Default: 3600.")] = None,
     scheduler: Annotated[str | None, text("ADDRESS", "Compute on the Dask cluster with this scheduler.")] = None,
 ) -> None:
     """Tune and test methods, and print the leaderboard. Running again resumes."""
     from fairbench import api
-    from fairbench.protocol.selection import require_budget
     from fairbench.protocol.settings import Protocol
     from fairbench.reports.formats import FORMATS
     from fairbench.results.folder import default_folder
 
     require_known("format", format, FORMATS)
-    require_budget(max_gap)
-    for kind, values, valid in (("criterion", criterion, CRITERIA), ("model", model, MODELS), ("score", score, SCORES)):
+    view = options.view(max_gap, min_ratio, None, gap_weight, against)
+    for kind, values, valid in (("criterion", criterion, CRITERIA), ("score", score, SCORES)):
         for value in split(values):
             require_known(kind, value, valid)
-    protocol = given(score=score, repeats=repeats, seed=seed, blind=blind)
+    if rate not in (None, "free") and not re.fullmatch(r"\d*\.?\d+%?", rate or ""):
+        raise InputError(f"--rate takes a share such as 0.3, or free, not {rate!r}.")
+    starts = assignments(test_from and [test_from], "--test-from", "year=2020")
+    protocol = given(
+        score=score,
+        repeats=repeats,
+        seed=seed,
+        rate=rate if rate in (None, "free") else float(str(rate).rstrip("%")) / (100 if "%" in str(rate) else 1),
+        test_size=test_size,
+        train_rows=train_rows,
+        test_on=assignments(test_on, "--test-on", "state=CA,NY"),
+        test_from={name: ",".join(values) for name, values in starts.items()},
+    )
     experiment = given(
         data=data,
         dataset=[dataset]
@@ -74,6 +120,7 @@ def run(
         criterion=split(criterion),
         model=split(model),
         all_rows=all_rows,
+        blind=blind,
         target=target,
         positive=positive,
         favourable=favourable,
@@ -86,14 +133,19 @@ def run(
         numeric=split(numeric),
         current=current,
         current_positive=current_positive,
+        current_score=current_score,
+        reference=reference,
+        person=person,
+        weights=weights,
         missing=split(missing),
+        not_missing=split(not_missing),
         sheet=sheet,
         encoding=encoding,
         decimal=decimal,
         delimiter=delimiter,
         **protocol,
     )
-    execution = given(jobs=jobs, time_limit=time_limit, scheduler=scheduler)
+    execution = given(jobs=jobs, time_limit=time_limit, scheduler=scheduler, force=force, view=view)
     if suite and experiment:
         option = next(iter(experiment)).replace("_", "-")
         raise InputError(f"A suite file describes the whole experiment, so --{option} cannot go with --suite.")
@@ -107,5 +159,7 @@ def run(
     except KeyboardInterrupt:
         print("Stopped. Finished cells are saved; run again to resume.", file=sys.stderr)
         raise Exit(130) from None
-    print(results.within(max_gap).render(format, groups=groups))
+    print(results.render(format, groups=groups, summary=summary, splits=splits))
+    for name, reason in results.not_fetched.items():
+        print(f"Not run: {name}. {reason}", file=sys.stderr)
     raise Exit(int(results.failed))

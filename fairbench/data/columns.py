@@ -27,10 +27,9 @@ class Reading:
 class Columns:
     def __init__(self, table: Table, layout: Layout, reading: Reading) -> None:
         self._table, self._layout = table, layout
-        self._recode, self._meant, self._known_marks = (
-            {key(name): value for name, value in by_name.items()}
-            for by_name in (reading.recode, reading.meant, reading.decimal)
-        )
+        self._recode = {key(name): values for name, values in reading.recode.items()}
+        self._meant = {key(name): labels for name, labels in reading.meant.items()}
+        self._known_marks = {key(name): mark for name, mark in reading.decimal.items()}
         self._raw: dict[str, Column] = {}
         self._recoded: dict[str, Column] = {}
         self.names: list[str] = list(table.frame.columns)
@@ -90,7 +89,8 @@ class Columns:
         self._mark(name)
 
     def _mark(self, name: str) -> str:
-        column, given = self[name], self._layout.decimal
+        column = self[name]
+        given: str | None = self._layout.decimal
         if not given and column.reads_two_ways:
             given = self._changed_decimal or self._known_marks.get(key(name)) or self._shown_decimal
         # Where the comma is the decimal mark, spreadsheets put something else between the fields.

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from pydantic import BaseModel
 
+from fairbench.text import wrap
+
 
 class GroupSummary(BaseModel):
     name: str
@@ -46,9 +48,18 @@ class DataSummary(BaseModel):
     categorical: list[str]
     left_out: dict[str, str]
     notes: list[str]
+    decisions: tuple[str, str] | None = None  # what the current model calls them
     copies: list[str] = []  # features that give the group away, and that a blind run leaves out
     reference: int | None = None  # the group that the four-fifths rule compares with
     tested_on: str | None = None  # the rows that a shift run tests on, in words
+
+    def describe_columns(self) -> str:
+        reasons = [f"{name} ({reason})" for name, reason in self.left_out.items()]
+        parts = {"Numbers": self.numeric, "Categories": self.categorical, "Left out": reasons}
+        lines = [
+            wrap(f"{title}: {', '.join(names)}", indent="    ", first="  ") for title, names in parts.items() if names
+        ]
+        return "\n".join([f"Read {self.name}: {self.rows:,} rows in {len(self.groups)} groups", *lines])
 
     @property
     def rows(self) -> int:
@@ -127,5 +138,5 @@ def hash_arrays(*arrays: np.ndarray) -> str:
         for start in range(0, len(array), 2**14):
             part = array[start : start + 2**14].astype("<f8", order="C")
             part[np.isnan(part)] = np.inf  # NaN has many bit patterns
-            digest.update(part)
+            digest.update(part.data)
     return digest.hexdigest()

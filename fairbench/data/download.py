@@ -10,6 +10,10 @@ from fairbench.data.card import File
 from fairbench.errors import InputError
 
 
+class DownloadError(InputError):
+    pass
+
+
 def data_folder() -> Path:
     return Path(os.environ.get("FAIRBENCH_DATA") or pooch.os_cache("fairbench")).expanduser()
 
@@ -36,7 +40,7 @@ def _download(file: File, path: Path) -> None:
     except (OSError, ValueError) as error:
         mismatch = "hash" in str(error).lower() and not isinstance(error, OSError)
         cause = "what arrived has the wrong checksum" if mismatch else type(error).__name__
-        raise InputError(
+        raise DownloadError(
             f"Could not download {file.url} ({cause}). Nothing was kept. Fetch it another way and save it as "
             f"{path}, or set FAIRBENCH_DATA to a folder that holds it."
         ) from None

@@ -1,6 +1,6 @@
 """The one loader: a card, and perhaps a DataFrame, become a Dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -73,7 +73,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     features = replace(features, copies=group_copies(schema, features, [groups.codes, *parts]))
     together, why = _persons(columns, card, roles, identifiers, features, outcomes)
     names = Names(schema.numeric, schema.categories, " & ".join(protected), groups.names)
-    tested_on = extras.pop("tested_on", None)
+    tested_on, decisions = extras.pop("tested_on", None), extras.pop("decisions", None)
     dataset = Dataset(features, outcomes.y, names, outcomes.favourable, persons=together, **extras)
 
     summary = DataSummary(
@@ -84,7 +84,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
         labels=outcomes.labels,
         favourable=outcomes.favourable,
         protected=protected,
-        groups=list(_summarise(dataset)),
+        groups=list(summarise_groups(dataset)),
         numeric=schema.numeric,
         categorical=list(schema.categories),
         left_out=left_out,
@@ -98,6 +98,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
         copies=[schema.names[place] for place in features.copies],
         reference=None if card.reference is None else groups.keys.index(key(card.reference)),
         tested_on=tested_on,
+        decisions=decisions,
     )
     plain_numbers = [name for name in schema.numeric if name not in schema.numbered]
     labelled = [name for name in (*schema.categories, *schema.numbered, *protected) if name not in plain_numbers]
@@ -120,7 +121,7 @@ def _read(card: Card) -> tuple[Table, dict[str, str]]:
 def _named_values(card: Card) -> dict[str, list[str]]:
     """A value that the user names as a label is one, although it may look like a mark of a missing value."""
     merged = [value for values in card.merge.values() for value in values]
-    named = [
+    named: list[tuple[Any, Sequence[str | None]]] = [
         (card.target, [card.positive, card.favourable]),
         (card.current, [card.current_positive]),
         *((name, [*merged, *card.drop_groups, card.reference]) for name in card.protected),
@@ -213,6 +214,10 @@ def _other_columns(
     with problems.noting():
         if name := roles.get("--current"):
             found["current"] = current = target.current_decisions(columns, card, name, kept, outcomes.labels)
+            written = columns.labels(name).take(kept)
+            found["decisions"] = tuple(
+                written.names[written.codes[row]] for row in (current.argmin(), current.argmax())
+            )
             if current[y == 1].mean() < current[y == 0].mean():
                 notes.append(
                     f"As read, {name!r} does worse than chance. Check --current-positive: it must name the decision "
@@ -246,10 +251,10 @@ def _persons(
     return together, [note + f" If they are not, pass --person {persons.NO_PERSON}." * (card.person is None)]
 
 
-def _summarise(dataset: Dataset) -> Iterator[GroupSummary]:
+def summarise_groups(dataset: Dataset) -> Iterator[GroupSummary]:
     strata, size = dataset.strata, 2 * dataset.n_groups
     rows = np.bincount(strata, minlength=size).reshape(-1, 2)
-    weights = dataset.weights_of(strata)
+    weights = dataset.weights_of(np.arange(len(strata)))
     totals = np.bincount(strata, weights, size)
     if dataset.persons is not None:
         units, places = np.unique(dataset.persons * size + strata, return_inverse=True)

@@ -48,7 +48,9 @@ def repeating_identifiers(
         is_number = column.mostly_numbers
         # Only a name earns the slow reading in which "c17" and "C17 " are one person.
         spelt = column.spelling_codes[rows].astype(np.int64)
-        codes = codes_of(columns, name, rows) if named else np.where(spelt < 0, -1 - np.arange(len(y)), spelt)
+        codes = np.where(spelt < 0, -1 - np.arange(len(y)), spelt)
+        if named and not is_number:
+            codes = codes_of(columns, name, rows)
         first, repeats = _repeats(codes)
         if not len(repeats) or (named and np.bincount(codes).max() > len(y) / 10):
             continue
@@ -62,12 +64,16 @@ def repeating_identifiers(
         yield Identifier(name, codes_of(columns, name, rows), is_code=named or not is_number)
 
 
-def copied_rows(features: Features, y: np.ndarray) -> np.ndarray | None:
-    """Numbers that join identical rows, if those are copies. Rows that are alike by chance have mixed labels."""
+def hash_rows(features: Features) -> np.ndarray:
     hashes = features.groups.astype(np.uint64)
     for column in (*features.numbers.T, *features.codes.T):
         hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + pd.util.hash_array(column)
-    codes, distinct = pd.factorize(hashes)
+    return hashes
+
+
+def copied_rows(features: Features, y: np.ndarray) -> np.ndarray | None:
+    """Numbers that join identical rows, if those are copies. Rows that are alike by chance have mixed labels."""
+    codes, distinct = pd.factorize(hash_rows(features))
     first, repeats = _repeats(codes)
     if len(distinct) < max(FEWEST_PERSONS, len(y) / MOST_ROWS_EACH) or len(repeats) < len(y) / 200:
         return None

@@ -52,7 +52,9 @@ def select_rows(columns: Columns, card: Card, target: str, labels: Labels, group
         )
     if (groups.codes < 0).any():
         where = f"{' or '.join(card.protected)} is blank, NA or the like"
-        rows.drop(groups.codes < 0, f"without a group ({where})", how_to_keep(columns, *card.protected))
+        rows.drop(
+            groups.codes < 0, f"without a group ({where})", "" if card.in_all else how_to_keep(columns, *card.protected)
+        )
     require_groups(card.drop_groups, groups.names, "--drop-group")
     rows.drop(groups.places_in(card.drop_groups) >= 0, f"in {listing(card.drop_groups)}, as asked")
     if card.weights:

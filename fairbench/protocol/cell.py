@@ -1,6 +1,5 @@
 """One cell: tune a method on one split's training rows, then count its decisions on the test rows."""
 
-import time
 from typing import Any
 
 import numpy as np
@@ -8,76 +7,147 @@ import numpy as np
 from fairbench import metrics
 from fairbench.data.dataset import Dataset
 from fairbench.errors import FitError, describe
-from fairbench.protocol.fitting import Rows, ask, decide, is_randomised
-from fairbench.protocol.outcome import Candidate, Outcome, storable
+from fairbench.protocol.cutoff import Cutoff
+from fairbench.protocol.designs import Split, TestSet
+from fairbench.protocol.fitting import Fitted, seed_globals
+from fairbench.protocol.outcome import Candidate, Outcome, Quality, Sums, Tested, storable
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.splits import Split, make_split
-from fairbench.protocol.tuning import Task, Trial, tune
+from fairbench.protocol.tuning import Task, Trial, Tuned, counts_on, own_rows, tune
+from fairbench.protocol.workspace import Workspace
+
+BANDS = 5
 
 
-def run_cell(dataset: Dataset, task: Task, repeat: int) -> Outcome:
-    return evaluate(dataset, task, make_split(dataset, task.protocol, repeat), task.protocol.seed_of(repeat))
-
-
-def evaluate(dataset: Dataset, task: Task, split: Split, seed: int) -> Outcome:
-    started = time.process_time()
+def evaluate(dataset: Dataset, task: Task, split: Split, space: Workspace) -> Outcome:
+    space.meter.restart()
     try:
-        tuned = tune(task, dataset, split.train, split.folds, seed)
+        tuned = tune(task, space)
     except FitError as error:
         return Outcome(error=describe(error))
+    return count(dataset, tuned, split, space)
 
-    def encoded(rows: np.ndarray) -> tuple[Rows, np.ndarray]:
-        features = dataset.features.take(rows)
-        return Rows.for_method(task.method, tuned.encoder.transform(features), features.groups), dataset.y[rows]
 
-    parts = {"test": encoded(split.test)}
-    if task.protocol.select_on == "training":
-        parts["training"] = encoded(split.train)
-    candidates, dropped = [], list(tuned.nuisance_errors)
+def count(dataset: Dataset, tuned: Tuned, split: Split, space: Workspace) -> Outcome:
+    tally = _Tally(dataset, split)
+    outcome = tally.outcome
+    outcome.dropped = list(tuned.nuisance_errors)
+    seed_globals(space.seed)
     for trial in tuned.trials:
         if trial.error:
-            dropped.append(trial.error if trial.strength is None else f"at strength {trial.strength}, {trial.error}")
+            outcome.dropped.append(
+                trial.error if trial.strength is None else f"at strength {trial.strength}, {trial.error}"
+            )
             continue
         try:
-            candidates.append(_measure(task, trial, parts, dataset.n_groups))
+            outcome.candidates.append(_measure(trial, {**tuned.base_params, **trial.nuisance}, tally, space))
         except Exception as error:
             # Dropping only this candidate would let the test rows steer the selection.
             return Outcome(error=f"on the test rows, {describe(error)}")
-    return Outcome(
-        candidates=candidates,
-        dropped=dropped,
-        error=None if candidates else tuned.trials[0].error,
-        randomised=any(is_randomised(trial.estimator) for trial in tuned.trials),
-        seconds=round(time.process_time() - started, 3),
-        split=split.fingerprint(),
+    outcome.error = None if outcome.candidates else tuned.trials[0].error
+    outcome.seconds = round(space.meter.seconds, 3)
+    return outcome
+
+
+def current_decisions(dataset: Dataset, protocol: Protocol, train: np.ndarray) -> np.ndarray:
+    """For all rows: those that came with the data, or else the score's, with a cut-off from the training rows."""
+    if dataset.current is not None:
+        return dataset.current
+    rate = protocol.positive_rate(dataset.favourable)
+    assert dataset.current_score is not None and rate
+    return Cutoff.at(dataset.current_score[train], dataset.weights_of(train), rate).decide(dataset.current_score)
+
+
+def current_counts(dataset: Dataset, decisions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return metrics.confusion_counts(
+        decisions[rows], dataset.y[rows], dataset.groups[rows], dataset.n_groups, dataset.weights_of(rows)
     )
 
 
-def run_current_model(dataset: Dataset, protocol: Protocol, repeat: int) -> Outcome:
-    """Count the decisions that came with the data. The training rows stand in for validation rows."""
-    assert dataset.current is not None
-    split = make_split(dataset, protocol, repeat)
-    train, test = (
-        metrics.confusion_counts(
-            dataset.current[rows], dataset.y[rows], dataset.groups[rows], dataset.n_groups
-        ).tolist()
-        for rows in (split.train, split.test)
-    )
-    return Outcome(candidates=[Candidate(validation=train, training=train, test=test)], split=split.fingerprint())
+def evaluate_current(dataset: Dataset, protocol: Protocol, split: Split) -> Outcome:
+    """The training rows stand in for validation rows."""
+    decisions, tally = current_decisions(dataset, protocol, split.train), _Tally(dataset, split)
+    train = current_counts(dataset, decisions, split.train).round(6).tolist()
+    fields: dict[str, Any] = {name: tally.sums(part, decisions[part.rows]) for name, part in tally.parts.items()}
+    if dataset.current_score is not None:
+        tally.outcome.qualities.append(Quality(auc=tally.auc(dataset.current_score[split.test.rows])))
+        fields["quality"] = 0
+    tally.outcome.candidates.append(Candidate(validation=train, training=train, **fields))
+    tally.outcome.randomised = bool((decisions % 1).any())
+    return tally.outcome
 
 
-def _measure(task: Task, trial: Trial, parts: dict[str, tuple[Rows, np.ndarray]], n_groups: int) -> Candidate:
-    assert trial.by_fold is not None
-    counts = {"validation": trial.by_fold.sum(axis=0)}
-    for name, (rows, y) in parts.items():
-        decisions = decide(task.method, trial.estimator, rows.copy())
-        counts[name] = metrics.confusion_counts(decisions, y, rows.groups, n_groups)
-    fields: dict[str, Any] = {name: values.round(6).tolist() for name, values in counts.items()}
-    if task.protocol.record_margins and hasattr(trial.estimator, "coef_") and not task.method.needs_group:
-        rows, y = parts["test"]
-        margins = ask(task.method, trial.estimator, "decision_function", rows)
-        cells = 2 * rows.groups + y
-        sums = np.bincount(cells, weights=margins, minlength=2 * n_groups).reshape(-1, 2)
-        fields["margin_sums"] = sums.tolist()
-        fields["weights"] = np.append(trial.estimator.coef_, trial.estimator.intercept_).tolist()
-    return Candidate(strength=trial.strength, nuisance=storable(trial.nuisance), **fields)
+class _Tally:
+    """Sums over the test rows, gathered into an outcome."""
+
+    def __init__(self, dataset: Dataset, split: Split) -> None:
+        self.dataset, self.split = dataset, split
+        self.parts = {"test": split.test} | ({"unshifted": split.unshifted} if split.unshifted else {})
+        rows = split.test.rows
+        self.y, self.groups, self.weights = dataset.y[rows], dataset.groups[rows], dataset.weights_of(rows)
+        self._strata, self._width = dataset.strata, 2 * dataset.n_groups
+        self._last_probabilities = np.empty(0)
+        tested: dict[str, Any] = {
+            name: Tested(blocks=np.unique(part.blocks).tolist(), n_blocks=part.n_blocks, totals=self.sums(part, 1.0))
+            for name, part in self.parts.items()
+        }
+        self.outcome = Outcome(split=split.fingerprint(), **tested)
+
+    def sums(self, part: TestSet, values: Any) -> Sums:
+        cells = part.blocks * self._width + self._strata[part.rows]
+        sums = np.bincount(cells, values * self.dataset.weights_of(part.rows), part.n_blocks * self._width)
+        used = sums.reshape(-1, self._width)[np.bincount(part.blocks, minlength=part.n_blocks) > 0]
+        return [
+            int(each) if each % 1 == 0 else each for each in used.round(6 if len(used) == 1 else 3).ravel().tolist()
+        ]
+
+    def auc(self, scores: np.ndarray) -> float | None:
+        area = metrics.area_under_roc(scores, self.y, self.weights)
+        return None if np.isnan(area) else round(area, 5)
+
+    def quality(self, probabilities: np.ndarray) -> int:
+        if not np.array_equal(probabilities, self._last_probabilities):
+            errors, bands = probabilities - self.y, np.minimum((probabilities * BANDS).astype(int), BANDS - 1)
+            excess = np.bincount(self.groups * BANDS + bands, errors * self.weights, self._width // 2 * BANDS)
+            brier = round(np.average(errors**2, weights=self.weights), 5)
+            self.outcome.qualities.append(
+                Quality(
+                    auc=self.auc(probabilities),
+                    brier=brier,
+                    excess=excess.reshape(-1, BANDS).astype(float).round(1).tolist(),
+                )
+            )
+            self._last_probabilities = probabilities
+        return len(self.outcome.qualities) - 1
+
+
+def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Workspace) -> Candidate:
+    fitted, training, test = trial.fitted, space.training, space.encode(tally.split.test.rows)
+    assert fitted
+    fields: dict[str, Any] = {
+        name: tally.sums(part, fitted.decide(space.encode(part.rows))) for name, part in tally.parts.items()
+    }
+    fields["validation"] = np.sum(trial.by_fold, axis=0).round(6 if space.protocol.design == "holdout" else 3).tolist()
+    if space.protocol.select_on == "training":
+        fields["training"] = counts_on(training, fitted.decide(own_rows(training))).round(6).tolist()
+    if (probabilities := _probabilities(fitted, test)) is not None:
+        fields["quality"] = tally.quality(probabilities)
+    tally.outcome.randomised |= fitted.gives_chances or fitted.draws_unannounced(own_rows(training))
+    linear = not fitted.needs_group and np.size(getattr(fitted.estimator, "coef_", ())) == training.X.shape[1]
+    if linear and space.protocol.record_margins:
+        sums = np.bincount(2 * tally.groups + tally.y, fitted.scores(test) * tally.weights, 2 * training.n_groups)
+        fields["margin_sums"] = sums.reshape(-1, 2).tolist()
+    replaces_a_model = tally.dataset.current is not None or tally.dataset.current_score is not None
+    if linear and (space.protocol.record_margins or replaces_a_model):
+        fields["weights"] = (
+            np.append(fitted.estimator.coef_, getattr(fitted.estimator, "intercept_", 0)).round(6).tolist()
+        )
+        tally.outcome.columns = training.feature_names
+    return Candidate(strength=trial.strength, nuisance=storable(nuisance), **fields)
+
+
+def _probabilities(fitted: Fitted, rows: Any) -> np.ndarray | None:
+    """A method is judged by its decisions, so a `predict_proba` that does not work costs it these figures alone."""
+    try:
+        return fitted.probability(rows) if fitted.gives_probability else None
+    except Exception:
+        return None

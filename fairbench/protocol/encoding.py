@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from fairbench.data.dataset import Features
-from fairbench.protocol.settings import Protocol
+from fairbench.data.dataset import Features, Names
+from fairbench.kinds.matrices import ColumnMap
+from fairbench.metrics import quantile
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,8 @@ class Encoder:
     """Its fields are plain lists, so that a saved model can store them as JSON.
 
     The matrix holds the numbers, then a flag for each number that was missing in training, then the one-hot
-    categories, then the one-hot group. A category not seen in training has no column.
+    categories, then the one-hot group. A category not seen in training has no column, nor has a feature that
+    copies the group in a blind run.
     """
 
     columns: list[int]
@@ -26,21 +28,45 @@ class Encoder:
     with_group: bool
 
     @classmethod
-    def fit(cls, rows: Features, protocol: Protocol) -> "Encoder":
-        standard = protocol.encoding == "standard"
-        columns = np.flatnonzero(~(rows.defines_group & protocol.blind))
+    def fit(cls, rows: Features, weights: np.ndarray, *, blind: bool = False, standard: bool = True) -> "Encoder":
+        hidden = np.isin(np.arange(rows.numbers.shape[1] + rows.codes.shape[1] + 1), rows.copies) & blind
+        hidden_numbers, hidden_codes = np.split(hidden, [rows.numbers.shape[1]])
+        columns = np.flatnonzero(~(rows.defines_group & blind | hidden_numbers))
         numbers = rows.numbers[:, columns].T
-        medians, centres, scales = np.array([_statistics(values) for values in numbers]).reshape(-1, 3).T
-        with_group = standard and not protocol.blind
+        medians, centres, scales = np.array([_statistics(values, weights) for values in numbers]).reshape(-1, 3).T
+        with_group = standard and not blind
+        categories = zip(_categories(rows, with_group), hidden_codes, strict=False)
         return cls(
             columns=columns.tolist(),
             medians=medians.tolist(),
             centres=centres.tolist() if standard else [0.0] * len(columns),
             scales=scales.tolist() if standard else [1.0] * len(columns),
             flagged=np.flatnonzero(np.isnan(numbers).any(axis=1)).tolist(),
-            levels=[np.flatnonzero(np.bincount(codes)).tolist() for codes in _categories(rows, with_group)],
+            levels=[
+                [] if is_hidden else np.flatnonzero(np.bincount(codes)).tolist() for codes, is_hidden in categories
+            ],
             with_group=with_group,
         )
+
+    def describe(self, rows: Features, names: Names) -> ColumnMap:
+        numeric = [names.numeric[place] for place in self.columns]
+        titles = [*numeric, *(f"{numeric[place]} is missing" for place in self.flagged)]
+        labels = [
+            [f"{name} is missing", *(f"{name} = {level}" for level in levels)]
+            for name, levels in names.categories.items()
+        ]
+        labels.append([f"{names.protected} = {group}" for group in names.groups])
+        runs = []
+        for levels, own in zip(self.levels, labels, strict=False):
+            runs.append(range(len(titles), len(titles) + len(levels)))
+            titles += [own[level] for level in levels]
+        group = list(runs[-1]) if self.with_group else []
+        protected = [
+            place for place, column in enumerate(self.columns) if rows.defines_group[column] or column in rows.copies
+        ]
+        copied = [runs[place - len(names.numeric)] for place in rows.copies if place >= len(names.numeric)]
+        protected += [column for run in copied for column in run]
+        return ColumnMap(titles, list(range(len(numeric))), [run for run in runs if run], group, protected + group)
 
     def transform(self, rows: Features) -> sparse.csr_array:
         numbers = rows.numbers[:, self.columns]
@@ -50,11 +76,11 @@ class Encoder:
         width = len(self.columns) + len(self.flagged)
 
         # Every row has one entry for each source column, so the sparse matrix can be laid out directly.
-        values = np.empty((len(numbers), width + len(self.levels)))
+        categories = [pair for pair in zip(self.levels, _categories(rows, self.with_group), strict=True) if pair[0]]
+        values = np.empty((len(numbers), width + len(categories)))
         places = np.empty(values.shape, dtype=np.int32)
         values[:, :width] = np.hstack([scaled, missing[:, self.flagged]])
         places[:, :width] = np.arange(width)
-        categories = zip(self.levels, _categories(rows, self.with_group), strict=True)
         for entry, (levels, codes) in enumerate(categories, start=width):
             lookup = np.full(max(*levels, codes.max()) + 2, -1)  # the spare last slot answers for code -1
             lookup[levels] = np.arange(len(levels))
@@ -72,12 +98,15 @@ def _categories(rows: Features, with_group: bool) -> list[np.ndarray]:
     return [*rows.codes.T, *([rows.groups] if with_group else [])]
 
 
-def _statistics(values: np.ndarray) -> tuple[float, float, float]:
+def _statistics(values: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
     """The median of the values present, then the mean and deviation once it fills the others."""
     missing = np.isnan(values)
     if missing.all():
         return 0.0, 0.0, 1.0
     size = np.abs(values[~missing]).max() or 1.0  # dividing first keeps squares of extreme values finite
-    median = np.median(values[~missing])
+    equal = (weights == weights[0]).all()  # no sort is needed then
+    median = np.median(values[~missing]) if equal else quantile(values[~missing], weights[~missing], 0.5)
     filled = np.where(missing, median, values) / size
-    return median, filled.mean() * size, filled.std() * size or size
+    mean = np.average(filled, weights=weights)
+    deviation = np.sqrt(np.average((filled - mean) ** 2, weights=weights)) if np.ptp(filled) else 0
+    return median, mean * size, deviation * size or size

@@ -4,60 +4,81 @@ import random
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit, logit
 from sklearn.exceptions import ConvergenceWarning
 
 from fairbench.errors import FitError
+from fairbench.foreign import Foreign, require_unfitted
+from fairbench.kinds.estimator import FairClassifier, fit_together
+from fairbench.kinds.training import Training
 from fairbench.method import Method, Setting
+from fairbench.protocol.cutoff import Cutoff
+from fairbench.protocol.workspace import Rows
+
+ROWS_TO_SPOT_CHANCE = 2000
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Encoded rows, without their labels."""
-
-    X: Any
-    groups: np.ndarray
-
-    @classmethod
-    def for_method(cls, method: Method, X: sparse.csr_array, groups: np.ndarray) -> "Rows":
-        """The same values for every method: sparse where it accepts that and most entries are zero."""
-        keep_sparse = method.accepts_sparse and X.nnz < 0.5 * X.shape[0] * X.shape[1]
-        return cls(X if keep_sparse else X.toarray(), groups)
-
-    def copy(self) -> "Rows":
-        return Rows(self.X.copy(), self.groups.copy())
+def build(method: Method, setting: Setting) -> FairClassifier | Foreign:
+    estimator = method.build(setting)
+    if isinstance(estimator, Foreign):
+        return estimator
+    if hasattr(estimator, "get_params"):
+        require_unfitted(estimator)
+    return estimator if isinstance(estimator, FairClassifier) else Foreign(estimator)
 
 
-def fit_all(method: Method, rows: Rows, y: np.ndarray, settings: Sequence[Setting]) -> list[Any]:
+def fit_all(method: Method, training: Training, settings: Sequence[Setting]) -> list[Any]:
     """A fitted estimator for each setting, or the exception that stopped it."""
     with warnings.catch_warnings():
         warnings.simplefilter("error", ConvergenceWarning)
-        if method.path is None:
-            return [fit_one(method, rows, y, setting) for setting in settings]
+        seed_globals(settings[0].seed)
         try:
-            seed_globals(settings[0].seed)
-            own = rows.copy()
-            fitted = list(method.path(own.X, y.copy(), own.groups, settings))
-            if len(fitted) != len(settings):
-                raise FitError(f"the path returned {len(fitted)} estimators for {len(settings)} settings")
+            first = build(method, settings[0])
+        except Exception:
+            return [_fit_one(method, training, setting) for setting in settings]
+        # A path has no place for weights.
+        weighted = isinstance(first, Foreign) and first.takes_weights and (training.weights != 1).any()
+        try:
+            if method.path and not weighted:
+                fitted = list(method.path(*_own_copies(method, training), settings))
+                if len(fitted) != len(settings):
+                    raise FitError(f"the path returned {len(fitted)} estimators for {len(settings)} settings")
+                return fitted
+            if isinstance(first, FairClassifier):
+                return fit_together([method.build(each) for each in settings], _as_accepted(method, training))
         except Exception as error:
             return [error] * len(settings)
-        return fitted
+        return [_fit_one(method, training, setting) for setting in settings]
 
 
-def fit_one(method: Method, rows: Rows, y: np.ndarray, setting: Setting) -> Any:
+def _fit_one(method: Method, training: Training, setting: Setting) -> Any:
     try:
         seed_globals(setting.seed)
-        estimator = method.build(setting)
-        own = rows.copy()  # an estimator that writes to its inputs must not spoil the next one's
-        estimator.fit(own.X, y.copy(), sensitive_features=own.groups)
+        X, y, groups = _own_copies(method, training)
+        weights = training.weights.copy() if (training.weights != 1).any() else None
+        return build(method, setting).fit(X, y, sensitive_features=groups, sample_weight=weights)
     except Exception as error:
         return error
-    return estimator
+
+
+def _own_copies(method: Method, training: Training) -> tuple[Any, np.ndarray, np.ndarray]:
+    """An estimator that writes to its inputs must not spoil the next one's."""
+    return _own_copy(training.X, method.accepts_sparse), training.y.copy(), training.groups.copy()
+
+
+def _own_copy(X: Any, accepts_sparse: bool) -> Any:
+    return X.toarray() if sparse.issparse(X) and not accepts_sparse else X.copy()
+
+
+def _as_accepted(method: Method, training: Training) -> Training:
+    if method.accepts_sparse or not sparse.issparse(training.X):
+        return training
+    return replace(training, X=training.X.toarray(), folds=[])
 
 
 def seed_globals(seed: int) -> None:
@@ -68,33 +89,86 @@ def seed_globals(seed: int) -> None:
         torch.default_generator.manual_seed(seed)
 
 
-def is_randomised(estimator: Any) -> bool:
-    return hasattr(estimator, "decision_probability")
+def holds_rate(estimator: Any) -> bool:
+    return isinstance(estimator, FairClassifier) and estimator.holds_rate
 
 
-def ask(method: Method, estimator: Any, name: str, rows: Rows) -> np.ndarray:
-    extra = {"sensitive_features": rows.groups} if method.needs_group else {}
-    return np.asarray(getattr(estimator, name)(rows.X, **extra), dtype=float)
+def has_score(estimator: Any) -> bool:
+    """Whether a cut-off can stand in for its decisions. A lottery's scores are those from before it was made fair."""
+    ranks = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+    return ranks and not hasattr(estimator, "decision_probability")
 
 
-def decide(method: Method, estimator: Any, rows: Rows) -> np.ndarray:
-    """Each row's decision or, from a randomised classifier, its probability of being decided 1."""
-    randomised = is_randomised(estimator)
-    name = "decision_probability" if randomised else "predict"
-    decisions = ask(method, estimator, name, rows)
-    if decisions.shape != rows.groups.shape:
-        raise FitError(f"{name} returned shape {decisions.shape} for {len(rows.groups)} rows")
-    valid = (decisions >= 0) & (decisions <= 1) if randomised else (decisions == 0) | (decisions == 1)
-    if not valid.all():
-        allowed = "values from 0 to 1" if randomised else "0 and 1"
-        raise FitError(f"{name} returned {decisions[~valid][0]}, but only {allowed} are allowed")
-    return decisions
+@dataclass(frozen=True)
+class Fitted:
+    """A fitted estimator, with all that it takes to ask it."""
 
+    estimator: Any
+    needs_group: bool
+    accepts_sparse: bool
+    cutoff: Cutoff | None = None
 
-def label_probability(method: Method, estimator: Any, rows: Rows) -> np.ndarray:
-    if not hasattr(estimator, "predict_proba"):
-        raise FitError("nuisance values are chosen by log-loss, which needs predict_proba")
-    probabilities = ask(method, estimator, "predict_proba", rows)
-    if probabilities.shape != (len(rows.groups), 2) or not ((probabilities >= 0) & (probabilities <= 1)).all():
-        raise FitError("predict_proba must return two columns of values from 0 to 1")
-    return probabilities[:, 1]
+    @classmethod
+    def of(cls, method: Method, estimator: Any) -> "Fitted":
+        if isinstance(estimator, Exception):
+            raise estimator
+        return cls(estimator, method.needs_group, method.accepts_sparse)
+
+    def ask(self, name: str, rows: Rows) -> np.ndarray:
+        trusted = isinstance(self.estimator, FairClassifier) and self.accepts_sparse
+        X = rows.X if trusted else _own_copy(rows.X, self.accepts_sparse)
+        extra = {"sensitive_features": rows.groups.copy()} if self.needs_group else {}
+        return np.asarray(getattr(self.estimator, name)(X, **extra), dtype=float)
+
+    @property
+    def gives_chances(self) -> bool:
+        return self.cutoff.randomised if self.cutoff else hasattr(self.estimator, "decision_probability")
+
+    def draws_unannounced(self, rows: Rows) -> bool:
+        """Whether it decides at random without giving chances: the same rows in reverse then fare otherwise."""
+        if self.cutoff or self.gives_chances or isinstance(self.estimator, FairClassifier):
+            return False
+        some = np.arange(min(len(rows.groups), ROWS_TO_SPOT_CHANCE))
+        forth, back = (self.decide(Rows(rows.X[order], rows.groups[order])) for order in (some, some[::-1]))
+        return bool((forth != back[::-1]).any())
+
+    def decide(self, rows: Rows) -> np.ndarray:
+        """Each row's decision or, from a randomised classifier, its probability of being decided 1."""
+        if self.cutoff:
+            return self.cutoff.decide(self.scores(rows))
+        randomised = self.gives_chances
+        name = "decision_probability" if randomised else "predict"
+        decisions = self.ask(name, rows)
+        if decisions.shape != rows.groups.shape:
+            raise FitError(f"{name} returned shape {decisions.shape} for {len(rows.groups)} rows")
+        valid = (decisions >= 0) & (decisions <= 1) if randomised else (decisions == 0) | (decisions == 1)
+        if not valid.all():
+            allowed = "values from 0 to 1" if randomised else "0 and 1"
+            raise FitError(f"{name} returned {decisions[~valid][0]}, but only {allowed} are allowed")
+        return decisions
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        """What its decisions rest on. Higher is nearer to 1."""
+        if not hasattr(self.estimator, "decision_function"):
+            return self.trained_probability(rows)
+        scores = self.ask("decision_function", rows)
+        if scores.shape != rows.groups.shape or not np.isfinite(scores).all():
+            raise FitError("decision_function must return one finite number for each row")
+        return scores
+
+    @property
+    def gives_probability(self) -> bool:
+        return hasattr(self.estimator, "predict_proba")
+
+    def trained_probability(self, rows: Rows) -> np.ndarray:
+        if not self.gives_probability:
+            raise FitError("nuisance values are chosen by log-loss, which needs predict_proba")
+        probabilities = self.ask("predict_proba", rows)
+        if probabilities.shape != (len(rows.groups), 2) or not ((probabilities >= 0) & (probabilities <= 1)).all():
+            raise FitError("predict_proba must return two columns of values from 0 to 1")
+        return probabilities[:, 1]
+
+    def probability(self, rows: Rows) -> np.ndarray:
+        """Of the label 1, with the tilt taken out that comes of training with a higher cost for one label."""
+        trained, shift = self.trained_probability(rows), getattr(self.estimator, "odds_shift_", 0.0)
+        return expit(logit(trained) - shift) if shift else trained

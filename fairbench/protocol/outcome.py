@@ -7,25 +7,49 @@ from typing import Any
 from pydantic import BaseModel
 
 Counts = list[list[list[float]]]  # group, label, decision
+Sums = list[int | float]  # of row weights, flattened from (block, group, label)
+
+
+class Tested(BaseModel):
+    """The blocks that a split tests on."""
+
+    blocks: list[int] = [0]
+    n_blocks: int = 1
+    totals: Sums
+
+
+class Quality(BaseModel):
+    """Of the probabilities of the label, on test rows."""
+
+    auc: float | None
+    brier: float | None = None
+    excess: list[list[float]] | None = None  # predicted less true positives, by group and band of probability
 
 
 class Candidate(BaseModel):
     strength: int | float | None = None
     nuisance: dict[str, Any] = {}
     validation: Counts
-    test: Counts
     training: Counts | None = None
+    test: Sums  # the rows decided 1
+    unshifted: Sums | None = None
+    quality: int | None = None  # a place in the outcome's list, as a post-processor's candidates share one
     margin_sums: list[list[float]] | None = None  # on test rows, by group and label
     weights: list[float] | None = None  # of a linear model, with the intercept last
 
 
 class Outcome(BaseModel):
     candidates: list[Candidate] = []
+    test: Tested | None = None
+    unshifted: Tested | None = None
+    qualities: list[Quality] = []
+    columns: list[str] = []  # what a linear model's weights belong to
     dropped: list[str] = []  # why each failed candidate was left out
     error: str | None = None
     randomised: bool = False
     seconds: float = 0.0
-    split: str = ""  # identifies the test rows, so that runs from elsewhere are known to be paired
+    split: str = ""  # identifies the rows, so that runs from elsewhere are known to be paired
+    versions: dict[str, str] = {}
 
 
 def storable(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Choosing a method's entry among its strengths. These functions never receive test counts."""
+"""Choosing a method's entry among its strengths. Nothing here ever receives test counts."""
 
 from dataclasses import dataclass
 
@@ -13,34 +13,83 @@ DIGITS = 12
 
 
 @dataclass(frozen=True)
+class Goal:
+    """What to choose by. Without a budget, it is the least error + `gap_weight` gaps."""
+
+    max_gap: float | None = None
+    min_ratio: float | None = None
+    max_loss: float | None = None  # the highest impact ratio, at a score at most this far below the current model's
+    gap_weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        examples = {"max_gap": "five points is 0.05", "min_ratio": "four fifths is 0.8", "max_loss": "a point is 0.01"}
+        for name, example in examples.items():
+            if (value := getattr(self, name)) is not None and not 0 <= value <= 1:
+                raise InputError(f"--{name.replace('_', '-')} must lie between 0 and 1 ({example}), not {value:g}.")
+        if not 0 <= self.gap_weight < np.inf:
+            raise InputError(f"--gap-weight must be 0 or more, not {self.gap_weight:g}.")
+        if self.has_budget + (self.max_loss is not None) + (self.gap_weight != 1) > 1:
+            raise InputError("Choose in one way: by a budget (--max-gap, --min-ratio), --max-loss or --gap-weight.")
+
+    @property
+    def has_budget(self) -> bool:
+        return self.max_gap is not None or self.min_ratio is not None
+
+
+@dataclass(frozen=True)
 class Choice:
     index: int
     nearly_constant: bool
-    within_budget: bool
+    excess: float  # how far it is over the budget; 0 or less within it
+
+    @property
+    def within_budget(self) -> bool:
+        return self.excess <= 0
 
 
-def require_budget(max_gap: float | None) -> None:
-    if max_gap is not None and not 0 <= max_gap <= 1:
-        raise InputError(f"--max-gap must lie between 0 and 1 (five points is 0.05), not {max_gap:g}.")
+@dataclass(frozen=True)
+class Selector:
+    criterion: str
+    protocol: Protocol
+    goal: Goal = Goal()
+    favourable: int | None = None
+    reference: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.favourable is None and (self.goal.min_ratio is not None or self.goal.max_loss is not None):
+            raise InputError("The impact ratio needs the favourable outcome. Repeat the run with --favourable.")
 
-def choose(
-    counts: np.ndarray, criterion: str, protocol: Protocol, max_gap: float | None = None, gap_weight: float = 1.0
-) -> Choice:
-    """`counts` has one entry for each strength, from least to most pressure.
+    def choose(self, counts: np.ndarray, current: np.ndarray | None = None) -> Choice:
+        """`counts` has an entry for each strength, from least to most pressure; `current` is the current model's.
 
-    Where no candidate meets `max_gap`, the one that comes closest is returned, and says so.
-    """
-    constant = metrics.nearly_constant(counts)
-    eligible = np.ones(len(counts), dtype=bool) if protocol.allow_constant or constant.all() else ~constant
-    within_budget = True
-    if max_gap is None:
-        loss = metrics.objective(counts, criterion, protocol.score, gap_weight)
-    else:
-        largest_gap = metrics.gaps(counts, criterion).max(axis=0).round(DIGITS)
-        within = eligible & (largest_gap <= max_gap)
-        within_budget = bool(within.any())
-        loss = np.where(within, -metrics.score(counts, protocol.score), np.inf) if within_budget else largest_gap
-    indices = np.flatnonzero(eligible)
-    index = int(indices[np.argmin(np.where(np.isnan(loss), np.inf, loss)[indices].round(DIGITS))])
-    return Choice(index, bool(constant[index]), within_budget)
+        Where no candidate meets the budget, the one that comes closest is returned, and says so.
+        """
+        goal, scores = self.goal, metrics.score(counts, self.protocol.score)
+        constant = metrics.nearly_constant(counts) & (self.protocol.fixed_rate is None)
+        eligible = np.ones(len(counts), dtype=bool) if self.protocol.allow_constant or constant.all() else ~constant
+        excess = self.excess(counts)
+        if goal.max_loss is not None:
+            if current is None:
+                raise InputError("--max-loss compares with a current model, and this run has none.")
+            floor = min(metrics.score(current, self.protocol.score), scores[eligible].max()) - goal.max_loss
+            loss = np.where(scores >= floor, -self._ratio(counts), np.inf)
+        elif goal.has_budget:
+            within = eligible & (excess <= 0)
+            loss = np.where(within, -scores, np.inf) if within.any() else excess
+        else:
+            loss = metrics.objective(counts, self.criterion, self.protocol.score, goal.gap_weight)
+        indices = np.flatnonzero(eligible)
+        index = int(indices[np.argmin(np.where(np.isnan(loss), np.inf, loss)[indices].round(DIGITS))])
+        return Choice(index, bool(constant[index]), float(excess[index]))
+
+    def excess(self, counts: np.ndarray) -> np.ndarray:
+        parts = []
+        if self.goal.max_gap is not None:
+            parts.append(metrics.gaps(counts, self.criterion).max(axis=0) - self.goal.max_gap)
+        if self.goal.min_ratio is not None:
+            parts.append(self.goal.min_ratio - self._ratio(counts))
+        return np.nan_to_num(np.max(parts, axis=0), nan=1).round(DIGITS) if parts else np.zeros(len(counts))
+
+    def _ratio(self, counts: np.ndarray) -> np.ndarray:
+        assert self.favourable is not None
+        return metrics.disparate_impact(counts, self.favourable, self.reference)

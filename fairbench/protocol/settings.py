@@ -1,20 +1,29 @@
 """The settings of the protocol. Each is described in docs/protocol.md."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from fairbench.data.card import Names, Value
 from fairbench.schema import Strict
 
+# Raise it whenever splits, encoding, tuning or counting change. tests/protocol/test_revisions.py notices if they do.
+REVISION = 1
 MAX_REPEATS = 1000
+DESIGN_KEYS = ("test_size", "train_rows", "test_on", "test_from")
+
+Design = Literal["cross-fit", "draws", "shift", "holdout"]
 
 
 class Protocol(Strict):
     repeats: int = Field(default=5, ge=1, le=MAX_REPEATS)
     seed: int = Field(default=0, ge=0)
     score: Literal["accuracy", "balanced_accuracy"] = "accuracy"
-    blind: bool = False
-    test_size: float = Field(default=0.3, gt=0, lt=1)
+    rate: float | Literal["free"] | None = None
+    test_size: float | None = Field(default=None, gt=0, lt=1)
+    train_rows: int | None = Field(default=None, ge=1)
+    test_on: dict[str, Names] = {}
+    test_from: dict[str, Value] = {}
     stratify: bool = True
     folds: int = Field(default=3, ge=2)
     validation: Literal["folds", "halves"] = "folds"
@@ -24,10 +33,48 @@ class Protocol(Strict):
     allow_constant: bool = False
     record_margins: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _papers_settings_imply_holdout(cls, values: Any) -> Any:
+        if isinstance(values, dict) and (values.get("stratify") is False or values.get("validation") == "halves"):
+            return {"test_size": 0.3, **values}
+        return values
+
+    @model_validator(mode="after")
+    def _one_design(self) -> Self:
+        if len(chosen := [f"--{key.replace('_', '-')}" for key in DESIGN_KEYS if getattr(self, key)]) > 1:
+            raise ValueError(f"{' and '.join(chosen)} each choose the test rows. Give one of them")
+        if isinstance(self.rate, float) and not 0 < self.rate < 1:
+            raise ValueError(f"rate must lie between 0 and 1 (30% is 0.3), not {self.rate:g}")
+        return self
+
+    @property
+    def design(self) -> Design:
+        if self.test_on or self.test_from:
+            return "shift"
+        return "holdout" if self.test_size else "draws" if self.train_rows else "cross-fit"
+
+    @property
+    def fixed_rate(self) -> float | None:
+        return self.rate if isinstance(self.rate, float) else None
+
+    def positive_rate(self, favourable: int | None) -> float | None:
+        """The share of rows that must be decided 1."""
+        return 1 - self.fixed_rate if self.fixed_rate and favourable == 0 else self.fixed_rate
+
     def seed_of(self, repeat: int) -> int:
         """Runs with neighbouring seeds share no split."""
         return (self.seed * MAX_REPEATS + repeat) % 2**32
 
-    def differences(self, other: "Protocol") -> str:
-        theirs = other.model_dump()
-        return ", ".join(f"{name} {value} against {theirs[name]}" for name, value in self if value != theirs[name])
+    def departures(self) -> dict[str, Any]:
+        """The settings that bear on a split's results, and differ from their defaults."""
+        return self.model_dump(exclude_defaults=True, exclude={"repeats"})
+
+    def differences(self, other: "Protocol", ignoring: tuple[str, ...] = ()) -> str:
+        if self.design != other.design:
+            hint = f"; the holdout is --test-size {size:g}" if (size := self.test_size or other.test_size) else ""
+            return f"the design {self.design} against {other.design}{hint}"
+        ours, theirs = (each.model_dump(exclude={"repeats", *ignoring}) for each in (self, other))
+        return ", ".join(
+            f"{name} {value} against {theirs[name]}" for name, value in ours.items() if value != theirs[name]
+        )

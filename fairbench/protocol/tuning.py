@@ -4,20 +4,20 @@ Nothing here is ever handed a test row.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import product
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fairbench import metrics
-from fairbench.data.dataset import Dataset
 from fairbench.errors import FitError, describe
+from fairbench.kinds.training import Fold, Training
 from fairbench.method import Method, Setting
-from fairbench.protocol.encoding import Encoder
-from fairbench.protocol.fitting import Rows, decide, fit_all, label_probability
-from fairbench.protocol.settings import Protocol
-from fairbench.protocol.splits import Fold
+from fairbench.model import Base, combinations
+from fairbench.protocol.cutoff import Cutoff
+from fairbench.protocol.fitting import Fitted, fit_all, holds_rate
+from fairbench.protocol.workspace import Rows, Workspace
 
 
 @dataclass(frozen=True)
@@ -25,125 +25,136 @@ class Task:
     """A method, and all that it is asked to do apart from the data."""
 
     method: Method
-    protocol: Protocol
     criterion: str
-    model: str = "logistic"
+    base: Base | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
 
-    def nuisance_values(self) -> list[dict[str, Any]]:
+    @property
+    def model(self) -> str:
+        return self.base.name if self.base else "logistic"
+
+    def nuisance_values(self, with_base: bool = False) -> list[dict[str, Any]]:
         """Every combination from the grid. A parameter that a suite file fixes is not tuned."""
-        grid = self.method.nuisance_grid(self.model)
-        tuned = {name: values for name, values in grid.items() if name not in self.params}
-        return [dict(zip(tuned, values, strict=True)) for values in product(*tuned.values())]
+        grid = {**(self.base.model.grid if self.base and with_base else {}), **self.method.nuisance_grid(self.model)}
+        return combinations({name: values for name, values in grid.items() if name not in self.params})
 
-    def setting(self, strength: Any, nuisance: Mapping[str, Any], seed: int) -> Setting:
-        criterion = self.method.aim(self.criterion) or self.criterion
-        return Setting(criterion, strength, seed, self.model, self.protocol.score, {**nuisance, **self.params})
+    def setting(self, strength: Any, nuisance: Mapping[str, Any], seed: int, balanced: bool = False) -> Setting:
+        criterion, score = self.method.aim(self.criterion) or self.criterion, "balanced_" * balanced + "accuracy"
+        base = self.base and replace(self.base, seed=seed)
+        return Setting(criterion, strength, seed, self.model, score, {**nuisance, **self.params}, base)
+
+    @property
+    def no_pressure(self) -> Any:
+        return self.method.strengths[0] if self.method.no_pressure is None else self.method.no_pressure
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
-    """One strength. It has either an error, or validation counts and an estimator."""
+    """One strength. It has either an error, or validation counts and a fitted estimator."""
 
     strength: Any
     nuisance: dict[str, Any]
-    by_fold: np.ndarray | None = None
-    estimator: Any = None
+    by_fold: list[Any] = field(default_factory=list)
+    shares: list[float] = field(default_factory=list)  # of its own training rows above each fold's cut-off
+    fitted: Fitted | None = None
     error: str | None = None
 
 
 @dataclass(frozen=True)
 class Tuned:
-    encoder: Encoder
     trials: list[Trial]
     nuisance_errors: list[str]
+    base_params: Mapping[str, Any]
 
 
-class _Validator:
-    """The encoded folds, shared by every candidate."""
+def tune(task: Task, space: Workspace) -> Tuned:
+    options = task.nuisance_values(with_base=space.protocol.nuisance_by == "objective")
+    if task.base:
+        base = space.tuned(replace(task.base, seed=space.seed), {**options[0], **task.params})
+        task = replace(task, base=base)
+    tuner = _Tuner(task, space)
+    trials, nuisance_errors = tuner.cross_validate(options)
+    tuner.fit(trials, space.training, tuner.keep)
+    return Tuned(trials, nuisance_errors, task.base.params if task.base else {})
 
-    def __init__(self, task: Task, dataset: Dataset, folds: Sequence[Fold], seed: int) -> None:
-        self.task, self.seed, self.n_groups = task, seed, dataset.n_groups
-        self.folds = []
-        for fit, held in folds:
-            encoder = Encoder.fit(dataset.features.take(fit), task.protocol)
-            parts = [encoder.transform(dataset.features.take(rows)) for rows in (fit, held)]
-            self.folds.append(
-                [(X, dataset.groups[rows], dataset.y[rows]) for X, rows in zip(parts, (fit, held), strict=True)]
-            )
 
-    def run(self, trials: Sequence[Trial], measure: Callable[[Any, Rows, np.ndarray], Any]) -> None:
-        """Set each trial's measure on every fold, or its error."""
-        method = self.task.method
-        results: dict[int, list[Any]] = {id(trial): [] for trial in trials}
-        for (X, groups, y), (held_X, held_groups, held_y) in self.folds:
-            alive = [trial for trial in trials if trial.error is None]
-            if not alive:
-                return
-            settings = [self.task.setting(trial.strength, trial.nuisance, self.seed) for trial in alive]
-            fitted = fit_all(method, Rows.for_method(method, X, groups), y, settings)
-            held = Rows.for_method(method, held_X, held_groups)
-            for trial, estimator in zip(alive, fitted, strict=True):
-                try:
-                    if isinstance(estimator, Exception):
-                        raise estimator
-                    results[id(trial)].append(measure(estimator, held.copy(), held_y))
-                except Exception as error:
-                    trial.error = describe(error)
-        for trial in trials:
-            trial.by_fold = np.array(results[id(trial)])
+def own_rows(training: Training) -> Rows:
+    return Rows(training.X, training.groups)
 
-    def counts(self, estimator: Any, rows: Rows, y: np.ndarray) -> np.ndarray:
-        return metrics.confusion_counts(decide(self.task.method, estimator, rows), y, rows.groups, self.n_groups)
 
-    def log_loss(self, estimator: Any, rows: Rows, y: np.ndarray) -> float:
-        p = label_probability(self.task.method, estimator, rows)
+def counts_on(training: Training, decisions: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+    return metrics.confusion_counts(
+        decisions, training.y[rows], training.groups[rows], training.n_groups, training.weights[rows]
+    )
+
+
+class _Tuner:
+    def __init__(self, task: Task, space: Workspace) -> None:
+        self._task, self._space, self._all = task, space, space.training
+
+    def cross_validate(self, options: list[dict[str, Any]]) -> tuple[list[Trial], list[str]]:
+        task, protocol = self._task, self._space.protocol
+        plain = [Trial(task.no_pressure, nuisance) for nuisance in options]
+        best = plain[0]
+        if len(plain) > 1:
+            self._validate(plain, self._log_loss)
+            best = _first_best(plain, lambda losses: losses)
+            if best.error:
+                raise FitError(best.error)
+
+        def options_for(strength: Any) -> list[dict[str, Any]]:
+            per_strength = protocol.nuisance_by == "objective" and strength != task.no_pressure
+            return options if per_strength else [best.nuisance]
+
+        grid = [[Trial(strength, nuisance) for nuisance in options_for(strength)] for strength in task.method.strengths]
+        self._validate([trial for rivals in grid for trial in rivals], self._counts)
+        chosen = [
+            _first_best(rivals, lambda counts: metrics.objective(counts, task.criterion, protocol.score))
+            for rivals in grid
+        ]
+        others = plain + [trial for rivals in grid for trial in rivals if trial not in chosen]
+        return chosen, [trial.error for trial in others if trial.error]
+
+    def fit(self, trials: Sequence[Trial], training: Training, use: Callable[[Trial, Fitted], None]) -> None:
+        """Fit the trials that are still alive, and hand each on or set its error."""
+        task, space = self._task, self._space
+        alive = [trial for trial in trials if trial.error is None]
+        settings = [task.setting(trial.strength, trial.nuisance, space.seed, space.balanced) for trial in alive]
+        for trial, estimator in zip(alive, fit_all(task.method, training, settings) if alive else (), strict=True):
+            try:
+                use(trial, Fitted.of(task.method, estimator))
+            except Exception as error:
+                trial.error = describe(error)
+
+    def keep(self, trial: Trial, fitted: Fitted) -> None:
+        """A model scores its own rows otherwise than new ones, so a cut-off takes the share that the folds needed."""
+        if trial.shares:
+            cutoff = Cutoff.at(fitted.scores(own_rows(self._all)), self._all.weights, float(np.mean(trial.shares)))
+            fitted = replace(fitted, cutoff=cutoff)
+        trial.fitted = fitted
+
+    def _validate(self, trials: Sequence[Trial], measure: Callable[[Trial, Fitted, Fold], Any]) -> None:
+        def note(fold: Fold, trial: Trial, fitted: Fitted) -> None:
+            trial.by_fold.append(measure(trial, fitted, fold))
+
+        for fold in self._space.folds:
+            self.fit(trials, fold.training, partial(note, fold))
+
+    def _counts(self, trial: Trial, fitted: Fitted, fold: Fold) -> np.ndarray:
+        held, rate = Rows(fold.X, self._all.groups[fold.held]), self._all.rate
+        if rate is None or holds_rate(fitted.estimator):
+            return counts_on(self._all, fitted.decide(held), fold.held)
+        scores = fitted.scores(held)
+        cutoff = Cutoff.at(scores, self._all.weights[fold.held], rate)
+        above = cutoff.decide(fitted.scores(own_rows(fold.training)))
+        trial.shares.append(np.average(above, weights=fold.training.weights))
+        return counts_on(self._all, cutoff.decide(scores), fold.held)
+
+    def _log_loss(self, trial: Trial, fitted: Fitted, fold: Fold) -> float:
+        held, y = Rows(fold.X, self._all.groups[fold.held]), self._all.y[fold.held]
+        p = fitted.trained_probability(held) if self._space.balanced else fitted.probability(held)
         losses = -np.log(np.clip(np.where(y == 1, p, 1 - p), 1e-15, None))
-        balanced = self.task.protocol.score == "balanced_accuracy"
-        return float(np.average(losses, weights=metrics.balancing_weights(y, np.ones(len(y))) if balanced else None))
-
-    def objective(self, by_fold: np.ndarray) -> np.ndarray:
-        return metrics.objective(by_fold, self.task.criterion, self.task.protocol.score)
-
-
-def tune(task: Task, dataset: Dataset, train: np.ndarray, folds: Sequence[Fold], seed: int) -> Tuned:
-    trials, nuisance_errors = _cross_validate(_Validator(task, dataset, folds, seed))
-    features = dataset.features.take(train)
-    encoder = Encoder.fit(features, task.protocol)
-    if alive := [trial for trial in trials if trial.error is None]:
-        rows = Rows.for_method(task.method, encoder.transform(features), features.groups)
-        settings = [task.setting(trial.strength, trial.nuisance, seed) for trial in alive]
-        for trial, fitted in zip(alive, fit_all(task.method, rows, dataset.y[train], settings), strict=True):
-            if isinstance(fitted, Exception):
-                trial.error = describe(fitted)
-            else:
-                trial.estimator = fitted
-    return Tuned(encoder, trials, nuisance_errors)
-
-
-def _cross_validate(validator: _Validator) -> tuple[list[Trial], list[str]]:
-    task = validator.task
-    method = task.method
-    options = task.nuisance_values()
-    no_pressure = method.strengths[0] if method.no_pressure is None else method.no_pressure
-
-    plain = [Trial(no_pressure, nuisance) for nuisance in options]
-    best = plain[0]
-    if len(plain) > 1:
-        validator.run(plain, validator.log_loss)
-        best = _first_best(plain, lambda losses: losses)
-        if best.error:
-            raise FitError(best.error)
-
-    def options_for(strength: Any) -> list[dict[str, Any]]:
-        per_strength = task.protocol.nuisance_by == "objective" and strength != no_pressure
-        return options if per_strength else [best.nuisance]
-
-    grid = [[Trial(strength, nuisance) for nuisance in options_for(strength)] for strength in method.strengths]
-    validator.run([trial for rivals in grid for trial in rivals], validator.counts)
-    chosen = [_first_best(rivals, validator.objective) for rivals in grid]
-    others = plain + [trial for rivals, kept in zip(grid, chosen, strict=True) for trial in rivals if trial is not kept]
-    return chosen, [trial.error for trial in others if trial.error]
+        return float(np.average(losses, weights=self._space.score_weights(y, self._all.weights[fold.held])))
 
 
 def _first_best(trials: Sequence[Trial], loss: Callable[[np.ndarray], np.ndarray]) -> Trial:

@@ -1,40 +1,52 @@
-"""The text of a table's cells, shared by the terminal, Markdown, LaTeX and the site."""
+"""The text of tables, shared by the terminal, Markdown, LaTeX and the site."""
 
-import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from fairbench.reports.wording import number
-from fairbench.results.across import Comparison
-from fairbench.results.leaderboard import Leaderboard, Row
-from fairbench.results.records import CONSTANT
-from fairbench.results.statistics import Estimate
+import numpy as np
 
-Grid = tuple[list[str], list[list[str]]]  # the header, and the rows
+from fairbench.reports.findings import budget
+from fairbench.reports.wording import decision, difference, number, percent, signed, with_interval
+from fairbench.results.leaderboard import Leaderboard
+from fairbench.results.records import CURRENT_MODEL, REFERENCES
+from fairbench.results.row import Row, four_fifths
 
 LEGEND = (
-    "Each mean has its 95% interval, corrected for overlapping splits. ~ marks a method that cannot be told from "
-    "the leader, which does not make it equal. Strength is the median choice; time is CPU seconds for one repeat, "
-    "tuning included. Random: decides at random, and is scored by expected counts. By group: needs the group to decide."
+    "A gap is the highest group's rate less the lowest, as expected on new people: FPR among the true negatives, FNR "
+    "among the true positives, parity among all. Ranges are 95% intervals. ~: cannot be told from the leader. "
+    "Sees group: has it as a feature. By group: its rule needs it. Random: decides some rows by lottery. Levels down: "
+    "narrows a gap without helping the worst-off group."
 )
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    header: list[str]
+    lines: list[list[str]]
+    note: str = ""
+    names: int = 1  # how many of the first columns hold names
 
 
 def figure_columns(table: Leaderboard) -> dict[str, str]:
     score = table.protocol.score
-    return {
-        score: "accuracy" if score == "accuracy" else "bal. acc.",
-        "fpr_gap": "FPR gap",
-        "fnr_gap": "FNR gap",
-        "parity_gap": "parity gap",
-        "objective": "objective",
-    }
+    columns = {score: "accuracy" if score == "accuracy" else "bal. acc.", "fpr_gap": "FPR gap", "fnr_gap": "FNR gap"}
+    about_ratio = table.protocol.fixed_rate or table.goal.min_ratio is not None or table.ranked_figure == "ratio"
+    if about_ratio and table.data.favourable is not None:
+        if table.board.criterion == "demographic_parity":
+            return {
+                score: columns[score],
+                "favourable_rate": "rate",
+                "parity_gap": "parity",
+                "ratio": "ratio",
+                "objective": "objective",
+            }
+        return columns | {"ratio": "ratio", "objective": "objective"}
+    return columns | {"parity_gap": "parity", "objective": "objective"}
 
 
-def rank(row: Row) -> str:
-    return f"{row.rank}{'~' * row.close_to_leader}" if row.rank else "-"
-
-
-def interval(figure: Estimate, dash: str = "-") -> str:
-    ends = () if math.isnan(figure.low) else (figure.low, figure.high)
-    return dash.join(number(end, 3 if end < 0.9995 else 2) for end in ends)
+def rank(table: Leaderboard, row: Row) -> str:
+    return f"{row.rank}{'~' * table.is_tied(row)}" if row.rank else "-"
 
 
 def strength(row: Row) -> str:
@@ -46,46 +58,146 @@ def seconds(row: Row) -> str:
 
 
 def traits(row: Row) -> str:
-    return ", ".join(["random"] * row.randomised + ["by group"] * row.facts.needs_group)
+    group = ["by group"] if row.facts.needs_group else ["sees group"] * bool(row.facts.uses_group)
+    return ", ".join(group + ["random"] * row.randomised)
 
 
-def standing(row: Row) -> str:
-    """Why a row has no rank, or in how many repeats it met a budget."""
-    if row.max_gap is None or not row.ok or row.name == CONSTANT:
-        return row.unranked_because or ""
-    return f"{row.unranked_because or 'budget met'} ({row.repeats_within_budget}/{len(row.choices)} within)"
+def standing(row: Row) -> list[str]:
+    """Why a row has no rank, and how its test figures stand to a budget."""
+    tested = {"within": "within on test", "over": "over on test", "not settled": "unsettled on test"}
+    on_test = [tested[row.on_test_rows]] if row.on_test_rows and row.rank else []
+    return [*filter(None, [row.unranked_because]), *on_test, *["outdated"] * bool(row.series.entry.outdated)]
 
 
 def flat_grid(table: Leaderboard) -> Grid:
     """One line for each method."""
-    columns = figure_columns(table)
-    rows = []
+    columns, lines = figure_columns(table), []
     for row in table.rows:
-        figures = [row.figures[name] for name in columns]
-        texts = [
-            f"{number(each.mean)} ({interval(each, '–')})".removesuffix(" ()") if row.ok else "" for each in figures
+        figures = [with_interval(row.figure(name)) if row.ok else "" for name in columns]
+        notes = ", ".join(filter(None, [*standing(row), traits(row)]))
+        tried = str(row.candidates) if row.ok else ""
+        lines.append(
+            [
+                rank(table, row),
+                row.name,
+                row.facts.base_model or "",
+                *figures,
+                strength(row),
+                tried,
+                seconds(row),
+                notes,
+            ]
+        )
+    return Grid(
+        "", ["rank", "method", "model", *columns.values(), "strength", "tried", "seconds", "notes"], lines, names=3
+    )
+
+
+def comparisons(table: Leaderboard) -> Iterator[Grid]:
+    """The tables that an option or the design adds to the ranking."""
+    score = table.protocol.score
+    if rows := [row for row in table.rows if row.differences]:
+        rates = ("parity",) if table.board.criterion == "demographic_parity" else ("fpr", "fnr")
+        titles = {
+            "objective": "objective",
+            score: score.replace("_", " "),
+            **{f"{r}_gap": f"{r.upper() if r != 'parity' else r} gap" for r in rates},
+        }
+        yield Grid(
+            f"Each method less {table.view.against}",
+            ["method", *titles.values()],
+            [[row.name, *(difference(row.differences[name]) for name in titles)] for row in rows],
+            (
+                "In each column, the intervals hold for all methods at once. One that includes 0 shows no difference, "
+                "and its ends say how large one could be."
+            ),
+        )
+    if table.protocol.design == "shift":
+        names = (score, "gaps", "objective")
+        lines = [
+            [row.name, *(number(row.figure(name, part).mean) for name in names for part in ("unshifted", "test"))]
+            for row in table.rows
+            if row.ok
         ]
-        notes = ", ".join(filter(None, [standing(row), traits(row)]))
-        rows.append([rank(row), row.name, *texts, strength(row), seconds(row), notes])
-    return ["rank", "method", *columns.values(), "strength", "time", "notes"], rows
+        header = ["method", *(title for name in names for title in (name.replace("balanced_", "bal. "), "shifted"))]
+        yield Grid(
+            "Without and with the shift",
+            header,
+            lines,
+            f"Shifted: where {table.data.tested_on}. The others are new rows like the training rows.",
+        )
 
 
-def group_grid(table: Leaderboard, repeat_names: bool = False) -> Grid:
-    rows = []
+def group_grids(table: Leaderboard) -> Iterator[Grid]:
+    data, favourable = table.data, table.data.favourable
+    shown = 1 if favourable is None else favourable
+    rates, quality = [], []
     for row in (row for row in table.rows if row.ok):
-        figures = row.by_group()
-        for place, group in enumerate(table.data.groups):
-            rates = [number(figures[name][place]) for name in ("selection_rate", "fpr", "fnr", "precision")]
-            method, impact = (
-                (row.name, number(row.figures["disparate_impact"].mean)) if repeat_names or place == 0 else ("", "")
-            )
-            rows.append([method, group.name, f"{figures['size'][place]:,.0f}", *rates, impact])
-    return ["method", "group", "test rows", "selected", "FPR", "FNR", "precision", "impact ratio"], rows
-
-
-def across_grid(comparison: Comparison) -> Grid:
-    rows = [
-        [name, f"{ranks.mean():.2f}", *(f"{rank:g}" for rank in ranks)]
-        for name, ranks in zip(comparison.methods, comparison.ranks.T, strict=True)
+        seen = row.by_group()
+        for place, (group, ratio) in enumerate(zip(data.groups, row.ratios, strict=True)):
+            share = seen["selection_rate" if favourable is None else "favourable_rate"][place]
+            compared = ["reference", ""] if place == row.reference else [with_interval(ratio), four_fifths(ratio) or ""]
+            errors = [number(seen[name][place]) for name in ("fpr", "fnr")]
+            rates.append([row.name, group.name, percent(share), *compared * (favourable is not None), *errors])
+            if row.name not in REFERENCES:
+                figures = [
+                    seen["precision"][place],
+                    seen["base_rate"][place],
+                    seen["mean_probability"][place],
+                    seen["calibration_error"][place],
+                ]
+                quality.append([row.name, group.name, f"{seen['size'][place]:,.0f}", *map(number, figures)])
+    negative, positive = data.labels
+    follows = f", within {budget(table)}" if table.goal.has_budget else ""
+    yield Grid(
+        f"Group by group{follows}",
+        ["method", "group", "share", *["ratio", "four fifths"] * (favourable is not None), "FPR", "FNR"],
+        rates,
+        f'Share: of the group\'s rows, those {decision(data, shown)}. FPR: of "{negative}" rows, those '
+        f"{decision(data, 1)}. "
+        f'FNR: of "{positive}" rows, those {decision(data, 0)}. These rates were observed, so their differences '
+        "need not "
+        "equal the leaderboard's gaps, which are those to expect on new people."
+        + " Name the favourable outcome with --favourable to see ratios."
+        * (favourable is None),
+        names=2,
+    )
+    yield Grid(
+        f"Precision and calibration{follows}",
+        ["method", "group", "test rows", "precision", "base rate", "predicted", "miss"],
+        quality,
+        f'Precision: of the rows {decision(data, 1)}, those that are "{positive}". Predicted: the mean '
+        "probability that the "
+        "model gives that label. Miss: how far it is from the true rate, averaged over five bands of probability.",
+        names=2,
+    )
+    lines = [
+        [row.name, number(row.quality("auc")), number(row.quality("brier")), with_interval(row.figure("precision_gap"))]
+        for row in table.rows
+        if row.ok and row.name not in REFERENCES
     ]
-    return ["method", "mean rank", *comparison.datasets], rows
+    yield Grid(f"Scores{follows}", ["method", "AUC", "Brier score", "precision gap"], lines)
+
+
+def coefficients(row: Row) -> Grid | None:
+    """Of a linear model, averaged over the splits."""
+    fits = [
+        dict(zip(outcome.columns, chosen.weights, strict=False))
+        for outcome, chosen in zip(row.outcomes, row.chosen, strict=False)
+        if chosen.weights and outcome.columns
+    ]
+    if not fits or row.name in (*REFERENCES, CURRENT_MODEL):
+        return None
+    means = {
+        name: float(np.mean([fit.get(name, 0) for fit in fits]))
+        for name in {name: None for fit in fits for name in fit}
+    }
+    return Grid(
+        f"What {row.name} weighs",
+        ["column", "coefficient"],
+        [[name, signed(means[name])] for name in sorted(means, key=lambda name: -abs(means[name]))],
+        (
+            f'A positive coefficient pushes toward "{row.data.labels[1]}". For a number, it is the change in log-odds '
+            "for one standard deviation."
+        ),
+    )

@@ -4,13 +4,10 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-
-from fairbench.writing import write_atomically
 
 # Okabe and Ito's colours for colour-blind readers, without the yellow, and two of Tol's. Markers differ too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#999933")
@@ -51,8 +48,3 @@ def to_bytes(figure: Figure, format: str) -> bytes:
     with styled():
         figure.savefig(stream, format=format, metadata={"Date" if format == "svg" else "CreationDate": None})
     return stream.getvalue()
-
-
-def save(figure: Figure, stem: Path, formats: tuple[str, ...] = ("svg", "pdf")) -> None:
-    for format in formats:
-        write_atomically(stem.with_name(f"{stem.name}.{format}"), to_bytes(figure, format))

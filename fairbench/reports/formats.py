@@ -1,19 +1,33 @@
 """The formats of `leaderboard --format`."""
 
+import json
 from collections.abc import Sequence
+from typing import Literal
 
-from fairbench.errors import require_known
-from fairbench.reports import markup, rows, terminal
+from fairbench.errors import InputError, require_known
+from fairbench.reports import document, latex, markdown, rows, terminal
 from fairbench.results.leaderboard import Leaderboard
 
 FORMATS = ("table", "markdown", "latex", "csv", "json")
+Content = Literal["boards", "groups", "summary", "splits"]
 
 
-def render(tables: Sequence[Leaderboard], format: str, groups: bool = False) -> str:
+def render(tables: Sequence[Leaderboard], format: str, content: Content = "boards") -> str:
     require_known("format", format, FORMATS)
+    if content == "splits" and format in ("markdown", "latex"):
+        raise InputError("--splits gives data to analyse, as csv or json.")
     if format == "json":
-        return rows.as_json(tables)
-    if format == "csv":
-        return rows.as_csv(tables, groups).removesuffix("\n")
-    renderers = {"table": terminal.render, "markdown": markup.as_markdown, "latex": markup.as_latex}
-    return renderers[format](tables, groups)
+        nested = {"summary": rows.summary_rows, "splits": rows.split_rows}.get(content, rows.nested_rows)
+        return json.dumps(nested(tables), indent=2, allow_nan=False)
+    if format == "csv" or content == "splits":
+        flat = {
+            "boards": rows.flat_rows,
+            "groups": rows.flat_group_rows,
+            "summary": rows.summary_rows,
+            "splits": rows.split_rows,
+        }
+        return rows.as_csv(flat[content](tables)).removesuffix("\n")
+    if format == "latex":
+        return latex.as_latex_summary(tables) if content == "summary" else latex.as_latex(tables, content == "groups")
+    parts = document.summaries(tables) if content == "summary" else document.boards(tables, content == "groups")
+    return (terminal if format == "table" else markdown).render(parts)

@@ -1,25 +1,61 @@
-"""A run as a few small files that suit version control. They still open as a run folder."""
+"""A run as a few small files that suit version control. They still open as a run folder, and hold no path."""
 
 from pathlib import Path
+from typing import Any
 
+from fairbench.data.source import Source
 from fairbench.errors import InputError
-from fairbench.reports.markup import as_markdown
-from fairbench.reports.site import slug
+from fairbench.protocol.outcome import Outcome
+from fairbench.reports.formats import render
+from fairbench.results.across import compare
 from fairbench.results.boards import gather, into_boards
-from fairbench.results.folder import MANIFEST, RunFolder
+from fairbench.results.folder import RunFolder, packed_files
 from fairbench.results.leaderboard import rank_boards
-from fairbench.writing import write_atomically
+from fairbench.text import command_without_folders, file_name, slug, without_folders
+from fairbench.writing import write_folder
 
 
-def write_pack(path: Path, out: Path) -> None:
+def write_pack(path: Path, out: Path, force: bool = False) -> None:
     folder = RunFolder(path)
     manifest = folder.manifest()
-    if (out / MANIFEST).exists():
-        raise InputError(f"{out} already holds a run. Remove it, or choose another --out.")
+    if (out / "cells").is_dir() or out.resolve() == path.resolve():
+        raise InputError(f"{out} holds a run, which a pack would hide. Choose another --out.")
     series = gather(manifest, folder)
-    cells = {key: cell for each in series for key, cell in zip(each.entry.cells, each.stored, strict=True) if cell}
-    RunFolder(out).write_packed(manifest, cells)
-    tables = rank_boards(into_boards(series))
-    for criterion, model in dict.fromkeys((table.board.criterion, table.board.model) for table in tables):
-        family = [table for table in tables if (table.board.criterion, table.board.model) == (criterion, model)]
-        write_atomically(out / f"{slug(criterion, model)}.md", as_markdown(family) + "\n")
+    cells = {
+        key: _shareable(cell)
+        for each in series
+        for key, cell in zip(each.entry.cells, each.stored, strict=True)
+        if cell
+    }
+    for record in manifest.datasets.values():
+        record.source = _portable(record.source)
+    for entry in manifest.entries:
+        entry.command, entry.error = command_without_folders(entry.command), _plain(entry.error)
+        entry.options = entry.options.model_copy(
+            update={"params": _plain(entry.options.params), "nuisance": _plain(entry.options.nuisance)}
+        )
+    files = packed_files(manifest, cells)
+    for family in compare(rank_boards(into_boards(series))):
+        files[f"{slug(*family.tables[0].board.name[1:])}.md"] = render(family.tables, "markdown") + "\n"
+    write_folder(out, files, "pack", force)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return without_folders(value) if isinstance(value, str) else value
+
+
+def _shareable(cell: Outcome) -> Outcome:
+    candidates = [each.model_copy(update={"nuisance": _plain(each.nuisance)}) for each in cell.candidates]
+    return cell.model_copy(
+        update={"error": _plain(cell.error), "dropped": _plain(cell.dropped), "candidates": candidates}
+    )
+
+
+def _portable(source: Source) -> Source:
+    files = [file | {"name": file_name(str(file["name"]))} for file in source.options.get("files", ())]
+    options = source.options | ({"files": files} if files else {})
+    return source.model_copy(update={"reference": source.reference and file_name(source.reference), "options": options})

@@ -1,26 +1,27 @@
-"""The frontier plot and the critical-difference diagram."""
+"""The trade-off plot."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from fairbench.reports import findings
-from fairbench.reports.figures import COLOURS, FAINT, GREY, INK, styled
-from fairbench.reports.wording import number
-from fairbench.results.across import Comparison
+from fairbench.reports.figures import COLOURS, GREY, INK, styled
+from fairbench.reports.wording import percent, with_interval
 from fairbench.results.frontier import frontier
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import CONSTANT, CURRENT_MODEL, POST_PROCESSING, UNCONSTRAINED
+from fairbench.results.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
+from fairbench.results.row import Row
 from fairbench.text import printable
 
 _FIXED_LOOKS = {POST_PROCESSING: (INK, "o"), UNCONSTRAINED: (GREY, "X"), CURRENT_MODEL: (INK, "*")}
+MARKERS = "sD^vP<>ph"
+LEGEND_LINE = 0.19  # inches
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,23 @@ class Mark:
     tip: str = ""
 
 
-def frontier_figure(table: Leaderboard, narrow: bool = False, titled: bool = True) -> tuple[Figure, dict[str, Mark]]:
-    """The figure, and the meaning of its elements by their SVG ids."""
-    rows = [row for row in table.rows if row.ok and row.name != CONSTANT]
-    free_names = sorted(row.name for row in rows if row.name not in _FIXED_LOOKS)
-    looks = dict(zip(free_names, zip(cycle(COLOURS), cycle("sD^vP<>ph")), strict=False)) | _FIXED_LOOKS
+def looks(names: Sequence[str]) -> dict[str, tuple[str, Any]]:
+    """The numbers of colours and markers share no factor, so no pair comes twice before numbers take over."""
+    free, pairs = sorted(set(names) - _FIXED_LOOKS.keys()), len(COLOURS) * len(MARKERS)
+    markers = [
+        MARKERS[place % len(MARKERS)] if place < pairs else (5 + place // pairs, 1, 9 * (place % pairs))
+        for place in range(len(free))
+    ]
+    return {name: (COLOURS[place % len(COLOURS)], markers[place]) for place, name in enumerate(free)} | _FIXED_LOOKS
+
+
+def frontier_figure(table: Leaderboard, narrow: bool = False) -> tuple[Figure, dict[str, Mark]]:
+    """The figure, and the meaning of its elements by their SVG ids. Only a few methods get a strong line."""
+    rows = [row for row in table.rows if row.ok and row.name not in REFERENCES]
+    look = looks([series.name for series in table.board.series])
+    strong = {table.view.against} if table.find(table.view.against) else {row.name for row in table.ranked[:1]}
+    labels = [textwrap.fill(printable(row.name), 22) for row in rows]
+    title = textwrap.fill(printable(findings.title(table)), 44 if narrow else 100)
     marks: dict[str, Mark] = {}
 
     def tag(artist: Any, mark: Mark) -> None:
@@ -43,83 +56,79 @@ def frontier_figure(table: Leaderboard, narrow: bool = False, titled: bool = Tru
         marks[artist.get_gid()] = mark
 
     with styled():
-        figure = Figure(figsize=(4.0, 5.6) if narrow else (9.0, 4.8), layout="constrained")
-        axes = figure.subplots()
-        handles: list[Any] = []
+        figure, axes = _canvas(sum(label.count("\n") + 1 for label in labels), title.count("\n") + 1, narrow)
         for row in rows:
-            colour, marker = looks[row.name]
-            points = frontier(row.series)
-            width = 2.4 if row.name == POST_PROCESSING else 1.2
-            (line,) = axes.plot([p.gaps for p in points], [p.score for p in points], color=colour, linewidth=width)
-            tag(line, Mark(row.name))
-            # Where several weights choose alike, the one that is the leaderboard's entry is drawn.
-            for point in {(p.gaps, p.score): p for p in sorted(points, key=lambda p: p.gap_weight == 1)}.values():
-                entry = point.gap_weight == 1
-                size = (13 if marker == "*" else 9) if entry else 4.5
-                (dot,) = axes.plot(
-                    point.gaps,
-                    point.score,
-                    marker,
-                    color=colour,
-                    markersize=size,
-                    markeredgecolor="white",
-                    markeredgewidth=0.8 * entry,
-                    zorder=3 + entry,
-                )
-                choice = "the leaderboard's entry" if entry else f"chosen for error + {point.gap_weight:g} × gaps"
-                figures = f"{findings.score_name(table)} {point.score:.1%}, gaps {number(point.gaps)}"
-                tag(dot, Mark(row.name, f"{row.name}\n{figures}\n{choice}"))
-            handles.append(
-                Line2D([], [], color=colour, marker=marker, linewidth=width * (len({p.gaps for p in points}) > 1))
-            )
-        labels = [textwrap.fill(printable(row.name), 20) for row in rows]
-        if (floor := sum(table.noise_floors.values())) > 0:
-            axes.axvspan(0, floor, color=FAINT, zorder=0)
-            handles.append(Patch(color=FAINT))
-            labels.append("noise floor")
-        axes.set_xlim(left=0)
-        axes.set_xlabel(f"test {findings.gap_sum(table)} (lower is fairer)")
-        axes.set_ylabel(f"test {findings.score_name(table)}")
-        axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))
-        if titled:
-            axes.set_title(printable(findings.title(table)))
-        place: Any = "outside lower center" if narrow else "outside right center"
-        legend = figure.legend(handles, labels, loc=place, ncols=2 if narrow else 1)
-        for row, text in zip(rows, legend.get_texts(), strict=False):
+            _draw(axes, row, *look[row.name], row.name in strong, len(rows) > 6, tag)
+        _frame(axes, table)
+        figure.text(0.02, 1 - 0.1 / figure.get_figheight(), title, va="top", fontsize=11)
+        handles = [
+            Line2D([], [], color=look[row.name][0], marker=look[row.name][1], linewidth=2.6 * (row.name in strong))
+            for row in rows
+        ]
+        box = axes.get_position()
+        anchor = (0.02, box.y0 - 0.55 / figure.get_figheight()) if narrow else (box.x1 + 0.01, box.y1)
+        legend = figure.legend(
+            handles,
+            labels,
+            loc="upper left",
+            bbox_to_anchor=anchor,
+            ncols=1 + narrow,
+            fontsize=9,
+            labelspacing=0.4,
+            columnspacing=0.8,
+            borderaxespad=0,
+        )
+        for row, text in zip(rows, legend.get_texts(), strict=True):
+            text.set_fontweight("bold" if row.name in strong else "normal")
             tag(text, Mark(row.name))
     return figure, marks
 
 
-def critical_difference_figure(comparison: Comparison, narrow: bool = False, titled: bool = True) -> Figure:
-    """Demšar's diagram: methods joined by a bar cannot be told apart across the data sets."""
-    means, count = comparison.mean_ranks, len(comparison.methods)
-    reach = np.searchsorted(means, means + comparison.critical_difference, side="right") - 1
-    cliques = [
-        (start, end) for start, end in enumerate(reach) if end > start and (start == 0 or end > reach[start - 1])
-    ]
-    top = 0.5 * len(cliques) + 0.9
-    with styled():
-        figure = Figure(figsize=(4.0 if narrow else 9.0, 1.2 + 0.26 * (top + count)), layout="constrained")
-        axes = figure.subplots()
-        for place, mean in enumerate(means):
-            axes.plot([mean, mean, 1], [0, top + place, top + place], color=GREY, linewidth=0.8)
-            axes.plot(mean, top + place, "o", color=COLOURS[0], clip_on=False)
-        for level, (start, end) in enumerate(cliques):
-            axes.plot(means[[start, end]], [0.5 + 0.5 * level] * 2, color=INK, linewidth=4, solid_capstyle="round")
-        axes.set(xlim=(1, count), ylim=(top + count - 0.4, 0), xticks=range(1, count + 1))
-        axes.set_yticks(
-            top + np.arange(count),
-            [f"{printable(name)[:30]}  {mean:.1f}" for name, mean in zip(comparison.methods, means, strict=True)],
-            color=INK,
-        )
-        axes.tick_params(left=False, bottom=False, labelbottom=False, top=True, labeltop=True)
-        axes.spines[["left", "bottom"]].set_visible(False)
-        axes.spines["top"].set_visible(True)
-        axes.grid(False)
-        axes.xaxis.set_label_position("top")
-        between = "\n" if narrow else "; "
-        axes.set_xlabel(f"mean rank (1 is best){between}critical difference {comparison.critical_difference:.1f}")
-        if titled:
-            axes.set_title(findings.across_title(comparison))
-    return figure
+def _canvas(legend_lines: int, title_lines: int, narrow: bool) -> tuple[Figure, Any]:
+    """Laid out by hand: matplotlib's own layout draws everything twice."""
+    top, legend = 0.25 + 0.2 * title_lines, LEGEND_LINE * legend_lines
+    width, plot = (4.2, 3.6) if narrow else (9.0, max(4.0, legend))
+    below = 0.6 + (legend / 2 + 2 * LEGEND_LINE) * narrow
+    figure = Figure(figsize=(width, height := top + plot + below))
+    return figure, figure.add_axes(
+        (0.8 / width, below / height, (width - (0.95 if narrow else 3.0)) / width, plot / height)
+    )
+
+
+def _draw(axes: Any, row: Row, colour: str, marker: Any, strong: bool, crowded: bool, tag: Any) -> None:
+    points, score, gaps = frontier(row), row.figure(row.protocol.score), row.figure("gaps")
+    alpha, layer = 1 if strong else 0.3 if crowded else 0.7, 2 + 2 * strong
+    path = [p.gaps for p in points], [p.score for p in points]
+    tag(axes.plot(*path, color=colour, linewidth=2.6 if strong else 1, alpha=alpha, zorder=layer)[0], Mark(row.name))
+    cross = [gaps.low, gaps.high, np.nan, gaps.mean, gaps.mean], [score.mean, score.mean, np.nan, score.low, score.high]
+    tag(
+        axes.plot(*cross, color=colour, linewidth=1.3 if strong else 0.8, alpha=max(alpha, 0.5), zorder=layer)[0],
+        Mark(row.name),
+    )
+    size = (13 if marker == "*" else 8) + 3 * strong
+    (dot,) = axes.plot(
+        gaps.mean,
+        score.mean,
+        marker=marker,
+        color=colour,
+        markersize=size,
+        markeredgecolor="white",
+        markeredgewidth=0.7,
+        zorder=layer + 1,
+    )
+    tag(
+        dot,
+        Mark(
+            row.name,
+            f"{row.name}\n{row.protocol.score.replace('_', ' ')} {percent(score.mean)}\ngaps {with_interval(gaps)}",
+        ),
+    )
+
+
+def _frame(axes: Any, table: Leaderboard) -> None:
+    axes.set_xlim(left=0)
+    axes.set_xlabel(f"{findings.gap_sum(table)} (lower is fairer)")
+    axes.set_ylabel(findings.score_name(table))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))

@@ -2,76 +2,116 @@
 
 import csv
 import io
-import json
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fairbench.reports import findings
+import numpy as np
+
+from fairbench import metrics
+from fairbench.reports import notes, summary
+from fairbench.results.across import compare
+from fairbench.results.answer import answer
 from fairbench.results.frontier import frontier
-from fairbench.results.leaderboard import Leaderboard, Row
+from fairbench.results.leaderboard import COMPARED, Leaderboard
+from fairbench.results.resampling import Tally
+from fairbench.results.row import FIGURES, Row, four_fifths
+from fairbench.results.statistics import Estimate
+from fairbench.text import never_a_formula, printable, without_folders
+
+Line = dict[str, Any]
 
 
-def flat_rows(tables: Sequence[Leaderboard]) -> list[dict[str, Any]]:
-    return [_flat(table, row) for table in tables for row in table.rows]
+def _defined(values: Line) -> Line:
+    return {name: None if isinstance(value, float) and math.isnan(value) else value for name, value in values.items()}
 
 
-def _flat(table: Leaderboard, row: Row) -> dict[str, Any]:
-    values: dict[str, Any] = {
+def _spread(name: str, figure: Estimate) -> Line:
+    return {name: figure.mean, f"{name}_low": figure.low, f"{name}_high": figure.high}
+
+
+def flat_rows(tables: Sequence[Leaderboard]) -> list[Line]:
+    return [line for table in tables for line in _flat_rows(table)]
+
+
+def _flat_rows(table: Leaderboard) -> Iterator[Line]:
+    found = answer(table)
+    offered = found.best.row.name if found and found.best and found.verdict == "yes" else None
+    for row in table.rows:
+        yield _flat(table, row) | ({"answer": found.verdict, "offered": row.name == offered} if found else {})
+
+
+def _flat(table: Leaderboard, row: Row) -> Line:
+    figures = row.figures
+    values: Line = {
         **table.axes,
         "method": row.name,
         "status": row.series.status,
         "rank": row.rank,
-        "repeats": sum(not outcome.error for outcome in row.series.outcomes),
-    }
-    values |= {name: figure.mean for name, figure in row.figures.items()}
-    values |= {
-        f"{name}_{part}": getattr(figure, part)
-        for name, figure in row.figures.items()
-        for part in ("low", "high", "sd")
-    }
-    values |= {
+        "repeats": sum(not outcome.error for outcome in row.outcomes),
+        **{name: figure.mean for name, figure in figures.items()},
+        **{
+            f"{name}_{part}": getattr(figure, part)
+            for name, figure in figures.items()
+            for part in ("low", "high", "sd")
+        },
+        **_spread("precision_gap", row.figure("precision_gap")),
+        **_spread("favourable_rate", row.figure("favourable_rate")),
+        "four_fifths": row.four_fifths,
+        "auc": row.quality("auc"),
+        "brier": row.quality("brier"),
+        "design": table.protocol.design,
         "score": table.protocol.score,
+        "rate": table.protocol.fixed_rate,
         "strength": row.strength,
+        "candidates": row.candidates,
         "seconds": row.seconds,
         "winner": row is table.winner,
         "p_leader": row.p_leader,
-        "close_to_leader": row.close_to_leader,
+        "close_to_leader": table.is_tied(row),
+        "behind_at_most": row.behind_at_most,
         "versus_hardt": row.versus_hardt,
         "p_hardt": row.p_hardt,
         "noise_floor": sum(table.noise_floors.values()) if table.noise_floors else None,
-        "max_gap": table.max_gap,
-        "repeats_within_budget": None if table.max_gap is None else row.repeats_within_budget,
+        **vars(table.goal),
+        "repeats_within_budget": row.repeats_within_budget if table.goal.has_budget else None,
+        "budget_on_test": row.on_test_rows,
         "unranked_because": row.unranked_because,
         "nearly_constant": bool(row.constant_repeats),
         "levels_down": bool(row.levelled_down),
         "randomised": row.randomised,
         "needs_group": row.facts.needs_group,
+        "uses_group": row.facts.uses_group,
         "aim": row.facts.aim,
         "base_model": row.facts.base_model,
         "failed_candidates": len(row.dropped),
-        "reason": row.series.problem,
-        "notes": "; ".join(findings.row_notes(table, row)),
+        "outdated": row.outdated,
+        "reason": row.series.problem and without_folders(row.series.problem),
+        "notes": "; ".join(notes.row_notes(table, row)),
     }
+    if table.protocol.design == "shift":
+        for name in FIGURES:
+            values |= _spread(f"unshifted_{name}", row.figure(name, "unshifted"))
+    if table.view.against:
+        itself = Estimate(0.0, 0.0, 0.0, 0.0) if row is table.find(table.view.against) else Estimate()
+        for name in COMPARED:
+            values |= _spread(f"{name}_diff", row.differences.get(name, itself))
     return _defined(values)
 
 
-def _defined(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: None if isinstance(value, float) and math.isnan(value) else value for name, value in values.items()}
-
-
-def group_rows(table: Leaderboard, row: Row) -> list[dict[str, Any]]:
-    if not row.ok:
-        return []
-    figures = row.by_group()
+def group_rows(table: Leaderboard, row: Row) -> list[Line]:
+    figures = row.by_group() if row.ok else {}
     return [
-        _defined({"group": group.name, **{name: float(values[place]) for name, values in figures.items()}})
-        for place, group in enumerate(table.data.groups)
+        _defined(
+            {"group": group.name, **{name: float(values[place]) for name, values in figures.items()}}
+            | _spread("ratio", row.ratios[place])
+            | {"four_fifths": four_fifths(row.ratios[place]), "is_reference": place == row.reference}
+        )
+        for place, group in enumerate(table.data.groups if row.ok else ())
     ]
 
 
-def flat_group_rows(tables: Sequence[Leaderboard]) -> list[dict[str, Any]]:
+def flat_group_rows(tables: Sequence[Leaderboard]) -> list[Line]:
     return [
         {**table.axes, "method": row.name, **group}
         for table in tables
@@ -80,31 +120,77 @@ def flat_group_rows(tables: Sequence[Leaderboard]) -> list[dict[str, Any]]:
     ]
 
 
-def as_json(tables: Sequence[Leaderboard]) -> str:
-    rows = [
+def nested_rows(tables: Sequence[Leaderboard]) -> list[Line]:
+    return [
         {
-            **_flat(table, row),
+            **line,
             "strengths": row.strengths,
             "groups": group_rows(table, row),
-            "frontier": [_defined(vars(point)) for point in frontier(row.series)] if row.ok else [],
+            "frontier": [_defined(vars(point)) for point in frontier(row)] if row.ok else [],
         }
         for table in tables
-        for row in table.rows
+        for row, line in zip(table.rows, _flat_rows(table), strict=True)
     ]
-    return json.dumps(rows, indent=2, allow_nan=False)
 
 
-def as_csv(tables: Sequence[Leaderboard], groups: bool) -> str:
-    rows = flat_group_rows(tables) if groups else flat_rows(tables)
-    return write_csv([*rows[:1], *(row.values() for row in rows)])
+def split_rows(tables: Sequence[Leaderboard]) -> list[Line]:
+    return [line for table in tables for row in table.rows if row.ok for line in _split_rows(table, row)]
 
 
-def write_csv(rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_never_a_formula, row) for row in rows)
+def _split_rows(table: Leaderboard, row: Row) -> Iterator[Line]:
+    def figures(counts: np.ndarray, prefix: str) -> Line:
+        found = {name: metrics.score(counts, name) for name in ("accuracy", "balanced_accuracy")}
+        found |= {f"{rate}_gap": metrics.gap(counts, rate) for rate in ("fpr", "fnr", "parity")}
+        found["objective"] = metrics.objective(
+            counts, table.board.criterion, table.protocol.score, table.goal.gap_weight
+        )
+        return {prefix + name: float(value) for name, value in found.items()}
+
+    for split, (outcome, choice) in enumerate(zip(row.outcomes, row.choices, strict=True)):
+        for place, candidate in enumerate(outcome.candidates):
+            assert outcome.test
+            about = {
+                **table.axes,
+                "method": row.name,
+                "split": split,
+                "strength": candidate.strength,
+                "chosen": place == choice.index,
+            }
+            tested = Tally.of([(outcome.test, candidate.test)]).by_split[0]
+            auc = None if candidate.quality is None else outcome.qualities[candidate.quality].auc
+            yield _defined(
+                about | figures(tested, "") | {"auc": auc} | figures(np.array(candidate.validation), "validation_")
+            )
+
+
+def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
+    marks, lines = {summary.LEADER: "leader", summary.TIED: "tied"}, []
+    for comparison in compare(tables):
+        axes = {name: value for name, value in comparison.tables[0].axes.items() if name != "dataset"}
+        standings = {each.method: each for each in comparison.standings}
+        for method in comparison.methods:
+            line: Line = {**axes, "method": method}
+            for table in comparison.tables:
+                figure, mark = summary.entry(table, method)
+                taken = table.data.name in (*axes, "method", "overall")
+                name = f"{table.data.name} (data set)" if taken else table.data.name
+                line |= _spread(name, figure) | {f"{name}_mark": marks.get(mark)}
+            standing = standings.get(method)
+            line |= _spread("overall", standing.behind if standing else Estimate())
+            line |= {
+                "overall_mark": marks.get(summary.overall(comparison, method)[1]),
+                "overall_boards": standing.boards if standing else 0,
+            }
+            lines.append(_defined(line))
+    return lines
+
+
+def as_csv(lines: Sequence[Line]) -> str:
+    def cell(value: Any) -> Any:
+        return never_a_formula(printable(value)) if isinstance(value, str) else value
+
+    titles = list({title: None for line in lines for title in line})
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+        [map(cell, titles), *((cell(line.get(title)) for title in titles) for line in lines)]
+    )
     return text.getvalue()
-
-
-def _never_a_formula(cell: Any) -> Any:
-    risky = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) and not re.fullmatch(r"[+-][\d.,]+", cell)
-    return f"'{cell}" if risky else cell

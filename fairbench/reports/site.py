@@ -1,7 +1,7 @@
-"""A static site that works from disk: no server, no network, no row of the data."""
+"""A static site that works from disk: no server, no network, no row of the data and no path."""
 
-import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -10,51 +10,74 @@ from xml.etree import ElementTree
 import jinja2
 import numpy as np
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
-from fairbench.reports import cells, figures, findings, plots, rows, wording
-from fairbench.results.across import Comparison, compare
-from fairbench.results.boards import Board
-from fairbench.results.folder import digest
-from fairbench.results.leaderboard import Leaderboard, rank_boards
-from fairbench.results.records import CONSTANT, Entry
-from fairbench.writing import write_atomically
+from fairbench.protocol.selection import Goal
+from fairbench.reports import cells, figures, findings, notes, plots, summary, wording
+from fairbench.reports.formats import render
+from fairbench.reports.latex import escape_latex
+from fairbench.reports.lending import plain_answer
+from fairbench.results.across import compare
+from fairbench.results.answer import answer
+from fairbench.results.leaderboard import Leaderboard
+from fairbench.text import command_without_folders, never_a_formula, slug
+from fairbench.writing import write_folder
 
 # The page's control steps through these. Reselecting here, not in the browser, keeps one implementation.
-BUDGETS = (None, 0.3, 0.2, 0.15, 0.1, 0.075, 0.05, 0.04, 0.03, 0.02, 0.01, 0.005)
+BUDGETS = (0.2, 0.1, 0.05, 0.03, 0.02, 0.01)
 
 
-def slug(*names: str) -> str:
-    """A file name that is safe everywhere, and differs whenever the names do."""
-    joined = "-".join(names)
-    safe = re.sub(r"[^a-z0-9_]+", "-", joined.lower()).strip("-")[:80]
-    return safe if safe == joined else f"{safe}-{digest(names)[:6]}".lstrip("-")
-
-
-def write_site(boards: Sequence[Board], out: Path) -> Path:
-    by_budget = [rank_boards(boards, budget) for budget in BUDGETS]
-    tables = by_budget[0]
-    single = len(tables) == 1
-    templates = _templates()
-    for views in zip(*by_budget, strict=True):
-        table = views[0]
-        name = slug(*table.axes.values())
-        figures.save(plots.frontier_figure(table)[0], out / "figures" / name)
-        drawn = [_inline(*plots.frontier_figure(table, narrow, titled=False)) for narrow in (False, True)]
-        page = templates.get_template("board.html").render(
-            table=table, views=views, name=name, drawn=drawn, single=single, **_appendix([table])
+def write_site(tables: Sequence[Leaderboard], out: Path, force: bool = False) -> Path:
+    templates, single = _templates(), len(tables) == 1
+    files: dict[str, str | bytes] = {
+        "leaderboard.json": render(tables, "json"),
+        "leaderboard.csv": render(tables, "csv") + "\n",
+        "references.bib": _bibliography(tables),
+        ".nojekyll": "",  # GitHub Pages then serves the files as they are
+    }
+    for table in tables:
+        name = slug(*table.board.name)
+        (wide, marks), (narrow, narrow_marks) = (plots.frontier_figure(table, each) for each in (False, True))
+        files[f"figures/{name}.svg"] = svg = figures.to_bytes(wide, "svg")
+        files[f"figures/{name}.pdf"] = figures.to_bytes(wide, "pdf")
+        files["index.html" if single else f"{name}.html"] = templates.get_template("board.html").render(
+            table=table,
+            views=_views(table),
+            plain=plain_answer(table),
+            linear=_linear_models(table),
+            name=name,
+            drawn=[_inline(svg, marks), _inline(figures.to_bytes(narrow, "svg"), narrow_marks)],
+            single=single,
+            **_appendix([table]),
         )
-        write_atomically(out / ("index.html" if single else f"{name}.html"), page)
     if not single:
-        across = [_across(comparison, out) for comparison in compare(tables)]
-        page = templates.get_template("overview.html").render(
-            tables=tables, across=across, finding=findings.overall(tables), **_appendix(tables)
+        families = sorted(
+            compare(tables),
+            key=lambda each: (
+                -len(each.tables),
+                each.tables[0].board.criterion != "equalized_odds",
+                each.tables[0].board.blind,
+            ),
         )
-        write_atomically(out / "index.html", page)
-    write_atomically(out / "leaderboard.json", rows.as_json(tables))
-    write_atomically(out / "leaderboard.csv", rows.as_csv(tables, groups=False))
-    write_atomically(out / ".nojekyll", "")  # GitHub Pages then serves the files as they are
+        answers = [(table, plain) for table in tables if (plain := plain_answer(table))]
+        files["index.html"] = templates.get_template("overview.html").render(
+            tables=tables, families=families, answers=answers, **_appendix(tables)
+        )
+    write_folder(out, files, "report", force)
     return out / "index.html"
+
+
+def _views(table: Leaderboard) -> list[Leaderboard]:
+    """The one that was asked for, then one for each budget."""
+    goals = [Goal(max_gap=budget, min_ratio=table.goal.min_ratio) for budget in BUDGETS if budget != table.goal.max_gap]
+    return [table, *(Leaderboard(table.board, replace(table.view, goal=goal)) for goal in goals)]
+
+
+def _linear_models(table: Leaderboard) -> list[cells.Grid]:
+    """The one that the answer offers comes first, at the strength that it offers."""
+    found = answer(table)
+    offered = [found.best.row] if found and found.best else []
+    rows = offered + [row for row in table.rows if row.ok and row.name not in (each.name for each in offered)]
+    return list(filter(None, map(cells.coefficients, rows)))
 
 
 def _templates() -> jinja2.Environment:
@@ -65,28 +88,36 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(cells=cells, findings=findings, wording=wording, slug=slug, whiskers=_whiskers)
+    environment.globals.update(cells=cells, findings=findings, notes=notes, summary=summary, wording=wording)
+    environment.globals.update(slug=slug, whiskers=_whiskers, exported=_exported)
     return environment
+
+
+def _exported(text: str) -> dict[str, str | None]:
+    """What a download holds for a cell, where that is not its text. The page's script then needs no escaping."""
+    forms = {"data-csv": never_a_formula(text), "data-tex": escape_latex(text)}
+    return {name: form if form != text else None for name, form in forms.items()}
 
 
 def _whiskers(table: Leaderboard) -> dict[str, dict[str, str]]:
     """Where each row's ranked figure and its interval lie, as shares of one scale."""
-    spans = {}
-    for row in table.rows:
-        estimate = row.figures[table.ranked_figure]
-        if not np.isnan(estimate.mean):
-            spans[row.name] = np.nan_to_num([estimate.low, estimate.mean, estimate.high], nan=estimate.mean)
+    estimates = {row.name: row.figure(table.ranked_figure) for row in table.rows}
+    spans = {
+        name: np.nan_to_num([each.low, each.mean, each.high], nan=each.mean)
+        for name, each in estimates.items()
+        if not np.isnan(each.mean)
+    }
     ends = np.array(list(spans.values()) or [np.zeros(3)])
     shares = {name: 100 * (span - ends.min()) / (np.ptp(ends) or 1) for name, span in spans.items()}
-    reference = f"{shares[CONSTANT][1]:.1f}%" if CONSTANT in shares else ""
+    reference = f"{shares[table.reference.name][1]:.1f}%" if table.reference and table.reference.name in shares else ""
     return {
         name: {"low": f"{low:.1f}%", "mean": f"{mean:.1f}%", "width": f"{high - low:.1f}%", "reference": reference}
         for name, (low, mean, high) in shares.items()
     }
 
 
-def _inline(figure: Figure, marks: Mapping[str, plots.Mark]) -> Markup:
-    root = ElementTree.fromstring(figures.to_bytes(figure, "svg"))
+def _inline(svg: bytes, marks: Mapping[str, plots.Mark]) -> Markup:
+    root = ElementTree.fromstring(svg)
     for part in root.findall("{*}metadata"):
         root.remove(part)
     for element in root.iter():
@@ -100,22 +131,23 @@ def _inline(figure: Figure, marks: Mapping[str, plots.Mark]) -> Markup:
     return Markup(ElementTree.tostring(root, encoding="unicode"))
 
 
-def _across(comparison: Comparison, out: Path) -> dict[str, Any]:
-    name = slug("ranks", comparison.criterion, comparison.model)
-    figures.save(plots.critical_difference_figure(comparison), out / "figures" / name)
-    drawn = [
-        _inline(plots.critical_difference_figure(comparison, narrow, titled=False), {}) for narrow in (False, True)
-    ]
-    return {"comparison": comparison, "name": name, "drawn": drawn}
+def _bibliography(tables: Sequence[Leaderboard]) -> str:
+    texts = [text for table in tables for text in (table.data.bibtex, *(row.facts.bibtex for row in table.rows))]
+    entries = {f"@{entry.strip().removeprefix('@')}" for text in texts for entry in text.split("\n@") if entry.strip()}
+    return "".join(f"{entry}\n\n" for entry in sorted(entries))
 
 
 def _appendix(tables: Sequence[Leaderboard]) -> dict[str, Any]:
-    entries: list[Entry] = [row.series.entry for table in tables for row in table.rows]
-    versions = sorted({pair for entry in entries for pair in entry.facts.versions.items()})
+    rows = [row for table in tables for row in table.rows]
+    used = [
+        versions
+        for row in rows
+        for versions in [each.versions for each in row.outcomes if each.versions] or [row.facts.versions]
+    ]
     return {
-        "methods": {entry.method: entry.facts for entry in sorted(entries, key=lambda entry: entry.method)},
+        "methods": {row.name: row.facts for row in sorted(rows, key=lambda row: row.name)},
         "records": list({table.data.name: table.board.record for table in tables}.values()),
-        "commands": list(dict.fromkeys(entry.command for entry in entries)),
-        "versions": versions,
+        "commands": list(dict.fromkeys(command_without_folders(row.series.entry.command) for row in rows)),
+        "versions": sorted({pair for versions in used for pair in versions.items()}),
         "report_version": metadata.version("fairbench-suite"),
     }

@@ -1,68 +1,81 @@
 """Leaderboards for a terminal of 100 columns."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 from tabulate import tabulate
 
-from fairbench.reports import cells, findings
-from fairbench.reports.wording import WIDTH, describe_data, number, wrap
-from fairbench.results.across import compare
+from fairbench.reports import cells
+from fairbench.reports.cells import Grid
+from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.reports.wording import interval, number
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.text import printable
+from fairbench.text import WIDTH, printable, wrap
 
 NAME_WIDTH = 19
 
 
-def grid(header: list[str], rows: list[list[str]]) -> str:
-    safe = [[printable(cell) for cell in row] for row in [header, *rows]]
+def render(parts: Iterable[Part]) -> str:
+    return printable("\n\n".join(filter(None, map(_set, parts)))).lstrip("\n")
+
+
+def _set(part: Part) -> str:
+    match part:
+        case Heading(text):
+            return f"\n{wrap(text)}"
+        case Bullets(items):
+            return "\n".join(wrap(item, indent="  ", first="- ") for item in items)
+        case Grid():
+            return "\n".join(filter(None, [wrap(part.title), "\n\n".join(_panels(part)), wrap(part.note)]))
+        case Leaderboard():
+            return _ranking(part)
+    return wrap(part)
+
+
+def _table(header: list[str], lines: list[list[str]]) -> str:
+    safe = [[printable(cell) for cell in line] for line in [header, *lines]]
     # With the header as a row, tabulate does not pad it by two more columns.
-    lines = tabulate(safe, tablefmt="plain", disable_numparse=True).splitlines()
-    return "\n".join([lines[0], "-" * max(map(len, lines)), *lines[1:]])
+    text = tabulate(safe, tablefmt="plain", disable_numparse=True, preserve_whitespace=True).splitlines()
+    return "\n".join([text[0], "-" * max(map(len, text)), *text[1:]])
 
 
-def render(tables: Sequence[Leaderboard], groups: bool = False) -> str:
-    parts = [_board(table, groups) for table in tables]
-    for comparison in compare(tables):
-        header, rows = cells.across_grid(comparison)
-        ranks = grid(header, rows)
-        if len(ranks.splitlines()[1]) > WIDTH:
-            ranks = grid(header[:2], [row[:2] for row in rows])
-        parts.append("\n\n".join([findings.across_title(comparison), ranks, wrap(findings.across_verdict(comparison))]))
-    return printable("\n\n\n".join(parts) + "\n\n" + wrap(cells.LEGEND))
+def _panels(grid: Grid) -> Iterator[str]:
+    """As many columns as fit, with the names repeated."""
+    room = NAME_WIDTH if len(grid.header) > 3 else 3 * NAME_WIDTH
+    lines = [[*(textwrap.fill(name, room) for name in line[: grid.names]), *line[grid.names :]] for line in grid.lines]
+    for line, above in reversed(list(zip(lines[1:], lines, strict=False)) * (grid.names > 1)):
+        line[0] = "" if line[0] == above[0] else line[0]
 
+    def panel(columns: list[int]) -> str:
+        kept = [*range(grid.names), *columns]
+        return _table([grid.header[place] for place in kept], [[line[place] for place in kept] for line in lines])
 
-def _board(table: Leaderboard, groups: bool) -> str:
-    above = [findings.title(table), *describe_data(table.data), *findings.rules(table)]
-    below = [*findings.remarks(table), *findings.grouped_notes(table)]
-    parts = [
-        "\n".join(map(wrap, above)),
-        _ranking(table),
-        wrap(findings.verdict(table)),
-        "\n".join(wrap(line, indent="  ", first="- ") for line in below),
-    ]
-    if groups:
-        header, rows = cells.group_grid(table)
-        parts.append(
-            grid(
-                header,
-                [[textwrap.fill(row[0], NAME_WIDTH), textwrap.fill(row[1], NAME_WIDTH), *row[2:]] for row in rows],
-            )
+    def fits(columns: list[int]) -> bool:
+        return max(map(len, panel(columns).splitlines())) <= WIDTH
+
+    rest = list(range(grid.names, len(grid.header)))
+    if not fits(rest):  # intervals go under their figures
+        lines = (
+            [[*line[: grid.names], *(cell.replace(" (", "\n(") for cell in line[grid.names :])] for line in lines]
+            if len(rest) < 6
+            else lines
         )
-    return "\n\n".join(filter(None, parts))
+    while rest:
+        count = next((count for count in range(len(rest), 1, -1) if fits(rest[:count])), 1)
+        yield panel(rest[:count])
+        rest = rest[count:]
 
 
 def _ranking(table: Leaderboard) -> str:
-    columns = cells.figure_columns(table)
-    rows = []
+    columns, lines = cells.figure_columns(table), []
     for row in table.rows:
-        labels = filter(None, [cells.traits(row), cells.standing(row) if row.ok else ""])
-        name = [
-            textwrap.fill(row.name, NAME_WIDTH),
-            *(textwrap.fill(f" {label}", NAME_WIDTH, subsequent_indent=" ") for label in labels),
-        ]
-        figures = [f"{number(row.figures[figure].mean)}\n{cells.interval(row.figures[figure])}" for figure in columns]
+        labels = filter(None, [cells.traits(row), *cells.standing(row)] if row.ok else [])
+        name = "\n".join([textwrap.fill(row.name, NAME_WIDTH), *(f" {label}" for label in labels)])
+        figures = [f"{number(row.figure(each).mean)}\n{interval(row.figure(each), '-')}" for each in columns]
+        tried = f"\nof {row.candidates}" * (row.candidates > 1)
+        model = textwrap.shorten(row.facts.base_model or "", 99)
+        model = f"{model if len(model) <= 8 else model[:7] + '…'}\n{cells.seconds(row)} s" if model else ""
         if not row.ok:
-            figures = [row.series.status, *[""] * (len(columns) - 1)]
-        rows.append([cells.rank(row), "\n".join(name), *figures, cells.strength(row), cells.seconds(row)])
-    return grid(["rank", "method", *columns.values(), "strength", "time"], rows)
+            figures, model = [row.series.status, *[""] * (len(columns) - 1)], ""
+        lines.append([cells.rank(table, row), name, *figures, cells.strength(row) + tried, model])
+    return _table(["#", "method", *columns.values(), "strength", "model"], lines)

@@ -1,19 +1,24 @@
 """The sentences around a leaderboard, as plain text. Each format escapes them in its own way."""
 
 import math
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from fairbench.data.dataset import DataSummary
 from fairbench.errors import listing
+from fairbench.results.statistics import Estimate
 
-WIDTH = 100
 RATE_NAMES = {"fpr": "FPR", "fnr": "FNR", "parity": "parity"}
 CRITERION_NAMES = {
     "equalized_odds": "equalized odds",
     "fpr": "equal FPR",
     "fnr": "equal FNR",
     "demographic_parity": "demographic parity",
+}
+CRITERION_MEANINGS = {
+    "equalized_odds": "both kinds of error are equally common in every group",
+    "fpr": "false alarms are equally common in every group",
+    "fnr": "missed cases are equally common in every group",
+    "demographic_parity": "every group gets each decision equally often",
 }
 
 
@@ -22,28 +27,52 @@ def number(value: float, digits: int = 3) -> str:
     return "n/a" if math.isnan(value) else f"{value:.{digits}f}".removeprefix("0")
 
 
-def p_value(value: float) -> str:
-    return "p < .001" if value < 0.001 else f"p = {number(value)}"
+def signed(value: float) -> str:
+    return (
+        "n/a"
+        if math.isnan(value)
+        else ("+" if value >= 0.0005 else "-" if value <= -0.0005 else "") + number(abs(value))
+    )
 
 
-def wrap(text: str, indent: str = "", first: str | None = None) -> str:
-    start = indent if first is None else first
-    return textwrap.fill(text, WIDTH, initial_indent=start, subsequent_indent=indent, break_on_hyphens=False)
+def percent(value: float) -> str:
+    return "n/a" if math.isnan(value) else f"{value:.1%}"
+
+
+def interval(figure: Estimate, dash: str = "–") -> str:
+    ends = () if math.isnan(figure.low) else (figure.low, figure.high)
+    return dash.join(number(end, 3 if end < 0.9995 else 2) for end in ends)
+
+
+def with_interval(figure: Estimate) -> str:
+    return f"{number(figure.mean)} ({interval(figure)})".removesuffix(" ()")
+
+
+def difference(figure: Estimate) -> str:
+    return signed(figure.mean) + ("" if math.isnan(figure.low) else f" ({signed(figure.low)} to {signed(figure.high)})")
+
+
+def joined(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def decision(data: DataSummary, label: int) -> str:
+    """What the data call the decision for a label, to follow "is" or "are"."""
+    named = data.decisions and data.decisions[0] != data.decisions[1] and data.decisions != data.labels
+    wordy = named and data.decisions and not data.decisions[label].isdigit()
+    return f'given "{data.decisions[label]}"' if wordy and data.decisions else f'predicted "{data.labels[label]}"'
 
 
 def describe_data(data: DataSummary) -> Iterator[str]:
+    positive = data.labels[1] if data.labels[1].startswith(data.target) else f"{data.target} = {data.labels[1]}"
     favourable = "" if data.favourable is None else f" The favourable outcome is {data.labels[data.favourable]}."
-    yield f"{data.rows:,} rows; {data.base_rate:.1%} have {data.target} = {data.labels[1]}.{favourable}"
-    groups = (
-        f"{group.name} ({group.rows:,} rows, base rate {group.positives / group.rows:.1%})" for group in data.groups
+    groups = (f"{group.name} ({group.rows:,} rows, base rate {group.base_rate:.1%})" for group in data.groups)
+    yield (
+        f"{data.rows:,} rows; {data.base_rate:.1%} have {positive}.{favourable} Groups by {joined(data.protected)}: "
+        f"{listing(groups)}."
     )
-    yield f"Groups by {' and '.join(data.protected)}: {listing(groups)}."
     yield from data.notes
-
-
-def describe_columns(data: DataSummary) -> Iterator[str]:
-    yield f"Read {data.name}: {data.rows:,} rows in {len(data.groups)} groups"
-    reasons = [f"{name} ({reason})" for name, reason in data.left_out.items()]
-    for title, names in (("Numbers", data.numeric), ("Categories", data.categorical), ("Left out", reasons)):
-        if names:
-            yield wrap(f"{title}: {listing(names, most=1000)}", indent="    ", first="  ")

@@ -1,57 +1,85 @@
-"""Comparing methods across data sets."""
+"""Comparing methods across data sets, by the sizes of their differences."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.stats import rankdata
 
-from fairbench.results import statistics
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import CONSTANT
+from fairbench.results.records import CURRENT_MODEL, REFERENCES
+from fairbench.results.row import Row
+from fairbench.results.statistics import ALPHA, Estimate, OverSplits
+
+INDEPENDENT = OverSplits(test_size=0)  # data sets share no rows, so this is the plain paired t-test
+
+
+@dataclass(frozen=True)
+class Standing:
+    method: str
+    boards: int  # those that it is compared on
+    behind: Estimate  # its mean loss less the leader's
+    tied: bool
 
 
 @dataclass(frozen=True)
 class Comparison:
-    criterion: str
-    model: str
-    datasets: list[str]
-    methods: list[str]  # best mean rank first
-    ranks: np.ndarray  # (data set, method)
-    left_out: list[str]  # not finished on every data set
-    friedman_p: float
-    critical_difference: float
+    """The boards of one criterion and base model, blind or aware."""
+
+    tables: list[Leaderboard]
 
     @property
-    def mean_ranks(self) -> np.ndarray:
-        return self.ranks.mean(axis=0)
+    def voting(self) -> list[Leaderboard]:
+        return [table for table in self.tables if table.winner and not table.board.record.outdated]
 
+    @property
+    def methods(self) -> list[str]:
+        """In the order of their standing."""
+        ran = sorted({row.name for table in self.tables for row in table.rows if row.series.status != "skipped"})
+        placed = [each.method for each in self.standings]
+        return [*placed, *sorted((name for name in ran if name not in placed), key=lambda name: name in REFERENCES)]
 
-def compare(leaderboards: Sequence[Leaderboard]) -> list[Comparison]:
-    """One comparison for each criterion and base model that has three data sets and three methods."""
-    families: dict[tuple[str, str], list[Leaderboard]] = {}
-    for leaderboard in leaderboards:
-        families.setdefault((leaderboard.board.criterion, leaderboard.board.model), []).append(leaderboard)
-    comparisons = []
-    for (criterion, model), family in families.items():
-        names = sorted({row.name for each in family for row in each.rows} - {CONSTANT})
-        complete = [name for name in names if all(each.find(name) for each in family)]
-        if len(family) < 3 or len(complete) < 3:
-            continue
-        # Rows that finished but are unranked, such as nearly constant ones, share the last place.
-        places = [{row.name: row.rank or np.inf for row in each.rows} for each in family]
-        ranks = rankdata([[place[name] for name in complete] for place in places], axis=1)
-        order = np.argsort(ranks.mean(axis=0), kind="stable")
-        comparisons.append(
-            Comparison(
-                criterion,
-                model,
-                datasets=[each.data.name for each in family],
-                methods=[complete[index] for index in order],
-                ranks=ranks[:, order],
-                left_out=[name for name in names if name not in complete],
-                friedman_p=statistics.friedman_p(ranks),
-                critical_difference=statistics.critical_difference(len(complete), len(family)),
-            )
+    @cached_property
+    def losses(self) -> dict[str, np.ndarray]:
+        """Each method's loss on each voting board, and NaN where it did not finish."""
+        names = sorted(
+            {row.name for table in self.voting for row in table.rows if row.ok} - {*REFERENCES, CURRENT_MODEL}
         )
-    return comparisons
+        return {name: np.array([loss_on(table, table.find(name)) for table in self.voting]) for name in names}
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        if not self.losses:
+            return []
+        leader = self._leader()
+        family = max(1, len(self.losses) - 1)
+        standings = []
+        for name, losses in self.losses.items():
+            differences = (losses - self.losses[leader])[~np.isnan(losses + self.losses[leader])]
+            if len(differences):
+                tied = name != leader and not (
+                    differences.mean() > 0 and INDEPENDENT.p_value(differences) / 2 < ALPHA / family
+                )
+                standings.append(Standing(name, len(differences), INDEPENDENT.estimate(differences), tied))
+        return sorted(standings, key=lambda each: (each.method != leader, each.behind.mean))
+
+    def _leader(self) -> str:
+        """The best of the methods that ran most widely, on the boards that they share."""
+        table = np.array(list(self.losses.values()))
+        ran = ~np.isnan(table)
+        widest = np.flatnonzero((ran == ran[ran.sum(axis=1).argmax()]).all(axis=1))
+        return list(self.losses)[widest[np.nanmean(table[widest], axis=1).argmin()]]
+
+
+def loss_on(table: Leaderboard, row: Row | None) -> float:
+    """A method that is unranked, such as a nearly constant one, counts as no better than the reference."""
+    if row is None or table.reference is None:
+        return np.nan
+    return float(row.losses.mean() if row.rank else max(row.losses.mean(), table.reference.losses.mean()))
+
+
+def compare(tables: Sequence[Leaderboard]) -> list[Comparison]:
+    families: dict[tuple[str, str, bool], list[Leaderboard]] = {}
+    for table in tables:
+        families.setdefault((table.board.criterion, table.board.model, table.board.blind), []).append(table)
+    return [Comparison(family) for family in families.values()]

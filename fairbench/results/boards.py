@@ -1,30 +1,36 @@
-"""Stored cells, gathered into boards: one for each data set, criterion and base model."""
+"""Stored cells, gathered into boards: one for each data set, criterion and base model, blind or aware."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
-from fairbench.errors import InputError, listing
+from fairbench.errors import InputError, listing, require_known
 from fairbench.protocol.outcome import Outcome
-from fairbench.protocol.selection import Choice, choose
 from fairbench.results.folder import RunFolder
-from fairbench.results.records import DataRecord, Entry, Manifest
+from fairbench.results.records import CURRENT_MODEL, BoardName, DataRecord, Entry, Manifest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
-    """A method's outcomes over the repeats."""
+    """A method's outcomes over the splits. Cells are read when they are first needed."""
 
     entry: Entry
     record: DataRecord
-    stored: list[Outcome | None]
+    read: Callable[[str], Outcome | None]
 
     @property
     def name(self) -> str:
         return self.entry.method
+
+    def load(self) -> None:
+        _ = self.stored
+
+    @cached_property
+    def stored(self) -> list[Outcome | None]:
+        return [self.read(key) for key in self.entry.cells]
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -32,7 +38,7 @@ class Series:
 
     @cached_property
     def problem(self) -> str | None:
-        """Why there are no figures. A mean over the repeats that happened to finish would mislead."""
+        """Why there are no figures. A mean over the splits that happened to finish would mislead."""
         if errors := [outcome.error for outcome in self.outcomes if outcome.error]:
             return f"{errors[0]} ({len(errors)} of {len(self.stored)} repeats)"
         if missing := len(self.stored) - len(self.outcomes):
@@ -44,71 +50,105 @@ class Series:
         return "skipped" if self.entry.skipped else "failed" if self.problem else "ok"
 
     @cached_property
-    def _selection_counts(self) -> list[np.ndarray]:
+    def selection_counts(self) -> list[np.ndarray]:
         part = self.record.protocol.select_on
         return [np.array([getattr(each, part) for each in outcome.candidates]) for outcome in self.outcomes]
 
-    def choices(self, max_gap: float | None = None, gap_weight: float = 1.0) -> list[Choice]:
-        protocol, criterion = self.record.protocol, self.entry.criterion
-        return [choose(counts, criterion, protocol, max_gap, gap_weight) for counts in self._selection_counts]
 
-    def test_counts(self, choices: Sequence[Choice]) -> np.ndarray:
-        pairs = zip(self.outcomes, choices, strict=True)
-        return np.array([outcome.candidates[choice.index].test for outcome, choice in pairs])
-
-
-@dataclass
+@dataclass(eq=False)
 class Board:
     record: DataRecord
     criterion: str
     model: str
+    blind: bool = False
     series: list[Series] = field(default_factory=list)
+    siblings: list["Board"] = field(default_factory=list, repr=False)  # those on the same data and criterion
+
+    @property
+    def axes(self) -> dict[str, str | bool]:
+        return {
+            "dataset": self.record.summary.name,
+            "criterion": self.criterion,
+            "model": self.model,
+            "blind": self.blind,
+        }
+
+    @property
+    def name(self) -> list[str]:
+        """The words of its file names."""
+        return [self.record.summary.name, self.criterion, self.model, *["blind"] * self.blind]
+
+    @cached_property
+    def repeats(self) -> int:
+        """The splits that all methods have, so that every comparison is paired."""
+        counts = [len(each.entry.cells) for each in self.series if each.entry.cells and each.name != CURRENT_MODEL]
+        return min(counts, default=self.record.protocol.repeats)
 
 
 def gather(manifest: Manifest, folder: RunFolder) -> list[Series]:
-    keys = {key for entry in manifest.entries for key in entry.cells}
-    cells = {key: folder.read(key) for key in keys}
-    return [
-        Series(entry, manifest.datasets[entry.dataset], [cells[key] for key in entry.cells])
-        for entry in manifest.entries
-    ]
+    read = cache(folder.read)
+    return [Series(entry, manifest.datasets[entry.dataset], read) for entry in manifest.entries]
 
 
 def into_boards(series: Iterable[Series]) -> list[Board]:
-    boards: dict[tuple[str, str, str], Board] = {}
+    boards: dict[BoardName, Board] = {}
     for each in series:
-        entry = each.entry
-        boards.setdefault(entry.board, Board(each.record, entry.criterion, entry.model)).series.append(each)
+        boards.setdefault(each.entry.board, Board(each.record, *each.entry.board[1:])).series.append(each)
+    for name, board in boards.items():
+        board.siblings = [other for key, other in boards.items() if key[:2] == name[:2]]
     return list(boards.values())
+
+
+def narrow(boards: Sequence[Board], **wanted: str | bool | Sequence[str] | None) -> list[Board]:
+    """The boards whose axes have one of the wanted values."""
+    for axis, given in wanted.items():
+        values = [given] if isinstance(given, str | bool) else list(given or ())
+        if isinstance(given, bool) and given not in {board.blind for board in boards}:
+            raise InputError(f"This run has no {'blind' if given else 'aware'} leaderboard of that kind.")
+        for value in (each for each in values if isinstance(each, str)):
+            require_known(f"{axis} in this run", value, dict.fromkeys(str(board.axes[axis]) for board in boards))
+        boards = [board for board in boards if not values or board.axes[axis] in values]
+    return list(boards)
 
 
 def open_boards(paths: Sequence[Path]) -> list[Board]:
     """Join run folders. A name that stands for different results in two of them is shown twice."""
-    joined: dict[tuple[tuple[str, str, str], str], Series] = {}
+    joined: dict[tuple[BoardName, str], Series] = {}
     earlier: dict[str, tuple[Path, DataRecord]] = {}
     for path in paths:
         folder = RunFolder(path)
         manifest = folder.manifest()
         _require_comparable(earlier, path, manifest)
+        known = {board: series for (board, _), series in joined.items() if series.entry.cells}
         earlier = {name: (path, record) for name, record in manifest.datasets.items()} | earlier
         for series in gather(manifest, folder):
+            if other := known.get(series.entry.board):
+                _require_same_rows(other, series)
             name = series.name
             while (twin := joined.get((series.entry.board, name))) and not _same_results(twin, series):
                 name = f"{name} ({path.resolve().name})"
-            renamed = replace(series, entry=series.entry.model_copy(update={"method": name}))
-            joined.setdefault((series.entry.board, name), renamed)
-    boards = into_boards(joined.values())
-    for board in boards:
-        if len({tuple(o.split for o in series.outcomes) for series in board.series if series.status == "ok"}) > 1:
-            raise InputError(
-                f"The runs on {board.record.summary.name} were tested on different rows, although their settings "
-                "agree. Their versions of scikit-learn split differently; repeat one run with the other's version."
-            )
-    return boards
+            if not twin or len(series.entry.cells) > len(twin.entry.cells):
+                joined[series.entry.board, name] = replace(
+                    series, entry=series.entry.model_copy(update={"method": name})
+                )
+    return into_boards(joined.values())
+
+
+def _require_same_rows(first: Series, second: Series) -> None:
+    pairs = zip(first.stored, second.stored, strict=False)
+    if any(a and b and a.split and b.split and a.split != b.split for a, b in pairs):
+        raise InputError(
+            f"The runs on {first.entry.dataset} were tested on different rows, although their settings "
+            "agree. Their versions of scikit-learn split differently; repeat one run with the other's version."
+        )
 
 
 def _same_results(first: Series, second: Series) -> bool:
-    return [o.candidates for o in first.outcomes] == [o.candidates for o in second.outcomes]
+    def counts(outcome: Outcome) -> list[object]:
+        return [(each.strength, each.validation, each.test) for each in outcome.candidates]
+
+    alike = all(counts(a) == counts(b) for a, b in zip(first.outcomes, second.outcomes, strict=False))
+    return alike and (first.status == "ok") == (second.status == "ok")
 
 
 def _require_comparable(earlier: dict[str, tuple[Path, DataRecord]], path: Path, manifest: Manifest) -> None:
@@ -120,10 +160,14 @@ def _require_comparable(earlier: dict[str, tuple[Path, DataRecord]], path: Path,
     for name in sorted(earlier.keys() & manifest.datasets.keys()):
         (other_path, theirs), ours = earlier[name], manifest.datasets[name]
         where = f"{other_path} and {path} cannot be compared on {name}"
-        if theirs.protocol != ours.protocol:
-            raise InputError(f"{where}: the protocol differs ({theirs.protocol.differences(ours.protocol)}).")
-        if theirs.summary.fingerprint != ours.summary.fingerprint:
+        if theirs.revision != ours.revision:
+            raise InputError(
+                f"{where}: their protocol revisions are {theirs.revision} and {ours.revision}. Repeat the older run."
+            )
+        if differences := theirs.protocol.differences(ours.protocol):
+            raise InputError(f"{where}: the protocol differs ({differences}).")
+        if theirs.identity != ours.identity:
             aspects = ("rows", "target", "labels", "protected", "numeric", "categorical")
             pairs = [(aspect, getattr(theirs.summary, aspect), getattr(ours.summary, aspect)) for aspect in aspects]
-            differences = [f"{aspect} {a} against {b}" for aspect, a, b in pairs if a != b]
-            raise InputError(f"{where}: the data differ ({listing(differences) or 'values or order of the rows'}).")
+            unlike = [f"{aspect} {a} against {b}" for aspect, a, b in pairs if a != b]
+            raise InputError(f"{where}: the data differ ({listing(unlike) or 'values or order of the rows'}).")

@@ -1,37 +1,35 @@
 """A run folder: a manifest, and one small file for each finished cell."""
 
 import gzip
-import hashlib
 import json
+import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from fairbench.errors import InputError
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
-from fairbench.results.records import FORMAT, Entry, Manifest
+from fairbench.results import format1
+from fairbench.results.keys import cell_key, digest
+from fairbench.results.records import FORMAT, Manifest
 from fairbench.writing import write_atomically
 
 MANIFEST = "manifest.json"
 PACK = "cells.jsonl.gz"
 
 
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:24]
-
-
 def default_folder(protocol: Protocol) -> Path:
-    words = [f"{protocol.repeats}-repeats", f"seed-{protocol.seed}", *["blind"] * protocol.blind]
-    return Path("runs/local") / "-".join([*words, digest(protocol.model_dump())[:6]])
+    asked = protocol.model_dump(exclude_unset=True, exclude={"repeats", "seed", "rate"})
+    return Path("runs/local") / "-".join([f"seed-{protocol.seed}", *[digest(asked)[:6]] * bool(asked)])
 
 
 def suite_folder(suite: Path, protocols: list[Protocol]) -> Path:
-    return Path("runs/local") / f"{suite.stem}-{digest([protocol.model_dump() for protocol in protocols])[:6]}"
+    return Path("runs/local") / f"{suite.stem}-{digest([protocol.departures() for protocol in protocols])[:6]}"
 
 
 class RunFolder:
@@ -48,8 +46,8 @@ class RunFolder:
             stored = json.loads(file.read_bytes())
             version = stored["format"]
             if version <= FORMAT:
-                return Manifest.model_validate(stored)
-        except (ValueError, LookupError, TypeError, OSError):
+                return Manifest.model_validate(format1.upgrade_manifest(stored) if version == 1 else stored)
+        except (ValueError, LookupError, TypeError, AttributeError, OSError):
             raise InputError(
                 f"{file} is damaged, or is not fairbench's. Move it away and repeat the run: finished cells are reused."
             ) from None
@@ -57,8 +55,9 @@ class RunFolder:
             f"{self.path} has format version {version}, and this fairbench reads up to {FORMAT}. Upgrade fairbench."
         )
 
-    def register(self, planned: Manifest, find_outdated: Callable[[Manifest], list[Entry]]) -> list[Entry]:
-        """Add a run's entries in place of those with the same names. Returns the outdated ones that it unlists."""
+    @contextmanager
+    def editing(self, force: bool = False) -> Iterator[Manifest]:
+        """The manifest, to change in place while no other run can. `force` replaces one that cannot be read."""
         if (self.path / PACK).exists():
             raise InputError(
                 f"{self.path} is a packed run, which stays as published. Choose another --out, and pass both "
@@ -67,25 +66,31 @@ class RunFolder:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             with FileLock(self.path / ".lock"):
-                stored = self.manifest() if (self.path / MANIFEST).exists() else planned
-                self._require_same_settings(stored, planned)
-                outdated = find_outdated(stored)
-                kept = [entry for entry in stored.entries if entry not in outdated]
-                entries = list({(entry.board, entry.method): entry for entry in [*kept, *planned.entries]}.values())
-                datasets = stored.datasets | planned.datasets
-                merged = Manifest(protocol=planned.protocol, datasets=datasets, entries=entries)
-                write_atomically(self.path / MANIFEST, merged.model_dump_json(indent=1))
+                manifest = self._stored(force)
+                yield manifest
+                write_atomically(self.path / MANIFEST, manifest.model_dump_json(indent=1))
         except OSError as error:
             raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
-        return outdated
 
-    def _require_same_settings(self, old: Manifest, new: Manifest) -> None:
-        shared = [(old.datasets[name], record) for name, record in new.datasets.items() if name in old.datasets]
-        for before, now in [(old.protocol, new.protocol), *((a.protocol, b.protocol) for a, b in shared)]:
-            if before != now:
-                raise InputError(
-                    f"{self.path} holds a run with other settings ({before.differences(now)}). Choose another --out."
-                )
+    def _stored(self, force: bool) -> Manifest:
+        try:
+            manifest = self.manifest()
+        except InputError:
+            if (self.path / MANIFEST).exists() and not force:
+                raise
+            return Manifest(datasets={}, entries=[])
+        if manifest.format < FORMAT:
+            self._rename_cells(manifest)
+        return manifest
+
+    def _rename_cells(self, manifest: Manifest) -> None:
+        """Copy an older format's cells to the names that a run looks for now."""
+        for entry in manifest.entries:
+            for repeat, key in enumerate(entry.cells):
+                if (outcome := self.read(key)) and not outcome.error:
+                    entry.cells[repeat] = cell_key(manifest.datasets[entry.dataset], entry, repeat, outcome.split)
+                    self.write(entry.cells[repeat], outcome.model_copy(update={"versions": entry.facts.versions}))
+        manifest.format = FORMAT
 
     def read(self, key: str) -> Outcome | None:
         """None for a cell that is missing or damaged, which running again mends."""
@@ -100,21 +105,23 @@ class RunFolder:
             return  # another run finished this cell meanwhile
         write_atomically(self._cell_path(key), _encode(key, outcome))
 
-    def write_packed(self, manifest: Manifest, cells: dict[str, Outcome]) -> None:
-        lines = b"\n".join(_encode(key, outcome) for key, outcome in cells.items())
-        write_atomically(self.path / PACK, gzip.compress(lines, mtime=0))
-        write_atomically(self.path / MANIFEST, manifest.model_dump_json(indent=1))
-
     def _cell_path(self, key: str) -> Path:
         return self.path / "cells" / f"{key}.json"
 
     @cached_property
     def _packed(self) -> dict[str, bytes]:
+        """Lines are parsed only when asked for, so that one board does not pay for all."""
         try:
             lines = gzip.decompress((self.path / PACK).read_bytes()).splitlines()
-            return {json.loads(line)["key"]: line for line in lines}
-        except (OSError, EOFError, zlib.error, ValueError, LookupError):
+        except (OSError, EOFError, zlib.error):
             return {}
+        return {found[1].decode(): line for line in lines if (found := re.search(rb'"key":"(\w+)"', line[:80]))}
+
+
+def packed_files(manifest: Manifest, cells: dict[str, Outcome]) -> dict[str, str | bytes]:
+    lines = b"\n".join(_encode(key, outcome) for key, outcome in cells.items())
+    current = manifest.model_copy(update={"format": FORMAT})
+    return {PACK: gzip.compress(lines, mtime=0), MANIFEST: current.model_dump_json()}
 
 
 def _encode(key: str, outcome: Outcome) -> bytes:
@@ -126,7 +133,10 @@ def _encode(key: str, outcome: Outcome) -> bytes:
 def _decode(text: bytes, key: str) -> Outcome | None:
     try:
         cell = json.loads(text)
-        intact = cell["format"] <= FORMAT and cell["checksum"] == digest([key, cell["outcome"]])
-        return Outcome.model_validate(cell["outcome"]) if intact else None
+        if cell["format"] > FORMAT or cell["checksum"] != digest([key, cell["outcome"]]):
+            return None
+        return Outcome.model_validate(
+            format1.upgrade_outcome(cell["outcome"]) if cell["format"] == 1 else cell["outcome"]
+        )
     except (ValueError, LookupError, TypeError):
         return None

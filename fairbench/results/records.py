@@ -6,14 +6,18 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from fairbench.data.dataset import DataSummary
 from fairbench.data.source import Source
-from fairbench.protocol.settings import Protocol
+from fairbench.protocol.settings import REVISION, Protocol
 from fairbench.schema import Strict
 
-FORMAT = 1
+FORMAT = 2
 CONSTANT = "constant"
+LOTTERY = "lottery"  # the constant score at a fixed rate
+REFERENCES = (CONSTANT, LOTTERY)
 UNCONSTRAINED = "unconstrained"
 POST_PROCESSING = "hardt"
 CURRENT_MODEL = "current model"
+
+BoardName = tuple[str, str, str, bool]
 
 
 def _spaced(grid: Any) -> Any:
@@ -45,10 +49,13 @@ class MethodFacts(BaseModel):
     aim: str | None = None
     base_model: str | None = None
     needs_group: bool = False
+    uses_group: bool | None = None  # to decide, as a feature or otherwise; unknown for a current model
     trained_for_score: bool = True
+    takes_weights: bool = True
     versions: dict[str, str] = {}
     plugin: str | None = None  # its installed name, if it has one
-    code: str = ""  # a digest of its source, grids and library versions
+    code: str = ""  # a digest of its revision or source, and of a suite file's options
+    model_code: str = ""  # the same for its base model, if it takes one
 
 
 class Entry(BaseModel):
@@ -57,27 +64,37 @@ class Entry(BaseModel):
     dataset: str
     criterion: str
     model: str
+    blind: bool = False
     method: str
     facts: MethodFacts = MethodFacts()
     options: MethodOptions = MethodOptions()
     cells: list[Annotated[str, Field(pattern="^[0-9a-f]+$")]] = []
     skipped: str | None = None
     error: str | None = None
+    outdated: str | None = None  # why running it again would not give these results
     command: str = ""
 
     @property
-    def board(self) -> tuple[str, str, str]:
-        return self.dataset, self.criterion, self.model
+    def board(self) -> BoardName:
+        return self.dataset, self.criterion, self.model, self.blind
 
 
 class DataRecord(BaseModel):
     summary: DataSummary
     protocol: Protocol
     source: Source
+    revision: int = REVISION
+    asked: str = ""  # its name, before that was changed to tell it from other data in the folder
+    outdated: str | None = None
+    group_auc: float | None = None  # how well a blind run's features predict the group
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """Results can be set side by side where this agrees."""
+        return self.summary.fingerprint, self.protocol.positive_rate(self.summary.favourable), self.revision
 
 
 class Manifest(BaseModel):
     format: int = FORMAT
-    protocol: Protocol  # a suite's experiments may depart from it, so each data set records its own as well
     datasets: dict[str, DataRecord]
     entries: list[Entry]

@@ -1,13 +1,11 @@
-"""Running jobs on a Dask cluster, through joblib's Dask backend."""
+"""Running jobs on a Dask cluster."""
 
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from distributed import Client, SchedulerPlugin, WorkerPlugin, get_worker
-from joblib import Parallel, delayed, parallel_config
-from joblib._dask import DaskDistributedBackend
+from distributed import Client, SchedulerPlugin, WorkerPlugin, as_completed, get_worker
 
 from fairbench.data.dataset import Dataset
 from fairbench.errors import InputError
@@ -47,20 +45,20 @@ class Janitor(SchedulerPlugin):
             scheduler.remove_plugin(self.name)
 
 
-class _AlwaysRemote(DaskDistributedBackend):
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return max(2, super().effective_n_jobs(n_jobs))  # with one worker thread, joblib would compute locally
-
-
-def _perform_on_worker(station_name: str, job: Job, time_limit: float) -> tuple[str, Outcome]:
-    station = get_worker().plugins[station_name]
+def _perform_on_worker(station_name: str, bundle: Sequence[Job], time_limit: float) -> dict[str, Outcome]:
+    station, outcomes = get_worker().plugins[station_name], dict[str, Outcome]()
     assert isinstance(station, Station)
-    return perform(job, station.pool, station.datasets, time_limit)
+    perform(bundle, station.pool, station.datasets, time_limit, outcomes.__setitem__)
+    return outcomes
 
 
 def run_on_cluster(
-    address: str, jobs: Sequence[Job], datasets: Mapping[str, Dataset], time_limit: float
-) -> Iterator[tuple[str, Outcome]]:
+    address: str,
+    bundles: Sequence[Sequence[Job]],
+    datasets: Mapping[str, Dataset],
+    time_limit: float,
+    store: Callable[[str, Outcome], None],
+) -> None:
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -68,17 +66,15 @@ def run_on_cluster(
     name = f"fairbench-{uuid.uuid4().hex}"
     try:
         client.register_plugin(Janitor(name, client.id))
-        client.register_plugin(Station({job.data_key: datasets[job.data_key] for job in jobs}), name=name)
-        with parallel_config(_AlwaysRemote(client=client, wait_for_workers_timeout=WAIT_FOR_WORKERS_SECONDS)):
-            # joblib waits for ever on a task that Dask has given up, so silence past any cell's limit ends the run.
-            parallel = Parallel(
-                n_jobs=-1,
-                batch_size=1,
-                pre_dispatch="all",
-                return_as="generator_unordered",
-                timeout=2 * time_limit + 120,
-            )
-            yield from parallel(delayed(_perform_on_worker)(name, job, time_limit) for job in jobs)
+        used = {bundle[0].data_key: datasets[bundle[0].data_key] for bundle in bundles}
+        client.register_plugin(Station(used), name=name)
+        client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
+        futures = [client.submit(_perform_on_worker, name, tuple(bundle), time_limit, pure=False) for bundle in bundles]
+        for future in as_completed(futures, loop=client.loop):
+            for key, outcome in future.result().items():
+                store(key, outcome)
+    except InputError:
+        raise
     except Exception as error:
         raise InputError(f"The cluster at {address} stopped answering ({error!r}). Run again to resume.") from error
     finally:

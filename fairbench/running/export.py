@@ -1,127 +1,150 @@
 """Refitting a leaderboard's entry on all rows."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairbench import registry
+from fairbench import metrics, registry
+from fairbench.data.card import Card, File, Layout
 from fairbench.data.dataset import Dataset
 from fairbench.data.labels import key
-from fairbench.data.loader import load
-from fairbench.errors import FitError, InputError, listing, require_known
-from fairbench.metrics import confusion_counts
-from fairbench.protocol.encoding import Encoder
-from fairbench.protocol.fitting import Rows, decide
+from fairbench.data.loader import Loaded, load
+from fairbench.data.persons import hash_rows
+from fairbench.errors import FitError, InputError, require_known
+from fairbench.method import CRITERIA
+from fairbench.protocol.cell import current_counts, current_decisions
 from fairbench.protocol.outcome import storable
-from fairbench.protocol.selection import choose
-from fairbench.protocol.settings import Protocol
-from fairbench.protocol.splits import make_folds
-from fairbench.protocol.tuning import Task, Trial, tune
-from fairbench.reports.findings import verdict
-from fairbench.results.leaderboard import Leaderboard, Row, narrow
-from fairbench.results.records import CURRENT_MODEL, Entry
+from fairbench.protocol.selection import Selector
+from fairbench.protocol.tuning import counts_on, own_rows, tune
+from fairbench.protocol.workspace import Workspace
+from fairbench.results.records import CURRENT_MODEL
+from fairbench.results.row import Row
+from fairbench.running.intake import with_design
+from fairbench.running.jobs import Work
+from fairbench.running.plan import Objects
 from fairbench.running.recipe import Recipe
 from fairbench.running.sandbox import Sandbox
-from fairbench.saved import Description, SavedModel
+from fairbench.saving.description import Description
+from fairbench.saving.model import SavedModel
 
 
-def pick_board(
-    tables: Sequence[Leaderboard], dataset: str | None, criterion: str | None, model: str | None
-) -> Leaderboard:
-    tables = narrow(tables, dataset, criterion, model)
-    for option in tables[0].axes:
-        if len(values := dict.fromkeys(table.axes[option] for table in tables)) > 1:
-            raise InputError(f"The run has several leaderboards. Choose with --{option}: {listing(values)}.")
-    return tables[0]
-
-
-def refit(
-    table: Leaderboard, method: str | None, frame: pd.DataFrame | None = None, objects: Mapping[str, Any] | None = None
-) -> SavedModel:
-    """Apply the procedure that the leaderboard measured, tuning included, to all rows. By default, the winner's."""
-    row = _pick_row(table, method)
-    entry, source = row.series.entry, table.board.record.source
-    card = source.card()
-    if frame is None and not (card.files or card.generator):
-        raise InputError("This run was made from a DataFrame. Repeat fairbench.run, and call refit on its results.")
-    loaded = load(card, frame)
-    if loaded.summary.fingerprint != table.data.fingerprint:
-        raise InputError(f"The data of {table.data.name} have changed since the run. Run again before exporting.")
-    if objects and row.name in objects:
-        recipe = Recipe.of_object(row.name, objects[row.name])
-    elif entry.facts.plugin:
-        require_known("installed method", entry.facts.plugin, registry.installed())
-        recipe = Recipe(entry.facts.plugin, options=entry.options)
-    else:
-        raise InputError(
-            f"{row.name} was passed to fairbench.run, not installed. Call refit on the results of that run."
-        )
-
+def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -> SavedModel:
+    """Apply the procedure that the leaderboard measured, tuning included, to all rows."""
+    work, loaded = _work(row, objects), _reload(row, data)
+    selector = Selector(row.board.criterion, row.protocol, row.goal, row.data.favourable, row.data.reference)
     with closing(Sandbox()) as sandbox:
-        profile = sandbox.call(Recipe.profile, recipe, time_limit=None)
-        if recipe.plugin and profile.code != entry.facts.code:
-            raise InputError(f"{row.name} or its libraries have changed since the run. Run again before exporting.")
-        encoder, trial = sandbox.call(
-            _tune_on_all, loaded.dataset, recipe, entry, table.protocol, table.max_gap, time_limit=None
-        )
+        if sandbox.call(Work.present_codes, work, time_limit=None) != work.codes:
+            raise InputError(f"{row.name} or its base model has changed since the run. Run again before exporting.")
+        chosen, estimator = sandbox.call(_tune_on_all, loaded.dataset, work, selector, row.board.blind, time_limit=None)
+    card, dataset = loaded.card, loaded.dataset
+    people = len(dataset.y) if dataset.persons is None else dataset.persons.max() + 1
     description = Description(
         method=row.name,
-        dataset=table.data.name,
-        criterion=entry.criterion,
-        strength=trial.strength,
-        nuisance=storable(trial.nuisance),
-        versions=profile.versions,
-        target=table.data.target,
-        labels=table.data.labels,
-        needs_group=profile.method.needs_group,
-        accepts_sparse=profile.method.accepts_sparse,
+        base_model=row.facts.base_model,
+        dataset=row.data.name,
+        criterion=row.board.criterion,
+        target=row.data.target,
+        labels=row.data.labels,
+        uses_group=bool(row.facts.uses_group),
+        coarse=len(pd.unique(hash_rows(dataset.features))) < 0.9 * people,
         protected=card.protected,
         groups=[group.name for group in loaded.summary.groups],
         cut={
             name: points for name in card.protected for column, points in card.cut.items() if key(column) == key(name)
         },
         merge=card.merge,
-        recode=card.recode,
-        missing=card.missing,
+        layout=Layout(**card.model_dump(include={"missing", "not_missing", "encoding", "delimiter"})),
+        reading=loaded.reading,
         features=loaded.schema,
-        encoder=encoder,
+        **chosen,
     )
-    return SavedModel(description, trial.estimator)
+    return SavedModel(description, estimator)
 
 
-def _pick_row(table: Leaderboard, method: str | None) -> Row:
-    row = table.winner
-    if method is not None:
-        require_known("finished method on this leaderboard", method, [row.name for row in table.rows if row.ok])
-        row = table.find(method)
-    if row is None:
-        raise InputError(f"{verdict(table)} To export a method all the same, name it with --method.")
+def _work(row: Row, objects: Objects) -> Work:
+    entry, facts = row.series.entry, row.facts
     if row.name == CURRENT_MODEL:
         raise InputError(
-            "The current model is a column of decisions, and cannot be refitted. Name another with --method."
+            "The current model is a column of your data, and cannot be refitted. Name another with --method."
         )
-    return row
+    if row.name in objects.methods:
+        recipe = objects.recipe(row.name)
+    elif facts.plugin:
+        require_known("installed method", facts.plugin, registry.installed())
+        recipe = Recipe(facts.plugin, options=entry.options)
+    else:
+        raise InputError(
+            f"{row.name} was passed to fairbench.run, not installed. Call refit on the results of that run."
+        )
+    work = Work(recipe, entry.criterion, (facts.code, facts.model_code))
+    if not (facts.model_code and facts.base_model):
+        return work
+    if facts.base_model not in {*objects.models, *registry.installed("models")}:
+        raise InputError(
+            f"The base model {facts.base_model} is not installed. Call refit on the results of the run that was "
+            "given it."
+        )
+    return replace(work, model=facts.base_model, base=objects.model(facts.base_model))
 
 
-def _tune_on_all(
-    dataset: Dataset, recipe: Recipe, entry: Entry, protocol: Protocol, max_gap: float | None
-) -> tuple[Encoder, Trial]:
-    task = Task(recipe.load(), protocol, entry.criterion, entry.model, recipe.options.params)
-    rows, seed = np.arange(len(dataset.y)), protocol.seed_of(0)
-    tuned = tune(task, dataset, rows, make_folds(dataset, rows, protocol, seed), seed)
-    trials = [trial for trial in tuned.trials if not trial.error]
+def _reload(row: Row, data: pd.DataFrame | Path | None) -> Loaded:
+    card: Card = with_design(row.board.record.source.card(), row.protocol)
+    if isinstance(data, Path):
+        card = card.model_copy(update={"files": [File(name=str(data))]})
+    elif data is None and not (card.files or card.generator):
+        raise InputError("This run was made from a DataFrame. Repeat fairbench.run, and call refit on its results.")
+    elif data is None and (
+        gone := [file.name for file in card.files if not file.url and not Path(file.name).is_file()]
+    ):
+        raise InputError(f"The run's data file {gone[0]} is not there. Name it with --data.")
+    loaded = load(card, data if isinstance(data, pd.DataFrame) else None)
+    if loaded.summary.fingerprint != row.data.fingerprint:
+        raise InputError(f"The data of {row.data.name} have changed since the run. Run again before exporting.")
+    return loaded
+
+
+def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) -> tuple[dict[str, Any], Any]:
+    protocol, rows, task = selector.protocol, np.arange(len(dataset.y)), work.task()
+    space = Workspace(dataset, rows, protocol, blind, protocol.seed_of(0))
+    tuned = tune(task, space)
+    trials = [(trial, trial.fitted) for trial in tuned.trials if trial.fitted]
     if not trials:
         raise FitError(str(tuned.trials[0].error))
+    counts = validation = np.array([trial.by_fold for trial, _ in trials]).sum(axis=1)
     if protocol.select_on == "training":
-        encoded = Rows.for_method(task.method, tuned.encoder.transform(dataset.features), dataset.groups)
-        decisions = [decide(task.method, trial.estimator, encoded) for trial in trials]
-        counts = np.array([confusion_counts(each, dataset.y, dataset.groups, dataset.n_groups) for each in decisions])
-    else:
-        counts = np.array([trial.by_fold for trial in trials]).sum(axis=1)
-    choice = choose(counts, entry.criterion, protocol, max_gap)
+        counts = np.array([counts_on(space.training, fitted.decide(own_rows(space.training))) for _, fitted in trials])
+    has_current = dataset.current is not None or dataset.current_score is not None
+    choice = selector.choose(
+        counts, current_counts(dataset, current_decisions(dataset, protocol, rows), rows) if has_current else None
+    )
+    trial, fitted = trials[choice.index]
+    figures = _figures(validation[choice.index], selector)
     if not choice.within_budget:
-        raise FitError(f"budget not met: no strength keeps the validation gaps within {max_gap:g}")
-    return tuned.encoder, trials[choice.index]
+        raise FitError(
+            f"budget not met: on all rows, the closest strength misses it by {choice.excess:.3f} in validation"
+        )
+    chosen = {
+        "strength": trial.strength,
+        "nuisance": storable({**tuned.base_params, **trial.nuisance}),
+        "validation": {name: None if np.isnan(value) else float(value) for name, value in figures.items()},
+        "versions": work.versions(),
+        "needs_group": fitted.needs_group,
+        "accepts_sparse": fitted.accepts_sparse,
+        "cutoff": fitted.cutoff,
+        "draws_unannounced": fitted.draws_unannounced(own_rows(space.training)),
+        "encoder": space.encoder,
+    }
+    return chosen, fitted.estimator
+
+
+def _figures(counts: np.ndarray, selector: Selector) -> dict[str, Any]:
+    figures: dict[str, Any] = {selector.protocol.score: metrics.score(counts, selector.protocol.score)}
+    figures |= {f"{rate}_gap": metrics.gap(counts, rate) for rate in CRITERIA[selector.criterion]}
+    if selector.favourable is not None:
+        figures["favourable_rate"] = metrics.favourable_rates(counts.sum(axis=0), selector.favourable)
+        figures["impact_ratio"] = metrics.disparate_impact(counts, selector.favourable, selector.reference)
+    return figures

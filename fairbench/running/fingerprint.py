@@ -1,4 +1,4 @@
-"""Identifying the code behind a result, so that an edit recomputes what it affects and nothing else."""
+"""Identifying the code of a plugin that declares no revision, and the libraries that any plugin reaches."""
 
 import ast
 import sys
@@ -10,28 +10,21 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from fairbench.results.folder import digest
+from fairbench import registry
+from fairbench.results.keys import digest
 
-HARNESS = (
-    "fairbench.method",
-    "fairbench.metrics",
-    "fairbench.registry",
-    *(f"fairbench.protocol.{name}" for name in ("cell", "encoding", "fitting", "splits", "tuning")),
-)
-BUILT_IN = "fairbench_methods"
 ALWAYS = ("numpy", "scipy", "sklearn")
-CONE_SOLVERS = ("ecos", "clarabel")  # cvxpy loads them by name, so no import reveals them
 
 
 def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
     """A digest of these modules' source with all that they import, and the versions of the libraries reached.
 
     Imports are followed inside the roots' own packages, and into code that is not installed, where an edit
-    changes no version. Installed libraries count by their version.
+    changes no version. Libraries' versions are recorded, but are no part of the digest.
     """
-    pending = [name for name in roots if name.split(".")[0] != "fairbench"]
-    own = {name.split(".")[0] for name in [*pending, BUILT_IN]} - set(ALWAYS)
-    sources = {name: _read(name)[0] for name in HARNESS}
+    pending = list(roots)
+    own = {name.split(".")[0] for name in pending} - set(ALWAYS)
+    sources: dict[str, str] = {}
     libraries = set(ALWAYS)
     while pending:
         name = pending.pop()
@@ -44,13 +37,11 @@ def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
                 continue
         sources[name], imports = _read(name)
         pending += [*imports, name.rpartition(".")[0] or name]
-    if "cvxpy" in libraries:
-        libraries.update(CONE_SOLVERS)
-    libraries -= {BUILT_IN}  # its source is read, so a release that leaves a method alone costs nothing
     versions = {
         dist: metadata.version(dist) for package in sorted(libraries) for dist in _distributions().get(package, ())
     }
-    return digest([{name: text for name, text in sources.items() if text}, versions]), versions
+    versions["fairbench-suite"] = metadata.version("fairbench-suite")
+    return digest({name: text for name, text in sources.items() if text}), versions
 
 
 @cache
@@ -70,6 +61,20 @@ def _locate(name: str) -> ModuleSpec | None:
         return PathFinder.find_spec(name, list(folders)) if folders else None
     except (ImportError, ValueError, KeyError):
         return None
+
+
+def is_library(module: str) -> bool:
+    """Whether it is Python's own, or belongs to an installed distribution that is no fairbench plugin."""
+    package = module.split(".")[0]
+    if package in sys.stdlib_module_names or package in ("__main__", "cython_runtime"):
+        return True
+    return _is_installed(package) and package not in _plugin_packages()
+
+
+@cache
+def _plugin_packages() -> set[str]:
+    entries = [*registry.installed("methods").values(), *registry.installed("models").values()]
+    return {entry.module.split(".")[0] for entry in entries} - set(ALWAYS)
 
 
 def _is_installed(package: str) -> bool:

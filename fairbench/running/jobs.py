@@ -1,56 +1,138 @@
-"""One cell as a piece of work for a sandbox."""
+"""Cells as work for a sandbox. Those that share base fits go to one sandbox, one after another."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from fairbench.data.dataset import Dataset
 from fairbench.errors import FitError, describe
+from fairbench.protocol.designs import Split, design_of
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
 from fairbench.running import worker
-from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe
+from fairbench.running.recipe import LOAD_TIME_LIMIT, ModelRecipe, Recipe
 from fairbench.running.sandbox import Pool
+
+if TYPE_CHECKING:
+    from fairbench.protocol.tuning import Task
+
+
+@dataclass(frozen=True)
+class Work:
+    """A method on a base model, as a worker needs it."""
+
+    recipe: Recipe
+    criterion: str
+    codes: tuple[str, str]  # of the method and the model, as planned
+    model: str = ""
+    base: ModelRecipe | None = None
+
+    def task(self) -> "Task":
+        from fairbench.protocol.tuning import Task
+
+        base = self.base.load(self.model) if self.base else None
+        return Task(self.recipe.load(), self.criterion, base, self.recipe.options.params)
+
+    def present_codes(self) -> tuple[str, str]:
+        """What is not installed travels whole, and so is always as planned."""
+        method = self.recipe.identity().code if self.recipe.plugin else self.codes[0]
+        return method, self.base.profile().code if self.base and self.base.plugin else self.codes[1]
+
+    def versions(self) -> dict[str, str]:
+        return self.recipe.identity().versions | (self.base.profile().versions if self.base else {})
 
 
 @dataclass(frozen=True)
 class Job:
     key: str
     data_key: str
-    recipe: Recipe | None  # None scores the user's current decisions
-    code: str
     protocol: Protocol
-    criterion: str
-    model: str
+    blind: bool
     repeat: int
+    split: str
+    work: Work | None  # None scores the user's current model
     cost: float
 
+    @property
+    def place(self) -> tuple[Any, ...]:
+        """Jobs with the same place work on the same encoded rows."""
+        return self.data_key, repr(self.protocol.departures()), self.blind, self.repeat
 
-def perform(job: Job, pool: Pool, datasets: Mapping[str, Dataset], time_limit: float) -> tuple[str, Outcome]:
-    """Never raises for a method's fault, since one exception would abort joblib's whole call."""
-    try:
+
+def into_bundles(jobs: Iterable[Job]) -> list[list[Job]]:
+    """Split by split, so that a worker encodes each once; and within a split the longest first."""
+    places: dict[Any, dict[str, list[Job]]] = {}
+    for job in jobs:
+        shared = job.work.model if job.work and job.work.base else job.key
+        places.setdefault(job.place, {}).setdefault(shared, []).append(job)
+    return [
+        bundle
+        for bundles in places.values()
+        for bundle in sorted(bundles.values(), key=lambda bundle: -sum(job.cost for job in bundle))
+    ]
+
+
+def perform(
+    bundle: Sequence[Job],
+    pool: Pool,
+    datasets: Mapping[str, Dataset],
+    time_limit: float,
+    store: Callable[[str, Outcome], None],
+) -> None:
+    """Never raises for a method's fault. After a crash, the rest of the bundle goes on in a fresh sandbox."""
+    pending = list(bundle)
+    while pending and not pool.closed:
         with pool.borrow() as sandbox:
-            sandbox.provide(job.data_key, datasets[job.data_key])
-            sandbox.call(_prepare, job, time_limit=LOAD_TIME_LIMIT)
-            return job.key, sandbox.call(_compute, job, time_limit=time_limit)
-    except FitError as error:
-        return job.key, Outcome(error=describe(error))
+            while pending:
+                job = pending.pop(0)
+                try:
+                    sandbox.provide(job.data_key, datasets[job.data_key])
+                    versions = sandbox.call(_prepare, job, time_limit=LOAD_TIME_LIMIT)
+                    outcome = sandbox.call(_compute, job, time_limit=time_limit)
+                    outcome.versions = versions
+                except FitError as error:
+                    outcome = Outcome(error=describe(error))
+                if not pool.closed:  # a cell that was stopped has not failed
+                    store(job.key, outcome)
+                if not sandbox.alive:
+                    break
 
 
-def _prepare(job: Job) -> None:
-    """Do the imports, which a fresh worker must not charge to the cell's time limit."""
+_VERSIONS: dict[tuple[str, str], dict[str, str]] = {}
+_LATEST: dict[Any, Any] = {}
+
+
+def _prepare(job: Job) -> dict[str, str]:
+    """Do the imports, which a fresh worker must not charge to a cell's time limit."""
     import_module("fairbench.protocol.cell")
-    if job.recipe and job.recipe.profile().code != job.code:
-        raise FitError("the worker has other code or library versions than the run was planned with")
+    if job.work and job.work.codes not in _VERSIONS:
+        if job.work.present_codes() != job.work.codes:
+            raise FitError("the worker has other code than the run was planned with")
+        _VERSIONS[job.work.codes] = job.work.versions()
+    return _VERSIONS[job.work.codes] if job.work else {}
+
+
+def _split(job: Job, dataset: Dataset) -> Split:
+    split = design_of(dataset, job.protocol).split(job.repeat)
+    if split.fingerprint() != job.split:
+        raise FitError("the worker's scikit-learn splits the rows otherwise than the run was planned with")
+    return split
 
 
 def _compute(job: Job) -> Outcome:
     # Imported here, so that the process which only plans and prints does without scikit-learn.
-    from fairbench.protocol.cell import run_cell, run_current_model
-    from fairbench.protocol.tuning import Task
+    from fairbench.protocol.cell import evaluate, evaluate_current
+    from fairbench.protocol.workspace import Workspace
 
     dataset = worker.DATASETS[job.data_key]
-    if job.recipe is None:
-        return run_current_model(dataset, job.protocol, job.repeat)
-    task = Task(job.recipe.load(), job.protocol, job.criterion, job.model, job.recipe.options.params)
-    return run_cell(dataset, task, job.repeat)
+    if job.work is None:
+        return evaluate_current(dataset, job.protocol, _split(job, dataset))
+    if job.place not in _LATEST:
+        _LATEST.clear()
+        split = _split(job, dataset)
+        _LATEST[job.place] = (
+            split,
+            Workspace(dataset, split.train, job.protocol, job.blind, job.protocol.seed_of(job.repeat)),
+        )
+    return evaluate(dataset, job.work.task(), *_LATEST[job.place])

@@ -1,21 +1,21 @@
-"""A method in a form that can travel to a worker. Only workers import plugins, since an import can crash."""
+"""Methods and base models in a form that travels to a worker. Only workers import plugins, which can crash."""
 
 import io
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from importlib import metadata
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 
 from fairbench import registry
 from fairbench.errors import FitError, InputError, describe
-from fairbench.method import MODELS, Method, Setting
+from fairbench.method import Method
+from fairbench.model import Base, Model
 from fairbench.protocol.outcome import storable
-from fairbench.results.folder import digest
-from fairbench.results.records import MethodFacts, MethodOptions
+from fairbench.results.keys import changes, declared_code, digest
+from fairbench.results.records import MethodOptions
 from fairbench.running.fingerprint import fingerprint
 from fairbench.running.sandbox import Pool
 
@@ -35,87 +35,102 @@ class _ModuleRecorder(cloudpickle.Pickler):
 
 
 @dataclass(frozen=True)
-class Profile:
-    """What planning needs to know about a method."""
-
-    method: Method  # without its functions
+class Identity:
     code: str
     versions: dict[str, str]
-    bad_options: str | None
-
-    def facts(self, criterion: str, model: str, score: str) -> MethodFacts:
-        method = self.method
-        return MethodFacts(
-            summary=method.summary,
-            citation=method.citation,
-            bibtex=method.bibtex,
-            aim=method.aim(criterion),
-            base_model=model if method.uses_base_model else method.own_model,
-            needs_group=method.needs_group,
-            trained_for_score=score in method.scores,
-            versions={"fairbench-suite": metadata.version("fairbench-suite"), **self.versions},
-            code=self.code,
-        )
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """An installed method by name, or a pickle of one that is not installed."""
+class ModelProfile(Identity):
+    cost: float
+    summary: str
+    grid: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Profile(Identity):
+    """What planning needs to know about a method."""
+
+    method: Method  # without its functions
+    takes_weights: bool
+    takes_rate: bool
+    refusal: str | None
+
+
+@dataclass(frozen=True)
+class _Travelling:
+    """An installed plugin by name, or a pickle of something that is not installed."""
 
     plugin: str | None = None
     pickled: bytes = b""
     modules: tuple[str, ...] = ()
-    options: MethodOptions = MethodOptions()
 
     @classmethod
-    def of_object(cls, name: str, thing: Any) -> "Recipe":
-        stream = io.BytesIO()
-        pickler = _ModuleRecorder(stream)
-        method = registry.as_method(thing)
+    def of_object(cls, name: str, record: Method | Model) -> Self:
+        pickler = _ModuleRecorder(stream := io.BytesIO())
         try:
-            pickler.dump(method)
+            pickler.dump(record)
         except Exception as error:
-            raise InputError(f"The method {name!r} cannot be sent to a worker: {describe(error)}") from error
+            raise InputError(f"{name!r} cannot be sent to a worker: {describe(error)}") from error
         return cls(pickled=stream.getvalue(), modules=tuple(sorted(pickler.modules - {"cloudpickle.cloudpickle"})))
+
+    def _identity(self, group: registry.Group, revision: int | None, grids: Any, options: MethodOptions) -> Identity:
+        entry = registry.installed(group)[self.plugin] if self.plugin else None
+        source, versions = fingerprint([entry.module] if entry else self.modules)
+        if entry and revision is not None:
+            return Identity(declared_code(entry.name, revision, options), versions)
+        return Identity(
+            digest([source, entry.value if entry else self.pickled.hex(), storable(grids), changes(options)]), versions
+        )
+
+
+@dataclass(frozen=True)
+class ModelRecipe(_Travelling):
+    def load(self, name: str) -> Base:
+        return Base(name, registry.load_model(self.plugin) if self.plugin else pickle.loads(self.pickled))
+
+    def profile(self) -> ModelProfile:
+        model = self.load("").model
+        identity = self._identity("models", model.revision, model.grid, MethodOptions())
+        return ModelProfile(identity.code, identity.versions, model.cost, model.summary, storable(dict(model.grid)))
+
+
+@dataclass(frozen=True)
+class Recipe(_Travelling):
+    options: MethodOptions = MethodOptions()
 
     def load(self) -> Method:
         method = registry.load(self.plugin) if self.plugin else pickle.loads(self.pickled)
-        changes: dict[str, Any] = {}
+        changed: dict[str, Any] = {}
         if self.options.strengths is not None:
             no_pressure = method.strengths[0] if method.no_pressure is None else method.no_pressure
-            changes |= {"strengths": self.options.strengths, "no_pressure": no_pressure}
+            changed |= {"strengths": self.options.strengths, "no_pressure": no_pressure}
         if self.options.nuisance is not None:
-            changes["nuisance"] = self.options.nuisance
-        return replace(method, **changes)
+            changed["nuisance"] = self.options.nuisance
+        return replace(method, **changed)
 
-    def profile(self) -> Profile:
+    def identity(self) -> Identity:
         method = self.load()
-        plugin = registry.installed()[self.plugin] if self.plugin else None
-        source, versions = fingerprint([plugin.module] if plugin else self.modules)
-        grids = [method.strengths, method.no_pressure, [list(method.nuisance_grid(model).items()) for model in MODELS]]
-        identity = plugin.value if plugin else self.pickled.hex()
-        code = digest([source, identity, storable(grids), self.options.params])
-        return Profile(replace(method, build=repr, path=None, nuisance={}), code, versions, self._try_options(method))
+        grids = [method.strengths, method.no_pressure, None if callable(method.nuisance) else method.nuisance]
+        return self._identity("methods", method.revision, grids, self.options)
 
-    def _try_options(self, method: Method) -> str | None:
-        """Build one estimator, so that a suite file's mistyped parameter is refused before any fit."""
-        if not (self.options.params or self.options.nuisance):
-            return None
-        first = {name: values[0] for name, values in method.nuisance_grid(MODELS[0]).items()}
-        try:
-            method.build(Setting(strength=method.strengths[0], params=first | self.options.params))
-        except (TypeError, ValueError) as error:
-            return describe(error)
-        return None
+    def profile(self, model: str = "logistic", base: ModelRecipe | None = None) -> Profile:
+        from fairbench.running.probe import probe
+
+        method, identity = self.load(), self.identity()
+        used = method.model_for(model) if method.uses_base_model else None
+        found = probe(method, used and (base if base and used == model else ModelRecipe(used)).load(used), self.options)
+        return Profile(identity.code, identity.versions, replace(method, build=repr, path=None, nuisance={}), *found)
 
 
-def load_profiles(recipes: Mapping[str, Recipe], pool: Pool) -> dict[str, Profile | str]:
-    """Each method's profile, or the reason why it did not load."""
-    found: dict[str, Profile | str] = {}
-    for name, recipe in recipes.items():
-        try:
-            with pool.borrow() as sandbox:
-                found[name] = sandbox.call(Recipe.profile, recipe, time_limit=LOAD_TIME_LIMIT)
-        except FitError as error:
-            found[name] = f"could not be loaded: {error}"
-    return found
+def attempt(pool: Pool, function: Callable[..., Any], *arguments: Any) -> Any:
+    """What the function gives in a sandbox, or as text the reason why the plugin did not load."""
+    try:
+        with pool.borrow() as sandbox:
+            return sandbox.call(function, *arguments, time_limit=LOAD_TIME_LIMIT)
+    except FitError as error:
+        return f"could not be loaded: {error}"
+
+
+def load_profiles(recipes: Mapping[str, Recipe | ModelRecipe], pool: Pool) -> dict[str, Any]:
+    return {name: attempt(pool, recipe.profile) for name, recipe in recipes.items()}

@@ -1,28 +1,28 @@
 """Running experiments: plan, compute the cells that are missing, and store each as it ends."""
 
 import sys
-import warnings
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
 
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
-from fairbench.data.loader import load
+from fairbench.data.dataset import Dataset
+from fairbench.data.download import DownloadError
 from fairbench.data.source import Source
 from fairbench.errors import InputError, listing
 from fairbench.protocol.outcome import Outcome
-from fairbench.protocol.settings import Protocol
-from fairbench.reports.wording import describe_columns
 from fairbench.results.boards import Board, gather, into_boards
 from fairbench.results.folder import RunFolder
-from fairbench.running.jobs import Job, perform
-from fairbench.running.plan import Plan, recipes_for
+from fairbench.running.intake import take_in
+from fairbench.running.jobs import Job, into_bundles, perform
+from fairbench.running.plan import Objects, Plan, recipes_for
+from fairbench.running.recipe import attempt
 from fairbench.running.sandbox import Pool
+from fairbench.running.shelving import shelve
 from fairbench.running.suite import Experiment
 from fairbench.text import printable
 
@@ -35,6 +35,7 @@ class Execution:
     time_limit: float = 3600.0
     scheduler: str | None = None
     quiet: bool = False
+    force: bool = False
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -49,53 +50,86 @@ class Execution:
             print(printable(message), file=sys.stderr)
 
 
+@dataclass(frozen=True)
+class Finished:
+    boards: list[Board]
+    not_fetched: dict[str, str]  # data sets, with the reason
+
+
 def run_experiments(
-    protocol: Protocol,
     experiments: Sequence[tuple[Experiment, Sequence[Source]]],
     folder: RunFolder,
     execution: Execution,
     command: str,
-    objects: Mapping[str, Any] | None = None,
+    objects: Objects,
     frame: pd.DataFrame | None = None,
-) -> list[Board]:
-    """`objects` are methods that are not installed, and `frame` stands in for the sources' files."""
-    recipes = [recipes_for(experiment, objects or {}) for experiment, _ in experiments]
+    check: Callable[[Plan], None] = lambda plan: None,
+) -> Finished:
+    """`frame` stands in for the sources' files. `check` may refuse the plan, before anything is written or fitted."""
+    recipes = [recipes_for(experiment, objects) for experiment, _ in experiments]
     with closing(Pool()) as pool:
-        plan = Plan(protocol, pool, command)
+        plan, not_fetched = Plan(pool, objects, command), {}
         for (experiment, sources), methods in zip(experiments, recipes, strict=True):
             for source in sources:
-                loaded = load(source.card(), frame)
-                plan.add(experiment, methods, source, loaded)
-                for line in describe_columns(loaded.summary):
-                    execution.tell(line)
-        if outdated := folder.register(plan.manifest, plan.outdated):
-            names = listing(dict.fromkeys(f"{entry.method} on {entry.dataset}" for entry in outdated))
-            execution.tell(
-                f"Taken off the folder's leaderboards until run again, as their data or code changed: {names}"
-            )
+                try:
+                    intake = take_in(source, experiment.protocol, frame)
+                except DownloadError as error:
+                    if len(sources) == 1:
+                        raise
+                    not_fetched[str(source.reference)] = str(error)
+                    continue
+                execution.tell(intake.record.summary.describe_columns())
+                if any(experiment.blind):
+                    area = attempt(pool, _group_auc, intake.loaded.dataset)
+                    intake.record.group_auc = None if isinstance(area, str) else area
+                plan.add(experiment, methods, intake)
+        if not plan.manifest.entries:
+            raise InputError(next(iter(not_fetched.values())))
+        check(plan)
+        for model, names in plan.left_out.items():
+            execution.tell(f"Left out, as they cannot use the {model} model: {listing(names)}. Name one to run it.")
+        with folder.editing(execution.force) as stored:
+            for name, record in plan.manifest.datasets.items():
+                if (
+                    record.group_auc is None
+                    and name in stored.datasets
+                    and stored.datasets[name].identity == record.identity
+                ):
+                    record.group_auc = stored.datasets[name].group_auc
+            for note in shelve(plan, stored, folder.path):
+                execution.tell(note)
 
         pending = [job for key, job in plan.jobs.items() if (outcome := folder.read(key)) is None or outcome.error]
-        pending.sort(key=lambda job: -job.cost)  # longest first, so that no core waits on one late cell
         execution.tell(f"{len(pending)} of {len(plan.jobs)} cells to compute, in {folder.path}")
         if pending:
-            with warnings.catch_warnings(), closing(_outcomes(pending, plan, pool, execution)) as outcomes:
-                warnings.filterwarnings("ignore", message=".*tasks.*", module="joblib")  # on an early stop
-                slowly = 0.2 if sys.stderr.isatty() else 15  # a log file wants few lines
-                for key, outcome in tqdm(
-                    outcomes, total=len(pending), unit="cell", disable=execution.quiet, mininterval=slowly, smoothing=0
-                ):
-                    folder.write(key, outcome)
-    return into_boards(gather(plan.manifest, folder))
+            _compute(pending, plan, pool, folder, execution)
+    boards = into_boards(gather(plan.manifest, folder))
+    for series in (series for board in boards for series in board.series):
+        series.load()  # the folder may be a temporary one
+    return Finished(boards, not_fetched)
 
 
-def _outcomes(
-    jobs: Sequence[Job], plan: Plan, pool: Pool, execution: Execution
-) -> Generator[tuple[str, Outcome], None, None]:
-    if execution.scheduler:
-        from fairbench.running.cluster import run_on_cluster
+def _group_auc(dataset: Dataset) -> float | None:
+    from fairbench.running.proxies import group_auc
 
-        pool.close()
-        yield from run_on_cluster(execution.scheduler, jobs, plan.datasets, execution.time_limit)
-    else:
-        parallel = Parallel(execution.jobs or cpu_count(), backend="threading", return_as="generator_unordered")
-        yield from parallel(delayed(perform)(job, pool, plan.datasets, execution.time_limit) for job in jobs)
+    return group_auc(dataset)
+
+
+def _compute(jobs: Sequence[Job], plan: Plan, pool: Pool, folder: RunFolder, execution: Execution) -> None:
+    slowly = 0.2 if sys.stderr.isatty() else 15  # a log file wants few lines
+    with tqdm(total=len(jobs), unit="cell", disable=execution.quiet, mininterval=slowly, smoothing=0) as progress:
+
+        def store(key: str, outcome: Outcome) -> None:
+            folder.write(key, outcome)
+            progress.update()
+
+        if execution.scheduler:
+            from fairbench.running.cluster import run_on_cluster
+
+            pool.close()
+            run_on_cluster(execution.scheduler, into_bundles(jobs), plan.datasets, execution.time_limit, store)
+        else:
+            Parallel(execution.jobs or cpu_count(), backend="threading", batch_size=1)(
+                delayed(perform)(bundle, pool, plan.datasets, execution.time_limit, store)
+                for bundle in into_bundles(jobs)
+            )

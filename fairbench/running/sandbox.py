@@ -110,12 +110,12 @@ class Pool:
         self._all: list[Sandbox] = []
         self._idle: list[Sandbox] = []
         self._lock = threading.Lock()
-        self._closed = False
+        self.closed = False
 
     @contextmanager
     def borrow(self) -> Iterator[Sandbox]:
         with self._lock:
-            if self._closed:
+            if self.closed:
                 raise FitError("the run was stopped")
             self._idle = [sandbox for sandbox in self._idle if sandbox.alive]
             if not self._idle:
@@ -130,6 +130,6 @@ class Pool:
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self.closed = True
         for sandbox in self._all:
             sandbox.close()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fairbench.data.card import Names, expand
 from fairbench.data.source import Source
@@ -21,18 +21,34 @@ class Experiment(Strict):
     all_rows: bool = False
     methods: Names = Field(default=["all"], min_length=1)
     criteria: list[Criterion] = Field(default=["equalized_odds"], min_length=1)
-    models: list[Literal["logistic", "boosting"]] = Field(default=["logistic"], min_length=1)
+    models: Names = Field(default=["logistic"], min_length=1)
+    blind: list[bool] = Field(default=[False], min_length=1)
     protocol: Protocol = Protocol()
     method: dict[str, MethodOptions] = {}
+    card: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sort_the_protocol(cls, values: Any) -> Any:
+        """Beside settings, [protocol] holds the axis `blind` and options that bear on how the data are read."""
+        if not (isinstance(values, dict) and isinstance(values.get("protocol"), dict)):
+            return values
+        protocol = dict(values["protocol"])
+        blind = protocol.pop("blind", values.get("blind", False))
+        card = {
+            key: protocol.pop(key) for key in ("person", "weights", "current_score", "reference") if key in protocol
+        }
+        sorted_out = {"blind": blind if isinstance(blind, list) else [blind], "card": values.get("card", {}) | card}
+        return values | {"protocol": protocol} | sorted_out
 
 
 class _SuiteFile(Experiment):
     experiment: list[dict[str, Any]] = []
 
 
-def read_suite(path: Path) -> tuple[Protocol, list[tuple[Experiment, list[Source]]]]:
-    """The suite's own protocol, and each [[experiment]] laid over the keys at the top of the file."""
-    shared = read_toml(path)
+def read_suite(path: Path) -> list[tuple[Experiment, list[Source]]]:
+    """Each [[experiment]] laid over the keys at the top of the file."""
+    shared = {"protocol": {}, **read_toml(path)}
     suite = _SuiteFile.parse(shared, str(path))
     shared.pop("experiment", None)
     experiments = []
@@ -41,9 +57,12 @@ def read_suite(path: Path) -> tuple[Protocol, list[tuple[Experiment, list[Source
         experiment = Experiment.parse(_overlay(shared, own), where)
         if not experiment.datasets:
             raise InputError(f'{where} names no data. Add a line such as: datasets = ["adult"]')
-        sources = [Source.of_card(name, {}, experiment.all_rows, path.parent) for name in expand(experiment.datasets)]
+        sources = [
+            Source.of_card(name, experiment.card, experiment.all_rows, path.parent)
+            for name in expand(experiment.datasets)
+        ]
         experiments.append((experiment, sources))
-    return suite.protocol, experiments
+    return experiments
 
 
 def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,19 +1,20 @@
 """The reference that always gives the commoner label."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
-
 import numpy as np
 from scipy.special import logit
 
-from fairbench_methods.estimator import MarginClassifier, Training, built_in, linear
+from fairbench import InProcessor, Training
 
 
-class Constant(MarginClassifier):
-    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any]]]:
-        weights = np.append(np.zeros(training.X.shape[1]), logit(training.y.mean()))
-        for estimator in batch:
-            yield estimator, linear(weights)
+class Constant(InProcessor):
+    """Gives every row the same score: the commoner label, or at a fixed rate a lottery."""
+
+    def learn(self, training: Training) -> None:
+        self.coef_ = np.zeros(training.X.shape[1])
+        self.intercept_ = float(logit(np.average(training.y, weights=training.weights)))
+
+    def odds_shift(self, training: Training) -> float:
+        return 0.0
 
 
-METHOD = built_in(Constant, criteria=(), own_model=None, cost=0.1, summary="Always gives the commoner label.")
+METHOD = Constant().as_method(cost=0.1, revision=1)

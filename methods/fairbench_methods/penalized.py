@@ -1,17 +1,18 @@
 """Logistic regression with a penalty on the groups' mean margins (Bechavod and Ligett 2017)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from fairbench import FitError
-from fairbench_methods.estimator import L2_GRID, MarginClassifier, Training, built_in, distinct, linear
+from fairbench import FitError, InProcessor, Training
+from fairbench.kinds.estimator import Solutions, distinct
+from fairbench_methods.models.logistic import L2_GRID, linear
 from fairbench_methods.numerics.logloss import LogLoss
 from fairbench_methods.numerics.newton import Newton, Penalty
 
 
-class Penalized(MarginClassifier):
+class Penalized(InProcessor):
     """Minimises summed log-loss + c R(w) + `l2` |w|^2.
 
     R sums the absolute (`penalty="avd"`) or squared ("sd") differences between the groups' mean margins, over
@@ -19,38 +20,27 @@ class Penalized(MarginClassifier):
     with `per_row=False`. `solver="cvxpy"` hands the same problem to `cone_solver`.
     """
 
-    def __init__(
-        self,
-        strength: float = 0.1,
-        *,
-        penalty: str = "avd",
-        criterion: str = "equalized_odds",
-        l2: float = 1.0,
-        per_row: bool = True,
-        balanced: bool = False,
-        solver: str = "newton",
-        cone_solver: str = "ECOS",
-    ) -> None:
-        self.strength = strength
-        self.penalty = penalty
-        self.criterion = criterion
-        self.l2 = l2
-        self.per_row = per_row
-        self.balanced = balanced
-        self.solver = solver
-        self.cone_solver = cone_solver
+    strength: float = 0.1
+    penalty: str = "avd"
+    criterion: str = "equalized_odds"
+    l2: float = 1.0
+    per_row: bool = True
+    solver: str = "newton"
+    cone_solver: str = "CLARABEL"
 
-    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    varying = ("strength", "l2")
+
+    def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
         if self.penalty not in ("avd", "sd"):
             raise ValueError(f"penalty is {self.penalty!r}, but must be avd or sd")
         if self.solver not in ("newton", "cvxpy"):
             raise ValueError(f"solver is {self.solver!r}, but must be newton or cvxpy")
-        loss = LogLoss(training.X, training.y, training.row_weights(self.balanced))
+        loss = LogLoss(training.X, training.y, self.loss_weights(training))
         forms = self._forms(training, loss)
         l2_values = distinct(batch, "l2")
         newton = Newton(loss, l2_values) if self.solver == "newton" else None
         for strength in distinct(batch, "strength"):
-            penalty = Penalty(forms, strength * (loss.n_rows if self.per_row else 1), self.penalty == "sd")
+            penalty = Penalty(forms, strength * (training.weights.sum() if self.per_row else 1), self.penalty == "sd")
             solutions = newton.solve(penalty) if newton else None
             for estimator in (estimator for estimator in batch if estimator.strength == strength):
                 if solutions is None:
@@ -62,7 +52,7 @@ class Penalized(MarginClassifier):
         """Rows d such that the penalty sums |d w|, or its square."""
         forms = []
         for rows in training.compared_rows(self.criterion):
-            members = (rows & (training.groups == group) for group in range(training.n_groups))
+            members = (training.weights * (rows & (training.groups == group)) for group in range(training.n_groups))
             means = np.array([loss.feature_sums(member / member.sum()) for member in members])
             if training.n_groups == 2:
                 forms.append(means[:1] - means[1:])  # what the general form below adds up to
@@ -92,6 +82,8 @@ class Penalized(MarginClassifier):
 
 _SHARED: dict[str, Any] = {
     "nuisance": {"l2": L2_GRID},
+    "own_model": "logistic",
+    "revision": 1,
     "citation": "Bechavod and Ligett 2017",
     "bibtex": """@article{bechavod2017penalizing,
   author = {Bechavod, Yahav and Ligett, Katrina},
@@ -101,16 +93,12 @@ _SHARED: dict[str, Any] = {
 }""",
 }
 
-AVD = built_in(
-    Penalized,
-    {"penalty": "avd"},
+AVD = Penalized(penalty="avd").as_method(
     strengths=(0.0, *(float(f"{value:.2g}") for value in np.geomspace(0.001, 0.5, 20))),
     summary="Logistic regression that penalises the absolute difference between the groups' mean margins.",
     **_SHARED,
 )
-SD = built_in(
-    Penalized,
-    {"penalty": "sd"},
+SD = Penalized(penalty="sd").as_method(
     strengths=(0.0, *(float(f"{value:.2g}") for value in np.geomspace(0.001, 10, 20))),
     summary="Logistic regression that penalises the squared difference between the groups' mean margins.",
     **_SHARED,

@@ -1,53 +1,59 @@
 """The prejudice remover (Kamishima, Akaho, Asoh and Sakuma 2012)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logit, rel_entr
 
-from fairbench import FitError
-from fairbench_methods.estimator import L2_GRID, GroupClassifier, Training, built_in, distinct
+from fairbench import FitError, InProcessor, Training
+from fairbench.kinds.estimator import Solutions, distinct
+from fairbench_methods.models.logistic import L2_GRID
 from fairbench_methods.numerics.logloss import LogLoss, inverse_root
 from fairbench_methods.numerics.newton import Newton
 
 
-def objective(weights: np.ndarray, losses: Sequence[LogLoss], eta: float, l2: float) -> tuple[float, np.ndarray]:
-    """The paper's objective and its gradient. `weights` and `losses` have one entry for each group."""
+def objective(
+    weights: np.ndarray, losses: Sequence[LogLoss], counts: Sequence[np.ndarray], eta: float, l2: float
+) -> tuple[float, np.ndarray]:
+    """The paper's objective and its gradient. The first three have an entry for each group; `counts` weigh its rows."""
     values, wrongs = zip(
         *(loss.from_margins(loss.signed @ w) for loss, w in zip(losses, weights, strict=True)), strict=True
     )
-    sizes = np.array([loss.n_rows for loss in losses])
+    sizes = np.array([own.sum() for own in counts])
     # A positive row has p = 1 - wrong, and a negative one has p = wrong.
-    totals = [(loss.signs > 0).sum() - loss.signs @ wrong for loss, wrong in zip(losses, wrongs, strict=True)]
+    totals = [
+        own @ ((loss.signs > 0) - loss.signs * wrong) for loss, own, wrong in zip(losses, counts, wrongs, strict=True)
+    ]
     means = np.clip(totals / sizes, 1e-12, 1 - 1e-12)
     overall = sizes @ means / sizes.sum()
     information = sizes @ (rel_entr(means, overall) + rel_entr(1 - means, 1 - overall))
     pulls = eta * (logit(means) - logit(overall))
     gradient = [
-        loss.signed_t @ (wrong * (pull * loss.signs * (1 - wrong) - loss.row_weights))
-        for loss, wrong, pull in zip(losses, wrongs, pulls, strict=True)
+        loss.signed_t @ (wrong * (pull * own * loss.signs * (1 - wrong) - loss.row_weights))
+        for loss, own, wrong, pull in zip(losses, counts, wrongs, pulls, strict=True)
     ]
     return sum(values) + eta * information + l2 / 2 * (weights * weights).sum(), gradient + l2 * weights
 
 
-class PrejudiceRemover(GroupClassifier):
+class PrejudiceRemover(InProcessor):
     """One logistic model for each group, penalised for the information that predictions carry about the group.
 
     `strength` is the paper's eta, and `l2` its lambda.
     """
 
-    weights_: np.ndarray
+    strength: float = 5.0
+    l2: float = 1.0
 
-    def __init__(self, strength: float = 5.0, *, l2: float = 1.0, balanced: bool = False) -> None:
-        self.strength = strength
-        self.l2 = l2
-        self.balanced = balanced
+    needs_group = True
+    varying = ("strength", "l2")
 
-    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
-        row_weights = training.row_weights(self.balanced)
-        members = (np.flatnonzero(training.groups == group) for group in range(training.n_groups))
+    def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
+        row_weights = self.loss_weights(training)
+        members = [np.flatnonzero(training.groups == group) for group in range(training.n_groups)]
+        counts = [training.weights[rows] for rows in members]
         losses = [LogLoss(training.X[rows], training.y[rows], row_weights[rows]) for rows in members]
         l2_values = distinct(batch, "l2")
         starts = np.stack([Newton(loss, [l2 / 2 for l2 in l2_values]).solve() for loss in losses], axis=1)
@@ -57,21 +63,21 @@ class PrejudiceRemover(GroupClassifier):
             for eta in distinct(sharing, "strength"):
                 if eta > 0:
                     roots = roots or [inverse_root(loss.hessian(w), l2) for loss, w in zip(losses, start, strict=True)]
-                    weights = _descend(weights, roots, losses, eta, l2)
+                    weights = _descend(weights, roots, partial(objective, losses=losses, counts=counts, eta=eta, l2=l2))
                 yield from ((estimator, {"weights_": weights}) for estimator in sharing if estimator.strength == eta)
 
-    def _margins(self, X: Any, groups: np.ndarray) -> np.ndarray:
+    def log_odds(self, X: Any, groups: np.ndarray) -> np.ndarray:
         return (X @ self.weights_[:, :-1].T)[np.arange(len(groups)), groups] + self.weights_[groups, -1]
 
 
-def _descend(start: np.ndarray, roots: list[np.ndarray], losses: list[LogLoss], eta: float, l2: float) -> np.ndarray:
+def _descend(start: np.ndarray, roots: list[np.ndarray], minimised: Callable[[np.ndarray], Any]) -> np.ndarray:
     """L-BFGS in coordinates where the loss is round, so that only the penalty's few directions remain to learn."""
 
     def weights_at(position: np.ndarray) -> np.ndarray:
         return start + [root @ part for root, part in zip(roots, position.reshape(start.shape), strict=True)]
 
     def whitened(position: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = objective(weights_at(position), losses, eta, l2)
+        value, gradient = minimised(weights_at(position))
         return value, np.concatenate([part @ root for root, part in zip(roots, gradient, strict=True)])
 
     options = {"ftol": 1e-11, "gtol": 1e-5, "maxcor": 20, "maxiter": 2000}
@@ -82,8 +88,9 @@ def _descend(start: np.ndarray, roots: list[np.ndarray], losses: list[LogLoss], 
     return weights_at(result.x)
 
 
-METHOD = built_in(
-    PrejudiceRemover,
+METHOD = PrejudiceRemover().as_method(
+    own_model="logistic",
+    revision=1,
     strengths=(0.0, 0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 8.0, 15.0, 30.0, 100.0, 300.0),
     nuisance={"l2": tuple(2 * l2 for l2 in L2_GRID)},  # the paper halves its lambda
     criteria=("demographic_parity",),

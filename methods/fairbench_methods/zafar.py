@@ -1,12 +1,13 @@
 """Logistic regression under covariance constraints (Zafar, Valera, Gomez Rodriguez and Gummadi 2017)."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
-from fairbench import FitError
-from fairbench_methods.estimator import MarginClassifier, Training, built_in, distinct, linear
+from fairbench import FitError, InProcessor, Training
+from fairbench.kinds.estimator import Solutions, distinct
+from fairbench_methods.models.logistic import linear
 from fairbench_methods.numerics.covariance import CovarianceProblem
 from fairbench_methods.numerics.logloss import LogLoss
 
@@ -17,36 +18,31 @@ BIBTEX = """@inproceedings{zafar2017fairness,
   booktitle = {Proceedings of the 26th International Conference on World Wide Web},
   year = {2017}
 }"""
+PARITY_BIBTEX = """@inproceedings{zafar2017constraints,
+  author = {Zafar, Muhammad Bilal and Valera, Isabel and Gomez Rodriguez, Manuel and Gummadi, Krishna P.},
+  title = {Fairness Constraints: Mechanisms for Fair Classification},
+  booktitle = {Proceedings of the 20th International Conference on Artificial Intelligence and Statistics},
+  pages = {962--970},
+  year = {2017}
+}"""
 CITATION = "Zafar, Valera, Gomez Rodriguez and Gummadi 2017"
 MAX_VIOLATION = 1e-6
 COLLAPSED = 1e-3  # margins this much smaller than the unconstrained ones are solver noise
 
 
-class Zafar(MarginClassifier):
+class Zafar(InProcessor):
     """Minimises mean log-loss + `ridge` |w|^2 while each covariance between group and error stays small.
 
     `strength` is the paper's m: the share of the unconstrained fit's covariance that may remain, so 1 changes
     nothing and 0 presses hardest. `solver="dccp"` is the paper's convex-concave procedure.
     """
 
-    _varying = ("strength",)
+    strength: float = 0.1
+    criterion: str = "equalized_odds"
+    ridge: float = 1e-4
+    solver: str = "sqp"
 
-    def __init__(
-        self,
-        strength: float = 0.1,
-        *,
-        criterion: str = "equalized_odds",
-        ridge: float = 1e-4,
-        balanced: bool = False,
-        solver: str = "sqp",
-    ) -> None:
-        self.strength = strength
-        self.criterion = criterion
-        self.ridge = ridge
-        self.balanced = balanced
-        self.solver = solver
-
-    def _solve(self, training: Training, batch: Sequence[Self]) -> Iterator[tuple[Self, dict[str, Any] | FitError]]:
+    def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
         if self.solver not in ("sqp", "dccp"):
             raise ValueError(f"solver is {self.solver!r}, but must be sqp or dccp")
         if distinct(batch, "strength")[-1] > 1:
@@ -59,9 +55,9 @@ class Zafar(MarginClassifier):
                 yield estimator, error
 
     def _problem(self, training: Training) -> CovarianceProblem:
-        loss = LogLoss(training.X, training.y, training.row_weights(self.balanced) / len(training.y))
-        compared = training.compared_rows(self.criterion)
-        return CovarianceProblem(loss, self.ridge, training.groups, compared, self.criterion != "demographic_parity")
+        loss = LogLoss(training.X, training.y, self.loss_weights(training) / training.weights.sum())
+        compared, hinged = training.compared_rows(self.criterion), self.criterion != "demographic_parity"
+        return CovarianceProblem(loss, self.ridge, training.groups, training.weights, compared, hinged)
 
     def _constrained(self, problem: CovarianceProblem, share: float) -> np.ndarray:
         if share == 1:
@@ -97,7 +93,7 @@ def _solve_with_dccp(problem: CovarianceProblem, limits: np.ndarray) -> np.ndarr
     program = cp.Problem(cp.Minimize(objective), constraints)
     options = {"method": "dccp", "tau_ini": 0.5, "max_slack": MAX_VIOLATION, "max_iter": 50} if problem.hinged else {}
     try:
-        program.solve(solver="ECOS", **options)
+        program.solve(solver="ECOS" if "ECOS" in cp.installed_solvers() else "CLARABEL", **options)
     except cp.SolverError as error:
         raise FitError(str(error)) from error
     if program.status != cp.OPTIMAL:  # dccp raises nothing when it fails
@@ -105,11 +101,12 @@ def _solve_with_dccp(problem: CovarianceProblem, limits: np.ndarray) -> np.ndarr
     return np.asarray(weights.value)
 
 
-METHOD = built_in(
-    Zafar,
+METHOD = Zafar().as_method(
+    own_model="logistic",
+    revision=1,
     strengths=(1.0, 0.8, 0.6, 0.45, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.0),
     cost=8.0,
     summary="Logistic regression that bounds the covariance between the group and the size of errors.",
     citation=CITATION,
-    bibtex=BIBTEX,
+    bibtex=f"{BIBTEX}\n{PARITY_BIBTEX}",
 )

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from fairlearn.postprocessing import ThresholdOptimizer
@@ -6,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from fairbench.method import CRITERIA
 from fairbench_methods.hardt import Hardt, ThresholdProgram, mixture_probability
-from helpers import biased, rates_by_group
+from helpers import biased, rates_by_group, training_of
 
 FAIRLEARN_NAMES = {
     "equalized_odds": "equalized_odds",
@@ -31,7 +33,13 @@ def test_training_error_equals_fairlearns(criterion, n_groups, balanced):
         predict_method="decision_function",
     ).fit(X, y, sensitive_features=groups)
     scores = base.decision_function(X)
-    ours = mixture_probability(ThresholdProgram(scores, y, groups, criterion, balanced).solve(0), scores, groups)
+    ours = mixture_probability(
+        ThresholdProgram(
+            scores, training_of(X, y, groups), criterion, len(y) / np.bincount(y) if balanced else np.ones(2)
+        ).solve(0),
+        scores,
+        groups,
+    )
     theirs = peer._pmf_predict(X, sensitive_features=groups)[:, 1]
 
     def error(probability):
@@ -80,8 +88,21 @@ def test_an_overfitted_base_model_still_gives_small_gaps_on_new_rows():
     fitted = Hardt(0, model="boosting", l2=0).fit(X, y, sensitive_features=groups)
 
     def gaps_from(mixtures):
-        probability = mixture_probability(mixtures, fitted.base_.margins(new_X), new_groups)
+        probability = mixture_probability(mixtures, fitted.base_.scores(new_X), new_groups)
         return sum(np.ptp(rates_by_group(probability, new_y, new_groups, rate)) for rate in ("fpr", "fnr"))
 
-    in_sample = ThresholdProgram(fitted.base_.margins(X), y, groups, "equalized_odds", False).solve(0)
+    in_sample = ThresholdProgram(fitted.base_.scores(X), training_of(X, y, groups), "equalized_odds", np.ones(2)).solve(
+        0
+    )
     assert gaps_from(fitted.mixtures_) < gaps_from(in_sample) / 2
+
+
+def test_rows_that_come_singly_get_the_batchs_rate_also_from_a_model_that_is_loaded_for_each():
+    X, y, groups = biased(3000)
+    fitted = Hardt(0, on="decisions").fit(X, y, sensitive_features=groups)
+    chances = fitted.decision_probability(X, sensitive_features=groups)
+    row = np.argmin(np.abs(chances - 0.5))
+    assert 0.05 < chances[row] < 0.95
+    for model in (lambda: fitted, lambda: pickle.loads(pickle.dumps(fitted))):
+        drawn = [model().predict(X[[row]], sensitive_features=groups[[row]])[0] for _ in range(1000)]
+        assert np.mean(drawn) == pytest.approx(chances[row], abs=0.08)

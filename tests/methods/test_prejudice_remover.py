@@ -12,11 +12,12 @@ from peers import kamishima_fit, kamishima_loss
 def test_gradient_matches_finite_differences(n_groups):
     X, y, groups = biased(300, n_groups)
     losses = [LogLoss(X[groups == g], y[groups == g], 1.0 + y[groups == g]) for g in range(n_groups)]
+    counts = [1.0 + X[groups == g, 0] ** 2 for g in range(n_groups)]
     weights = np.random.default_rng(0).normal(size=(n_groups, X.shape[1] + 1))
     numeric = approx_fprime(
-        weights.ravel(), lambda flat: objective(flat.reshape(weights.shape), losses, 7, 0.5)[0], 1e-7
+        weights.ravel(), lambda flat: objective(flat.reshape(weights.shape), losses, counts, 7, 0.5)[0], 1e-7
     )
-    np.testing.assert_allclose(objective(weights, losses, 7, 0.5)[1].ravel(), numeric, atol=2e-4)
+    np.testing.assert_allclose(objective(weights, losses, counts, 7, 0.5)[1].ravel(), numeric, atol=2e-4)
 
 
 def test_the_loss_is_aif360s_and_ours_ends_no_higher():
@@ -26,7 +27,9 @@ def test_the_loss_is_aif360s_and_ours_ends_no_higher():
     peer = kamishima_fit(X, y, groups, eta=5.0)
     losses = [LogLoss(X[groups == g], y[groups == g], np.ones((groups == g).sum())) for g in (0, 1)]
     by_their_code = kamishima_loss(peer, ours.weights_, X, y, groups)
-    assert objective(ours.weights_, losses, 5.0, 1.0)[0] == pytest.approx(by_their_code, rel=1e-9)
+    assert objective(ours.weights_, losses, [loss.row_weights for loss in losses], 5.0, 1.0)[0] == pytest.approx(
+        by_their_code, rel=1e-9
+    )
     assert by_their_code <= kamishima_loss(peer, peer.coef_, X, y, groups)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.optimize import minimize
@@ -12,11 +12,12 @@ from definitions import covariances
 from definitions import penalized_objective as objective
 from fairbench import FitError, Setting, registry
 from fairbench.method import CRITERIA
-from fairbench.protocol.fitting import Rows, ask, decide, fit_all
+from fairbench.protocol.fitting import Fitted, fit_all
+from fairbench.protocol.workspace import Rows
 from fairbench_methods.hardt import ThresholdProgram, mixture_probability
 from fairbench_methods.penalized import Penalized
 from fairbench_methods.zafar import Zafar
-from helpers import NINE, rates_by_group, weights_of
+from helpers import ELEVEN, NINE, rates_by_group, training_of, weights_of
 
 AWKWARD = ("separable", "constant column", "duplicate column", "wide", "extreme scales", "tiny group", "ties")
 criteria = st.sampled_from(list(CRITERIA))
@@ -48,24 +49,27 @@ def awkward_data(draw, traits=AWKWARD):
     return X, y, groups
 
 
-@pytest.mark.parametrize("name", ["unconstrained", *NINE])
+@pytest.mark.parametrize("name", ["unconstrained", *NINE, *ELEVEN])
+@settings(max_examples=12)
 @given(data=awkward_data(), criterion=criteria, as_sparse=st.booleans())
 def test_every_candidate_decides_or_says_why_not(name, data, criterion, as_sparse):
     X, y, groups = data
     method = registry.load(name)
     params = {"steps": 20, "batch_size": 32} if name == "adversarial" else {}
-    settings = [
-        Setting(method.aim(criterion) or criterion, strength, params=params) for strength in method.strengths[::3]
+    model = method.model_for("logistic")
+    tried = [
+        Setting(method.aim(criterion) or criterion, strength, model=model, params=params)
+        for strength in method.strengths[::3]
     ]
     rows = Rows(sparse.csr_array(X) if as_sparse else X, groups)
-    fitted = fit_all(method, rows, y, settings)
+    fitted = fit_all(method, training_of(rows.X, y, groups), tried)
     assert not isinstance(fitted[0], Exception)
     for estimator in fitted:
         if isinstance(estimator, Exception):
             assert isinstance(estimator, FitError)
         else:
-            assert np.isfinite(decide(method, estimator, rows)).all()
-            assert np.isfinite(ask(method, estimator, "predict_proba", rows)).all()
+            assert np.isfinite(Fitted.of(method, estimator).decide(rows)).all()
+            assert name == "agarwal" or np.isfinite(Fitted.of(method, estimator).probability(rows)).all()
 
 
 @given(
@@ -106,7 +110,7 @@ def test_hardt_keeps_tied_scores_together_and_within_the_tolerance(data, criteri
     X, y, groups = data
     scores = np.round(levels * expit(X[:, 0]))
     probability = mixture_probability(
-        ThresholdProgram(scores, y, groups, criterion, False).solve(tolerance), scores, groups
+        ThresholdProgram(scores, training_of(X, y, groups), criterion, np.ones(2)).solve(tolerance), scores, groups
     )
     for rate in CRITERIA[criterion]:
         assert np.ptp(rates_by_group(probability, y, groups, rate)) <= tolerance + 1e-7

@@ -1,11 +1,11 @@
 """Unpacking a file, and handing it to the reader of its format."""
 
-import io
 import lzma
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 import clevercsv
 import fsspec
@@ -77,12 +77,12 @@ def read_table(
 
 def _unpack(path: Path) -> tuple[str, bytes]:
     """The suffix that tells the content's format, and the content."""
-    stream: io.IOBase
+    stream: IO[bytes]
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             name = _only_table(path, archive)
             try:
-                stream = archive.open(name)  # type: ignore[assignment]
+                stream = archive.open(name)
             except RuntimeError as error:  # a password, or a compression that Python lacks
                 raise InputError(f"Cannot open {name} in {path} ({error}). Unpack it first.") from None
     else:

@@ -1,33 +1,92 @@
 "use strict";
 
+// The view lives in the address, so that a reload or a shared link shows the same.
+const state = new URLSearchParams(location.search);
+const frames = [...document.querySelectorAll(".table")];
+
+function remember(name, value) {
+  if (value === null) state.delete(name);
+  else state.set(name, value);
+  history.replaceState(null, "", `${location.pathname}${state.size ? "?" : ""}${state}${location.hash}`);
+}
+
 function sortKey(cell) {
   const text = (cell.dataset.value ?? cell.textContent).trim();
   if (["", "nan", "n/a"].includes(text)) return null;
-  const number = Number(text.replaceAll(",", ""));
-  return Number.isNaN(number) ? text : number;
+  const figure = text.match(/^[+-]?[\d,]*\.?\d+(e[+-]?\d+)?(?=$|[%±*~]| \()/);
+  return figure ? Number(figure[0].replaceAll(",", "")) : text;
 }
 
-function sortBy(header) {
-  const direction = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-  for (const other of header.parentNode.children) other.removeAttribute("aria-sort");
+function sort(frame) {
+  const order = state.get(frame.dataset.key);
+  const headers = [...frame.querySelectorAll("thead th")];
+  const header = headers.find((each) => order?.slice(1) === each.textContent.trim());
+  if (!header) return;
+  const direction = order.startsWith("-") ? -1 : 1;
+  for (const other of headers) other.removeAttribute("aria-sort");
   header.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
-  const body = header.closest("table").tBodies[0];
-  body.append(...[...body.rows].sort((first, second) => {
+  const body = frame.querySelector("tbody");
+  frame.firstOrder ??= [...body.rows];
+  body.append(...[...frame.firstOrder].sort((first, second) => {
     const [a, b] = [first, second].map((row) => sortKey(row.cells[header.cellIndex]));
     if (a === null || b === null) return (a === null) - (b === null); // blanks go last either way
     return direction * (typeof a === "number" && typeof b === "number" ? a - b : String(a).localeCompare(b));
   }));
 }
 
-for (const header of document.querySelectorAll("thead th")) header.addEventListener("click", () => sortBy(header));
+function shownText(cell) {
+  const detail = cell.querySelector("small")?.textContent;
+  return detail ? `${cell.firstChild.textContent.trim()} (${detail})` : cell.textContent.trim();
+}
+
+function download(frame, format) {
+  const lines = [...frame.querySelector("table").rows].map((row) =>
+    [...row.cells].filter((cell) => !cell.matches(".whisker")).map((cell) => cell.dataset[format] ?? shownText(cell)));
+  const [head, ...body] = lines.map((cells) => `${cells.join(" & ")} \\\\`);
+  const text = format === "csv"
+    ? lines.map((cells) => cells.map((cell) => `"${cell.replaceAll('"', '""')}"`).join(","))
+    : ["% Needs \\usepackage{booktabs}", `\\begin{tabular}{l${"r".repeat(lines[0].length - 1)}}`, "\\toprule", head,
+      "\\midrule", ...body, "\\bottomrule", "\\end{tabular}"];
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([`${text.join("\n")}\n`], { type: "text/plain" }));
+  link.download = `${frame.dataset.key}.${format}`;
+  link.click();
+}
+
+const overflow = new ResizeObserver((changes) => {
+  for (const { target } of changes) target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth + 1;
+});
+
+for (const frame of frames) {
+  sort(frame);
+  overflow.observe(frame.querySelector(".scroll"));
+  frame.addEventListener("click", ({ target }) => {
+    if (target.dataset.download) return download(frame, target.dataset.download);
+    const header = target.closest("thead th");
+    if (!header?.textContent.trim()) return;
+    remember(frame.dataset.key, (header.getAttribute("aria-sort") === "ascending" ? "-" : "_") + header.textContent.trim());
+    frames.filter((other) => other.dataset.key === frame.dataset.key).forEach(sort);
+  });
+}
 
 const budget = document.getElementById("budget");
-budget?.addEventListener("input", () => {
-  // The finding above changes its height, and must not push the control from under the pointer.
-  const top = budget.getBoundingClientRect().top;
-  for (const view of document.querySelectorAll("[data-view]")) view.hidden = view.dataset.view !== budget.value;
-  scrollBy(0, budget.getBoundingClientRect().top - top);
-});
+if (budget) {
+  const budgets = budget.dataset.budgets.split(" ");
+  const show = () => {
+    for (const view of document.querySelectorAll("[data-view]")) view.hidden = view.dataset.view !== budget.value;
+    budget.setAttribute("aria-valuetext", budgets[budget.value]);
+    budget.nextElementSibling.value = budgets[budget.value];
+  };
+  budget.value = Math.max(0, budgets.indexOf(state.get("budget")));
+  show();
+  budget.addEventListener("input", () => {
+    // The finding above changes its height, and must not push the control from under the pointer.
+    const top = budget.getBoundingClientRect().top;
+    show();
+    scrollBy(0, budget.getBoundingClientRect().top - top);
+    remember("budget", budget.value === "0" ? null : budgets[budget.value]);
+  });
+}
 
 const tip = document.getElementById("tip");
 document.addEventListener("pointerover", (event) => {

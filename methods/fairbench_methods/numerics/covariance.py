@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.optimize import nnls
 
 from fairbench import FitError
-from fairbench_methods.numerics.logloss import LogLoss, inverse_root, update_inverse
+from fairbench_methods.numerics.logloss import LogLoss, inverse_root, scale_rows, update_inverse
 from fairbench_methods.numerics.newton import Newton
 
 MAX_STEPS = 3000  # a group with a handful of errors makes sharp kinks, and can take a thousand
@@ -36,9 +36,16 @@ class CovarianceProblem:
     """
 
     def __init__(
-        self, loss: LogLoss, ridge: float, groups: np.ndarray, compared: Sequence[np.ndarray], hinged: bool
+        self,
+        loss: LogLoss,
+        ridge: float,
+        groups: np.ndarray,
+        counts: np.ndarray,
+        compared: Sequence[np.ndarray],
+        hinged: bool,
     ) -> None:
-        self.loss, self.ridge, self.hinged = loss, ridge, hinged
+        """`counts` says for how many people each row stands."""
+        self.loss, self.ridge, self.hinged, self._counts = loss, ridge, hinged, counts
         # Each covariance is a fixed mixture of the sums of h over the cells of class and group.
         n_groups = groups.max() + 1
         self._n_cells = len(compared) * n_groups + 1  # the last cell takes the rows that no rate counts
@@ -46,12 +53,13 @@ class CovarianceProblem:
         self._mixture = np.zeros((0, self._n_cells))
         for place, rows in enumerate(compared):
             self._cells[rows] = place * n_groups + groups[rows]
-            shares = np.bincount(groups[rows], minlength=n_groups) / rows.sum()
+            total = counts[rows].sum()
+            shares = np.bincount(groups[rows], counts[rows], n_groups) / total
             block = np.zeros((n_groups, self._n_cells))
-            block[:, place * n_groups : (place + 1) * n_groups] = (np.eye(n_groups) - shares[:, None]) / rows.sum()
+            block[:, place * n_groups : (place + 1) * n_groups] = (np.eye(n_groups) - shares[:, None]) / total
             self._mixture = np.vstack([self._mixture, block[1:] if n_groups == 2 else block])
         # One product with this matrix sums the features of chosen rows in every cell at once.
-        rows = sparse.csr_array(loss.signed)
+        rows = sparse.csr_array(scale_rows(loss.signed, counts))
         shifted = rows.indices + np.repeat(self._cells * loss.width, np.diff(rows.indptr)).astype(rows.indices.dtype)
         self._by_cell = sparse.csr_array((rows.data, shifted, rows.indptr), (loss.n_rows, self._n_cells * loss.width)).T
 
@@ -61,7 +69,7 @@ class CovarianceProblem:
 
     def factors(self) -> Iterator[np.ndarray]:
         """For each covariance, the factor that it gives each row's h."""
-        return (mixture[self._cells] for mixture in self._mixture)
+        return (mixture[self._cells] * self._counts for mixture in self._mixture)
 
     def covariances(self, weights: np.ndarray) -> np.ndarray:
         return self._at(weights).covariances
@@ -99,7 +107,7 @@ class CovarianceProblem:
         margins = self.loss.signed @ weights if margins is None else margins
         loss, wrong = self.loss.from_margins(margins)
         sizes = np.maximum(-margins, 0) if self.hinged else margins * self.loss.signs
-        covariances = self._mixture @ np.bincount(self._cells, weights=sizes, minlength=self._n_cells)
+        covariances = self._mixture @ np.bincount(self._cells, sizes * self._counts, minlength=self._n_cells)
         return _Point(weights, margins, wrong, float(loss + self.ridge * weights @ weights), covariances)
 
     def _derivatives(self, point: _Point) -> tuple[np.ndarray, np.ndarray]:

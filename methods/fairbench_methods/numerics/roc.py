@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from fairbench import Training
 from fairbench.method import CRITERIA
 
 
@@ -17,15 +18,15 @@ class Roc:
     true_positives: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray, y: np.ndarray) -> "Roc":
+    def of(cls, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> "Roc":
         order = np.argsort(-scores)
         ranked = scores[order]
         # Scores that differ by rounding alone are tied: another product could order them the other way.
         last = np.flatnonzero(ranked[:-1] - ranked[1:] > 1e-12 * (1 + np.abs(ranked[1:])))
         thresholds = np.concatenate([[np.inf], (ranked[last] + ranked[last + 1]) / 2, [-np.inf]])
         selected = np.concatenate([[0], last + 1, [len(y)]])
-        true_positives = np.concatenate([[0], np.cumsum(y[order])])[selected]
-        return cls(thresholds, selected - true_positives, true_positives)
+        negatives, positives = (np.append(0, np.cumsum((weights * part)[order]))[selected] for part in (1 - y, y))
+        return cls(thresholds, negatives, positives)
 
     def hull(self) -> "Roc":
         """The vertices of the convex hull. Pooling adjacent violators finds each of its two sides."""
@@ -49,11 +50,6 @@ class Roc:
         return np.array([counts[rate] / counts[rate][-1] for rate in CRITERIA[criterion]])
 
 
-def group_curves(scores: np.ndarray, y: np.ndarray, groups: np.ndarray) -> list[Roc]:
-    members = (np.flatnonzero(groups == group) for group in range(groups.max() + 1))
-    return [Roc.of(scores[rows], y[rows]) for rows in members]
-
-
-def error_costs(y: np.ndarray, balanced: bool) -> np.ndarray:
-    """What one error on each label adds to the error rate."""
-    return 0.5 / np.bincount(y) if balanced else np.full(2, 1 / len(y))
+def group_curves(scores: np.ndarray, training: Training) -> list[Roc]:
+    members = (np.flatnonzero(training.groups == group) for group in range(training.n_groups))
+    return [Roc.of(scores[rows], training.y[rows], training.weights[rows]) for rows in members]

@@ -6,13 +6,15 @@ from pathlib import Path
 import jinja2
 
 from fairbench.errors import InputError
-from fairbench.reports import figures, paper_figures
-from fairbench.reports.markup import markdown_grid
+from fairbench.paper import figures
+from fairbench.reports.figures import to_bytes
+from fairbench.reports.markdown import markdown_grid
 from fairbench.reports.wording import CRITERION_NAMES, number
 from fairbench.results import statistics
-from fairbench.results.leaderboard import Leaderboard, Row
+from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.records import CONSTANT, UNCONSTRAINED
-from fairbench.writing import write_atomically
+from fairbench.results.row import Row
+from fairbench.writing import write_folder
 
 AVD, SD = "penalized-avd", "penalized-sd"
 BOTH = "equalized_odds"
@@ -90,7 +92,7 @@ class _Run:
             for method in methods:
                 row = self.row(dataset, criterion, method)
                 differences = row.losses - constant.losses
-                told = statistics.paired_p(differences, row.protocol.test_size) < statistics.ALPHA
+                told = row.measured().sample.inference.p_value(differences) < statistics.ALPHA
                 answer = "cannot be told" if not told else "better" if differences.mean() < 0 else "worse"
                 pairs = [
                     f"{number(row.figures[name].mean)} / {number(constant.figures[name].mean)}"
@@ -123,11 +125,11 @@ def _difference(method: str, printed: Sequence[float], ours: Sequence[float]) ->
     return "last digit" if all(-1 < units < 2 for units in excess) else "unexplained"
 
 
-def write_page(tables: Sequence[Leaderboard], out: Path) -> Path:
+def write_page(tables: Sequence[Leaderboard], out: Path, force: bool = False) -> Path:
     run = _Run(tables)
     boards = list(PUBLISHED)
     template = jinja2.Environment(
-        loader=jinja2.PackageLoader("fairbench.reports"), keep_trailing_newline=True
+        loader=jinja2.PackageLoader("fairbench.paper"), keep_trailing_newline=True
     ).get_template("paper.md")
     page = template.render(
         table_1=run.side_by_side(boards[:3]),
@@ -135,9 +137,9 @@ def write_page(tables: Sequence[Leaderboard], out: Path) -> Path:
         against_constant=run.against_constant(),
         toy=run.toy(),
     )
-    figures.save(paper_figures.boundaries(run.row("toy", BOTH, SD).series), out / "figures" / "paper-toy", ("svg",))
+    drawn = {"paper-toy": figures.boundaries(run.row("toy", BOTH, SD).series)}
     for dataset, _ in boards[2:]:
-        curves = paper_figures.strength_curves(*(run.row(dataset, BOTH, method).series for method in (AVD, SD)))
-        figures.save(curves, out / "figures" / dataset, ("svg",))
-    write_atomically(out / "paper.md", page)
+        drawn[dataset] = figures.strength_curves(*(run.row(dataset, BOTH, method).series for method in (AVD, SD)))
+    files = {f"figures/{name}.svg": to_bytes(figure, "svg") for name, figure in drawn.items()}
+    write_folder(out, {"paper.md": page, **files}, "paper", force)
     return out / "paper.md"

@@ -4,9 +4,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fairbench import metrics
+from fairbench.protocol.outcome import Candidate, Outcome
 from fairbench.reports.figures import COLOURS, INK, styled
 from fairbench.results.boards import Series
+from fairbench.results.resampling import Tally
 from fairbench_datasets import toy
+
+
+def _test_counts(outcome: Outcome, candidate: Candidate) -> np.ndarray:
+    assert outcome.test
+    return Tally.of([(outcome.test, candidate.test)]).by_split[0]
 
 
 def boundaries(series: Series) -> Figure:
@@ -32,7 +39,7 @@ def boundaries(series: Series) -> Figure:
                     ha="center",
                     fontsize=9,
                 )
-            accuracy = metrics.score(np.array(candidate.test), "accuracy")
+            accuracy = metrics.score(_test_counts(series.outcomes[0], candidate), "accuracy")
             axes.set(
                 title=f"c = {candidate.strength:g}, accuracy {accuracy:.1%}",
                 xlabel="A (the group)",
@@ -51,7 +58,9 @@ def strength_curves(avd: Series, sd: Series) -> Figure:
         panels = figure.subplots(3, 2, sharex=True, sharey="row", height_ratios=[2, 3, 3])
         for (top, middle, bottom), series, power in zip(panels.T, (avd, sd), (1, 2), strict=True):
             strengths = [candidate.strength for candidate in series.outcomes[0].candidates]
-            counts = np.array([[each.test for each in outcome.candidates] for outcome in series.outcomes])
+            counts = np.array(
+                [[_test_counts(outcome, each) for each in outcome.candidates] for outcome in series.outcomes]
+            )
             sums = np.array([[each.margin_sums for each in outcome.candidates] for outcome in series.outcomes])
             relaxed = np.ptp(sums / counts.sum(axis=-1), axis=-2) ** power
             top.plot(strengths, metrics.score(counts, "accuracy").mean(axis=0), color=INK)

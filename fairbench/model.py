@@ -1,0 +1,49 @@
+"""What a base model tells the harness."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, Literal
+
+Grid = Mapping[str, Sequence[Any]]
+
+
+def combinations(grid: Grid) -> list[dict[str, Any]]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model:
+    """A recipe for scikit-learn classifiers. Each field is described in docs/writing-a-method.md."""
+
+    build: Callable[..., Any]
+    grid: Grid = field(default_factory=dict)
+    encoding: Literal["dense", "sparse", "codes"] = "dense"
+    overfits: bool = True
+    cost: float = 10.0
+    revision: int | None = None
+    summary: str = ""
+
+
+@dataclass(frozen=True)
+class Base:
+    """A base model with values for its parameters."""
+
+    name: str
+    model: Model
+    params: Mapping[str, Any] = field(default_factory=dict)
+    seed: int | None = 0
+
+    def build(self) -> Any:
+        """An unfitted classifier."""
+        classifier = self.model.build(**self.params)
+        if getattr(classifier, "random_state", 0) is None:
+            classifier.random_state = self.seed
+        return classifier
+
+    def having(self, **params: Any) -> "Base":
+        return replace(self, params={**self.params, **params})
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return self.name, repr(sorted(self.params.items())), self.seed

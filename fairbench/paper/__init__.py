@@ -1,0 +1,1 @@
+"""Reproducing Bechavod and Ligett 2017."""

@@ -1,0 +1,101 @@
+"""One split's rows, encoded once, with the base fits that its cells share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fairbench import metrics
+from fairbench.data.dataset import Dataset
+from fairbench.errors import FitError, InputError, describe
+from fairbench.kinds.matrices import share
+from fairbench.kinds.training import Fold, Meter, Training
+from fairbench.model import Base, combinations
+from fairbench.protocol.designs import validation_folds
+from fairbench.protocol.encoding import Encoder
+from fairbench.protocol.settings import Protocol
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Encoded rows, without their labels."""
+
+    X: Any
+    groups: np.ndarray
+
+
+def in_best_form(X: sparse.csr_array) -> Any:
+    """Read-only, and sparse where most entries are zero."""
+    return share(X if X.nnz < 0.5 * X.shape[0] * X.shape[1] else X.toarray())
+
+
+class Workspace:
+    """It is given the training rows alone. Test rows pass through `encode`, which learns nothing."""
+
+    def __init__(self, dataset: Dataset, train: np.ndarray, protocol: Protocol, blind: bool, seed: int) -> None:
+        self.protocol, self.seed, self.meter = protocol, seed, Meter()
+        self._dataset, self._blind = dataset, blind
+        self._encoded: dict[bytes, Rows] = {}
+        self.encoder, self.training = self._prepare(train)
+        self.folds = []
+        for fit, held in validation_folds(dataset, train, protocol, seed):
+            encoder, training = self._prepare(train[fit])
+            self.folds.append(Fold(training, held, in_best_form(encoder.transform(dataset.features.take(train[held])))))
+        if protocol.validation == "folds":  # tuning then yields the out-of-fold scores too
+            self.training.folds = self.folds
+
+    def _prepare(self, rows: np.ndarray) -> tuple[Encoder, Training]:
+        data, protocol = self._dataset, self.protocol
+        features, weights = data.features.take(rows), data.weights_of(rows)
+        encoder = Encoder.fit(features, weights, blind=self._blind, standard=protocol.encoding == "standard")
+        columns = encoder.describe(features, data.names)
+        if not columns.names:
+            raise InputError("every feature holds the group, so a blind model has nothing to go on")
+        persons = None if data.persons is None else data.persons[rows]
+        arrays = in_best_form(encoder.transform(features)), data.y[rows].astype(np.int64), features.groups, weights
+        for array in arrays[1:]:
+            array.setflags(write=False)
+        return encoder, Training(
+            *arrays, columns, protocol.positive_rate(data.favourable), persons, self.seed, meter=self.meter
+        )
+
+    def encode(self, rows: np.ndarray) -> Rows:
+        if (key := rows.tobytes()) not in self._encoded:
+            features = self._dataset.features.take(rows)
+            self._encoded[key] = Rows(in_best_form(self.encoder.transform(features)), features.groups)
+        return self._encoded[key]
+
+    @property
+    def balanced(self) -> bool:
+        """At a fixed rate, accuracy and balanced accuracy put classifiers in the same order."""
+        return self.protocol.score == "balanced_accuracy" and self.protocol.fixed_rate is None
+
+    def score_weights(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return metrics.balancing_weights(y, weights) if self.balanced else weights
+
+    def tuned(self, base: Base, given: Mapping[str, Any]) -> Base:
+        """The base model with the values of its grid that have the least validation log-loss, but for those given."""
+        options = [
+            base.having(**values)
+            for values in combinations({name: values for name, values in base.model.grid.items() if name not in given})
+        ]
+        if len(options) == 1:
+            return options[0]
+        fixed = {name: value for name, value in given.items() if name in base.model.grid}
+        losses, errors = {}, []
+        for place, option in enumerate(options):
+            try:
+                losses[place] = np.mean([self._log_loss(option.having(**fixed), fold) for fold in self.folds])
+            except Exception as error:
+                errors.append(describe(error))
+        if not losses:
+            raise FitError(f"the base model failed: {errors[0]}")
+        return options[min(losses, key=losses.__getitem__)]
+
+    def _log_loss(self, base: Base, fold: Fold) -> float:
+        part, y = fold.training, self.training.y[fold.held]
+        scores = part.fit(base, weights=self.score_weights(part.y, part.weights)).scores(fold.X)
+        losses = np.minimum(np.logaddexp(0, np.where(y == 1, -scores, scores)), -np.log(1e-15))
+        return float(np.average(losses, weights=self.score_weights(y, self.training.weights[fold.held])))

@@ -1,0 +1,50 @@
+"""What the text formats say, and in which order. Each format only sets these parts in its own way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fairbench.reports import cells, findings, notes, summary
+from fairbench.reports.cells import Grid
+from fairbench.reports.lending import plain_answer
+from fairbench.reports.wording import describe_data
+from fairbench.results.across import compare
+from fairbench.results.leaderboard import Leaderboard
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: list[str]
+
+
+Part = Heading | str | Bullets | Grid | Leaderboard
+
+
+def boards(tables: Sequence[Leaderboard], groups: bool) -> Iterator[Part]:
+    for table in tables:
+        yield Heading(findings.title(table))
+        if plain := plain_answer(table):
+            yield f"Is there a fairer model? {plain.headline}"
+            yield Grid("", plain.header, plain.lines)
+            yield " ".join(plain.sentences) + f" To save it: export {plain.command}" * bool(plain.command)
+        yield "On the leaderboard: " * bool(plain) + findings.verdict(table)
+        yield " ".join(findings.conditions(table))
+        yield table
+        yield Bullets(list(notes.remarks(table)))
+        yield " ".join([findings.rules(table), *describe_data(table.data)])
+        yield from cells.comparisons(table)
+        yield from cells.group_grids(table) if groups else ()
+    for comparison in (each for each in compare(tables) if len(each.voting) > summary.FEWEST_BOARDS):
+        standings = summary.standings_grid(comparison)
+        yield from (Heading(standings.title), summary.verdict(comparison), Grid("", standings.header, standings.lines))
+    yield cells.LEGEND
+
+
+def summaries(tables: Sequence[Leaderboard]) -> Iterator[Part]:
+    for comparison in compare(tables):
+        whole = summary.grid(comparison)
+        yield from (Heading(whole.title), summary.verdict(comparison), Grid("", whole.header, whole.lines, whole.note))

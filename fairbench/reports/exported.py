@@ -1,0 +1,43 @@
+"""What `export` says about the model that it saved."""
+
+from collections.abc import Iterator
+
+from fairbench.reports.wording import RATE_NAMES, joined, number
+from fairbench.results.row import Row
+from fairbench.saving.model import SavedModel
+
+
+def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
+    about, goal = saved.description, row.goal
+    strength = "" if about.strength is None else f" at strength {about.strength:g}"
+    yield f"Saved {about.method}{f' on {about.base_model}' * bool(about.base_model)}{strength} to {out}."
+    protected = joined(about.protected)
+    if about.uses_group:
+        yield f"It uses {protected} to decide. For a model that does not, run and export with --blind."
+    else:
+        yield f"It does not use {protected} to decide."
+    if about.strength is not None:
+        aim = "the least objective"
+        if goal.has_budget or goal.max_loss is not None:
+            aim = (
+                "the best score within the budget"
+                if goal.has_budget
+                else "the highest impact ratio at about the current model's score"
+            )
+        splits = ", ".join(f"{each:g}" for each in row.strengths[:10] if each is not None)
+        other = (
+            f" The table showed {row.strength:g}, the median of the splits' choices ({splits})."
+            if row.strength is not None and row.strength != about.strength
+            else ""
+        )
+        yield f"The strength was chosen anew on all rows, for {aim}.{other}"
+    names = {f"{rate}_gap": f"{name} gap" for rate, name in RATE_NAMES.items()}
+    figures = (
+        f"{names.get(name, name.replace('_', ' '))} {number(value)}"
+        for name, value in about.validation.items()
+        if value is not None
+    )
+    yield f"On validation rows, exactly this choice had: {', '.join(figures)}."
+    yield f"It reads the columns {', '.join(about.inputs)}."
+    if saved.needs_trust:
+        yield "It holds code that is not fairbench's, so predict will ask for --trust."

@@ -1,0 +1,43 @@
+"""Leaderboards as Markdown. All text passes through its escape."""
+
+import re
+from collections.abc import Iterable
+
+from fairbench.reports import cells
+from fairbench.reports.cells import Grid
+from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.results.leaderboard import Leaderboard
+from fairbench.text import printable
+
+
+def escape_markdown(text: str) -> str:
+    text = printable(" ".join(text.split())).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = re.sub(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
+    return re.sub(r"^(\d*)([-+.)])(?= )", r"\1\\\2", text)  # or it would open a list
+
+
+def markdown_grid(header: list[str], rows: list[list[str]]) -> str:
+    lines = [map(escape_markdown, header), ["---"] * len(header), *(map(escape_markdown, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def render(parts: Iterable[Part]) -> str:
+    return "\n\n".join(filter(None, map(_set, parts)))
+
+
+def _set(part: Part) -> str:
+    match part:
+        case Heading(text):
+            return f"## {escape_markdown(text)}"
+        case Bullets(items):
+            return "\n".join(f"- {escape_markdown(item)}" for item in items)
+        case Grid(title, header, lines, note):
+            return "\n\n".join(
+                filter(
+                    None,
+                    [title and f"### {escape_markdown(title)}", markdown_grid(header, lines), escape_markdown(note)],
+                )
+            )
+        case Leaderboard():
+            return _set(cells.flat_grid(part))
+    return escape_markdown(part)

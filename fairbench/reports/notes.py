@@ -1,0 +1,103 @@
+"""What is particular to one run and its rows. What holds for every run is in the legend and the docs."""
+
+from collections.abc import Iterator
+
+from fairbench.errors import listing
+from fairbench.method import CRITERIA
+from fairbench.protocol.designs import FOLDS
+from fairbench.reports.findings import score_name
+from fairbench.reports.wording import CRITERION_NAMES, RATE_NAMES, counted, decision, percent
+from fairbench.results.answer import RATE_TOLERANCE
+from fairbench.results.leaderboard import Leaderboard
+from fairbench.results.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
+from fairbench.results.row import Row
+from fairbench.text import without_folders
+
+MEASURABLE_ROWS = 30
+ANOTHER_RATE = 0.05
+
+
+def remarks(table: Leaderboard) -> Iterator[str]:
+    repeats, design = table.board.repeats, table.protocol.design
+    if outdated := table.board.record.outdated:
+        yield f"Outdated: {outdated}."
+    if design == "cross-fit" and repeats < FOLDS:
+        yield (
+            f"A quick look: {repeats} of {FOLDS} folds were tested, so gaps come out high. Finish with --repeats "
+            f"{FOLDS}."
+        )
+    elif repeats == 1:
+        yield "One split cannot show how much fits vary. Use --repeats 5."
+    if any(len(row.series.outcomes) > len(row.outcomes) and row.name != CURRENT_MODEL for row in table.rows):
+        yield f"Some methods have more splits. The table uses the {repeats} that all have."
+    yield from _thin_groups(table)
+    if compared := [row for row in table.rows if row.versus_hardt]:
+        better = [row.name for row in compared if row.versus_hardt == "better"]
+        worse = sum(row.versus_hardt == "worse" for row in compared)
+        yield (
+            f"Better than post-processing the same model with {POST_PROCESSING}: {listing(better) or 'none'}. "
+            f"Worse: {worse} of {len(compared)}."
+        )
+    if table.view.against and not table.find(table.view.against):
+        yield f"{table.view.against} has no finished results on this leaderboard to compare with."
+    methods: dict[str, list[str]] = {}
+    for row in table.rows:
+        for note in row_notes(table, row):
+            methods.setdefault(note, []).append(row.name)
+    yield from (f"{listing(names)}: {note.rstrip('.')}." for note, names in methods.items())
+
+
+def _thin_groups(table: Leaderboard) -> Iterator[str]:
+    if not (row := next((row for row in table.rows if row.ok and row.name != CURRENT_MODEL), None)):
+        return
+    sample, thin = row.measured().sample, []
+    for group, (negatives, positives) in zip(
+        table.data.groups, sample.effective(sample.counts.sum(axis=-1)), strict=True
+    ):
+        for rate in CRITERIA[table.board.criterion]:
+            if (rows := {"fpr": negatives, "fnr": positives, "parity": negatives + positives}[rate]) < MEASURABLE_ROWS:
+                thin.append(f"{group.name} ({RATE_NAMES[rate]} rests on about {rows:.0f} test rows)")
+    if thin:
+        yield f"Too small for their rates to be measured well: {listing(thin)}."
+
+
+def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
+    repeats = len(row.choices)
+    if reason := row.series.entry.outdated:
+        yield f"outdated, as {reason}"
+    if not row.ok:
+        yield without_folders(f"{row.series.status}: {row.series.problem}")
+    if not row.ok or row.name in REFERENCES:
+        return
+    if row.constant_repeats:
+        yield f"nearly constant in {row.constant_repeats} of {repeats} repeats"
+    if row.repeats_within_budget < repeats:
+        yield (
+            f"budget not met in {repeats - row.repeats_within_budget} of {repeats} repeats, where the closest is shown"
+        )
+    if table.goal.has_budget and row.rank and row.four_fifths == "below":
+        yield "below four fifths in impact ratio" + "; --min-ratio 0.8 budgets that" * (table.goal.min_ratio is None)
+    if row.facts.aim and row.facts.aim != table.board.criterion:
+        yield f"aims at {CRITERION_NAMES[row.facts.aim]}"
+    if not row.facts.trained_for_score:
+        yield f"not trained for {score_name(table)}"
+    if not row.facts.takes_weights and table.data.groups[0].weights:
+        yield "cannot take weights, so it was fitted without them"
+    yield from _other_rate(table, row)
+    if row.levelled_down:
+        yield f"levels down ({', '.join(RATE_NAMES[rate] for rate in row.levelled_down)})"
+    if row.dropped:
+        yield without_folders(f"{counted(len(row.dropped), 'failed candidate')} left out (first: {row.dropped[0]})")
+    if row.name == CURRENT_MODEL:
+        yield "flattered if it was trained on these rows"
+
+
+def _other_rate(table: Leaderboard, row: Row) -> Iterator[str]:
+    favourable, current, own = table.data.favourable, table.find(CURRENT_MODEL), row.figure("favourable_rate").mean
+    if favourable is None:
+        return
+    if rate := table.protocol.fixed_rate:
+        if abs(own - rate) > RATE_TOLERANCE:
+            yield f"off the rate, as {percent(own)} of test rows are {decision(table.data, favourable)}"
+    elif current and abs(own - (theirs := current.figure("favourable_rate").mean)) > ANOTHER_RATE:
+        yield f"not at the current model's rate of {percent(theirs)}, so the two do not compare; see --rate"

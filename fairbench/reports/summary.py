@@ -1,0 +1,93 @@
+"""Methods by data sets, and what that table says."""
+
+import math
+
+from fairbench.reports import findings
+from fairbench.reports.cells import Grid
+from fairbench.reports.wording import counted, difference, joined, number
+from fairbench.results.across import Comparison, Standing
+from fairbench.results.leaderboard import Leaderboard
+from fairbench.results.statistics import Estimate
+
+LEADER, TIED = "*", "~"
+FEWEST_BOARDS = 2
+
+
+def title(comparison: Comparison) -> str:
+    return f"Across {counted(len(comparison.tables), 'data set')}: {findings.setting(comparison.tables[0].board)}"
+
+
+def verdict(comparison: Comparison) -> str:
+    standings, voting = comparison.standings, len(comparison.voting)
+    if not standings:
+        return "No data set has a winner, so there is no overall standing."
+    leader, tied = standings[0].method, sorted(each.method for each in standings if each.tied)
+    where = f"Over the {counted(voting, 'data set')} with a winner"
+    if voting < FEWEST_BOARDS:
+        return f"{leader} comes first on the one data set with a winner, which cannot show how it does on others."
+    if not tied:
+        return f"{where}, {leader} is best, and every rival is shown to be behind."
+    behind = len(standings) - 1 - len(tied)
+    return (
+        f"{where}, {leader} has the best mean, but is not shown to beat {joined(tied)}. Shown to be behind: {behind} "
+        f"of {len(standings) - 1}."
+    )
+
+
+def note(comparison: Comparison) -> str:
+    figure = findings.ranked_name(comparison.tables[0])
+    idle = [table.data.name for table in comparison.tables if table not in comparison.voting]
+    return (
+        f"Each cell is the {figure} ({'lower' if figure == 'objective' else 'higher'} is better), with the longer "
+        "side of its 95% interval. "
+        "Overall: the mean distance behind the first method, with a 95% interval paired over the data sets that "
+        "both ran on." + f" No winner, and so no vote: {joined(idle)}." * bool(idle)
+    )
+
+
+def entry(table: Leaderboard, method: str) -> tuple[Estimate, str]:
+    """A method's ranked figure on a board, and its mark."""
+    if not (row := table.find(method)):
+        return Estimate(), ""
+    mark = LEADER if row is table.winner else TIED if table.winner and table.is_tied(row) else ""
+    return row.figure(table.ranked_figure), mark
+
+
+def margin(figure: Estimate) -> float:
+    return max(figure.high - figure.mean, figure.mean - figure.low)
+
+
+def cell(figure: Estimate) -> str:
+    return (
+        ""
+        if math.isnan(figure.mean)
+        else number(figure.mean) + ("" if math.isnan(figure.low) else f"±{number(margin(figure))}")
+    )
+
+
+def overall(comparison: Comparison, method: str) -> tuple[str, str]:
+    """The text and the mark."""
+    standing: Standing | None = next((each for each in comparison.standings if each.method == method), None)
+    if standing is None:
+        return "", ""
+    if standing is comparison.standings[0]:
+        return "first", LEADER
+    partly = f" on {standing.boards}" * (standing.boards < len(comparison.voting))
+    return difference(standing.behind) + partly, TIED * standing.tied
+
+
+def grid(comparison: Comparison) -> Grid:
+    lines = []
+    for method in comparison.methods:
+        entries = (entry(table, method) for table in comparison.tables)
+        lines.append([method, *(cell(figure) + mark for figure, mark in entries), "".join(overall(comparison, method))])
+    header = ["method", *(table.data.name for table in comparison.tables), "overall"]
+    return Grid(
+        title(comparison), header, lines, f"{LEADER}: the leader. {TIED}: cannot be told from it. {note(comparison)}"
+    )
+
+
+def standings_grid(comparison: Comparison) -> Grid:
+    whole = grid(comparison)
+    lines = [[line[0], line[-1]] for line in whole.lines if line[-1]]
+    return Grid(whole.title, ["method", f"mean {findings.ranked_name(comparison.tables[0])} behind the first"], lines)

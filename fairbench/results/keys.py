@@ -1,0 +1,30 @@
+"""Naming a cell by what decides its figures, and by nothing else."""
+
+import hashlib
+import json
+from typing import Any
+
+from fairbench.protocol.outcome import storable
+from fairbench.results.records import DataRecord, Entry, MethodOptions
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:24]
+
+
+def declared_code(plugin: str, revision: int, options: MethodOptions | None = None) -> str:
+    return digest([plugin, revision, changes(options or MethodOptions())])
+
+
+def changes(options: MethodOptions) -> Any:
+    return storable(options.model_dump(exclude_defaults=True, exclude={"use"}))
+
+
+def cell_key(record: DataRecord, entry: Entry, repeat: int, split: str) -> str:
+    """A method that ignores the base model, or aims at another criterion, shares its cells between boards."""
+    protocol, facts = record.protocol, entry.facts
+    criterion = (protocol.nuisance_by == "log_loss" and facts.aim) or entry.criterion
+    hidden = record.summary.copies if entry.blind else None
+    return digest(
+        [record.identity, protocol.departures(), hidden, criterion, facts.code, facts.model_code, repeat, split]
+    )

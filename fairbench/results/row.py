@@ -1,0 +1,280 @@
+"""A method's line on a leaderboard: the strengths chosen for a goal, and their figures on test rows."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
+
+import numpy as np
+
+from fairbench import metrics
+from fairbench.method import CRITERIA
+from fairbench.protocol.designs import FOLDS
+from fairbench.protocol.outcome import Candidate, Outcome, Quality
+from fairbench.protocol.selection import Choice, Goal, Selector
+from fairbench.results.boards import Board, Series
+from fairbench.results.records import CURRENT_MODEL, REFERENCES
+from fairbench.results.resampling import Pooled, Sample, Separate, Tally
+from fairbench.results.statistics import Estimate
+
+FIGURES = ("accuracy", "balanced_accuracy", "fpr_gap", "fnr_gap", "parity_gap", "objective", "disparate_impact")
+FOUR_FIFTHS = 0.8
+
+
+class Measured:
+    """The figures of one choice of strengths. Many goals make the same choice, and share these."""
+
+    def __init__(self, series: Series, indices: tuple[int, ...], part: str) -> None:
+        record, self._criterion = series.record, series.entry.criterion
+        self._data, self._protocol = record.summary, record.protocol
+        pairs = zip(series.outcomes, indices, strict=False)
+        tally = Tally.of(
+            [(getattr(outcome, part), getattr(outcome.candidates[index], part)) for outcome, index in pairs]
+        )
+        design = "cross-fit" if part == "unshifted" else self._protocol.design
+        self.sample: Sample
+        if design == "holdout":
+            self.sample = Sample(tally, self._data, self._protocol.test_size)
+        elif design == "cross-fit":
+            self.sample = Pooled(tally, self._data)
+        else:
+            self.sample = Separate(tally, self._data, self._overlap(tally))
+        self._values: dict[str, np.ndarray] = {}
+        self._estimates: dict[tuple[str, float], Estimate] = {}
+
+    def _overlap(self, tally: Tally) -> float:
+        if not self._protocol.train_rows:
+            return 1 / (FOLDS - 1)
+        pool = self._data.rows * (1 - tally.totals[0].sum() / sum(sum(group.by_label) for group in self._data.groups))
+        return 0 if len(tally.totals) * self._protocol.train_rows <= pool + 1 else self._protocol.train_rows / pool
+
+    def _figure(self, name: str, counts: np.ndarray) -> np.ndarray:
+        favourable = self._data.favourable
+        if name in ("accuracy", "balanced_accuracy"):
+            return metrics.score(counts, name)
+        if favourable is None:
+            return np.full(counts.shape[:-3], np.nan)
+        if name == "favourable_rate":
+            return metrics.favourable_rates(counts.sum(axis=-3), favourable)
+        return metrics.disparate_impact(counts, favourable, self._data.reference if name == "ratio" else None)
+
+    def values(self, name: str, gap_weight: float = 1.0) -> np.ndarray:
+        """In each split of a holdout, or else in each draw."""
+        if name == "objective":
+            return 1 - self.values(self._protocol.score) + gap_weight * self.values("gaps")
+        if name == "gaps":
+            return np.sum([self.values(f"{rate}_gap") for rate in CRITERIA[self._criterion]], axis=0)
+        if name not in self._values:
+            is_gap = name.endswith("_gap")
+            self._values[name] = (
+                self.sample.gap(name[:-4]) if is_gap else self.sample.values(partial(self._figure, name))
+            )
+        return self._values[name]
+
+    def estimate(self, name: str, gap_weight: float = 1.0) -> Estimate:
+        key = name, gap_weight if name == "objective" else 1
+        if key not in self._estimates:
+            rates = len(CRITERIA[self._criterion])
+            most = {"objective": 1 + gap_weight * rates, "gaps": rates}.get(name, 1)
+            self._estimates[key] = self._estimate(name, gap_weight).within(0, most)
+        return self._estimates[key]
+
+    def _estimate(self, name: str, gap_weight: float) -> Estimate:
+        found = self.sample.inference.estimate(self.values(name, gap_weight))
+        if np.isnan(found.low) or name in ("objective", "gaps"):
+            return found
+        if name.endswith("_gap"):
+            least = self.sample.least_gap(name[:-4])
+            return found if least is None else replace(found, low=min(least, found.low))
+        if self._protocol.design == "holdout":
+            return found
+        seen, high = float(self.sample.observed(partial(self._figure, name))), found.high
+        if name in ("disparate_impact", "ratio") and (least := self.sample.least_gap("parity")) is not None:
+            assert self._data.favourable is not None
+            high = max(high, 1 - least / metrics.favourable_rates(self.sample.counts, self._data.favourable).max())
+        return Estimate(seen, found.sd, min(found.low, seen), max(high, seen))
+
+
+_measured = lru_cache(maxsize=256)(Measured)
+
+
+@dataclass(eq=False)
+class Row:
+    series: Series
+    board: Board
+    goal: Goal
+    rank: int | None = None
+    p_leader: float | None = None
+    behind_at_most: float | None = None  # the leader, for a method that cannot be told from it
+    versus_hardt: str | None = None  # "better", "worse" or "not distinguished"
+    p_hardt: float | None = None
+    levelled_down: list[str] = field(default_factory=list)
+    differences: dict[str, Estimate] = field(default_factory=dict)  # from the method that the view names
+
+    def __post_init__(self) -> None:
+        self.name, self.facts = self.series.name, self.series.entry.facts
+        self.protocol, self.data = self.series.record.protocol, self.series.record.summary
+        self.ok = self.series.status == "ok"
+        on_all_rows = self.name == CURRENT_MODEL and self.protocol.design == "cross-fit"
+        self.outcomes: list[Outcome] = self.series.outcomes[: None if on_all_rows else self.board.repeats]
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        selector = Selector(self.board.criterion, self.protocol, self.goal, self.data.favourable, self.data.reference)
+        current = next((each for each in self.board.series if each.name == CURRENT_MODEL and not each.problem), None)
+        return [
+            selector.choose(counts, current.selection_counts[repeat][0] if current else None)
+            for repeat, counts in enumerate(self.series.selection_counts[: len(self.outcomes)] if self.ok else ())
+        ]
+
+    @property
+    def chosen(self) -> list[Candidate]:
+        return [outcome.candidates[choice.index] for outcome, choice in zip(self.outcomes, self.choices, strict=False)]
+
+    def measured(self, part: str = "test") -> Measured:
+        return _measured(self.series, tuple(choice.index for choice in self.choices), part)
+
+    def values(self, figure: str) -> np.ndarray:
+        return self.measured().values(figure, self.goal.gap_weight)
+
+    def figure(self, name: str, part: str = "test") -> Estimate:
+        return self.measured(part).estimate(name, self.goal.gap_weight) if self.ok else Estimate()
+
+    @property
+    def figures(self) -> dict[str, Estimate]:
+        return {name: self.figure(name) for name in FIGURES}
+
+    @property
+    def ranked_figure(self) -> str:
+        return (
+            "ratio" if self.goal.max_loss is not None else self.protocol.score if self.goal.has_budget else "objective"
+        )
+
+    @cached_property
+    def losses(self) -> np.ndarray:
+        """What the ranking minimises."""
+        return self.values("objective") if self.ranked_figure == "objective" else 1 - self.values(self.ranked_figure)
+
+    @property
+    def strengths(self) -> list[float | None]:
+        return [candidate.strength for candidate in self.chosen]
+
+    @property
+    def strength(self) -> float | None:
+        """The median of the chosen strengths, which is always one of them."""
+        chosen = sorted(strength for strength in self.strengths if strength is not None)
+        return chosen[(len(chosen) - 1) // 2] if chosen else None
+
+    @property
+    def candidates(self) -> int:
+        return max((len(outcome.candidates) for outcome in self.outcomes), default=0)
+
+    @property
+    def seconds(self) -> float:
+        return float(np.mean([outcome.seconds for outcome in self.outcomes])) if self.ok else np.nan
+
+    @property
+    def dropped(self) -> list[str]:
+        return [reason for outcome in self.outcomes for reason in outcome.dropped]
+
+    @property
+    def randomised(self) -> bool:
+        return any(outcome.randomised for outcome in self.outcomes)
+
+    @property
+    def outdated(self) -> str | None:
+        return self.series.entry.outdated or self.series.record.outdated
+
+    @property
+    def constant_repeats(self) -> int:
+        return sum(choice.nearly_constant for choice in self.choices)
+
+    @property
+    def repeats_within_budget(self) -> int:
+        return sum(choice.within_budget for choice in self.choices)
+
+    @property
+    def unranked_because(self) -> str | None:
+        if not self.ok:
+            return self.series.status
+        if self.name in REFERENCES:
+            return "reference"
+        if self.constant_repeats and not self.protocol.allow_constant:
+            return "nearly constant"
+        # One split's validation rows are too noisy to rule a method out.
+        if 2 * self.repeats_within_budget <= len(self.choices) and np.mean([each.excess for each in self.choices]) > 0:
+            return "budget not met"
+        return "gap undefined" if np.isnan(self.losses).any() else None
+
+    @property
+    def on_test_rows(self) -> str | None:
+        """How the test figures stand to the budget: "within", "over" or "not settled"."""
+        if not (self.ok and self.goal.has_budget):
+            return None
+        ends = []
+        if self.goal.max_gap is not None:
+            gaps = (self.figure(f"{rate}_gap") for rate in CRITERIA[self.board.criterion])
+            ends += [(gap.low - self.goal.max_gap, gap.high - self.goal.max_gap) for gap in gaps]
+        if self.goal.min_ratio is not None:
+            ratio = self.figure("ratio")
+            ends.append((self.goal.min_ratio - ratio.high, self.goal.min_ratio - ratio.low))
+        least, most = np.max(ends, axis=0)
+        return "over" if least > 0 else "within" if most <= 0 else "not settled"
+
+    def _qualities(self) -> list[Quality]:
+        pairs = list(zip(self.outcomes, self.chosen, strict=False))
+        found = [outcome.qualities[each.quality] for outcome, each in pairs if each.quality is not None]
+        return found if len(found) == len(pairs) else []
+
+    def quality(self, name: str) -> float:
+        """The AUC or the Brier score, averaged over the splits."""
+        values = [value for each in self._qualities() if (value := getattr(each, name)) is not None]
+        return float(np.mean(values)) if values else np.nan
+
+    def by_group(self) -> dict[str, np.ndarray]:
+        """What was observed for each group on the test rows."""
+        sample, favourable = self.measured().sample, self.data.favourable
+        rates = {"selection_rate": "parity", "fpr": "fpr", "fnr": "fnr", "precision": "precision"}
+        found = {"size": metrics.denominator(sample.counts, "parity")}
+        found |= {name: sample.observed(partial(metrics.group_rates, rate=rate)) for name, rate in rates.items()}
+        undefined = np.full(len(self.data.groups), np.nan)
+        found["favourable_rate"] = undefined if favourable is None else np.abs(1 - favourable - found["selection_rate"])
+        found["base_rate"] = metrics.ratio(sample.counts[:, 1].sum(axis=-1), found["size"])
+        excess = [each.excess for each in self._qualities() if each.excess]
+        bands = (
+            np.sum(excess, axis=0) / sample.tally.by_split.sum(axis=(0, 2, 3))[:, None]
+            if excess
+            else undefined[:, None]
+        )
+        return found | {
+            "mean_probability": found["base_rate"] + bands.sum(axis=1),
+            "calibration_error": np.abs(bands).sum(axis=1),
+        }
+
+    @cached_property
+    def reference(self) -> int | None:
+        """The group that the others' favourable rates are compared with."""
+        if self.data.favourable is None or self.data.reference is not None:
+            return self.data.reference
+        return int(np.argmax(np.nan_to_num(self.by_group()["favourable_rate"])))
+
+    @cached_property
+    def ratios(self) -> list[Estimate]:
+        """Each group's favourable rate over the reference group's. The means follow from the observed rates."""
+        favourable, sample = self.data.favourable, self.measured().sample
+        if favourable is None:
+            return [Estimate()] * len(self.data.groups)
+        rates = self.by_group()["favourable_rate"]
+        values = sample.values(partial(metrics.impact_ratios, favourable=favourable, reference=self.reference))
+        pairs = zip(metrics.ratio(rates, rates[self.reference]).tolist(), values.T, strict=True)
+        return [replace(sample.inference.estimate(own), mean=seen).within(0, np.inf) for seen, own in pairs]
+
+    @property
+    def four_fifths(self) -> str | None:
+        """Where the lowest group stands."""
+        marks = [four_fifths(ratio) for ratio in self.ratios] if self.ok else [None]
+        return next(mark for mark in ("below", None, "not settled", "above") if mark in marks)
+
+
+def four_fifths(ratio: Estimate) -> str | None:
+    if np.isnan(ratio.mean):
+        return None
+    return "below" if ratio.high < FOUR_FIFTHS else "above" if ratio.low >= FOUR_FIFTHS else "not settled"

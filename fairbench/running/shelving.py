@@ -1,0 +1,113 @@
+"""Adding a run to a folder's manifest, so that no finished result leaves the list."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+
+from fairbench.errors import InputError
+from fairbench.results.records import DataRecord, Entry, Manifest
+from fairbench.running.plan import Plan
+from fairbench.running.recipe import Recipe
+
+SAW_A_COPY = "it had a feature that copies the group"
+
+
+def shelve(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
+    """Changes both manifests, and yields what the user should know."""
+    planned = plan.manifest
+    for name in list(planned.datasets):
+        yield from _make_room(planned, stored, name, where)
+    earlier = {(entry.board, entry.method): entry for entry in stored.entries}
+    for entry in planned.entries:
+        before = earlier.get((entry.board, entry.method))
+        if before and before.cells and entry.error:
+            continue  # a plugin that no longer loads has not lost its results
+        more_splits = before and entry.cells and before.cells[: len(entry.cells)] == entry.cells
+        cells = before.cells if before and more_splits else entry.cells
+        earlier[entry.board, entry.method] = entry.model_copy(update={"cells": cells})
+    rerun = {(entry.board, entry.method) for entry in planned.entries}
+    changed = []
+    for key, entry in earlier.items():
+        if key not in rerun and (reason := _why_outdated(entry, plan, stored)) != entry.outdated:
+            entry.outdated = reason
+            changed += [f"{entry.method} on {entry.dataset}"] * bool(reason)
+    stored.datasets |= planned.datasets
+    stored.entries = list(earlier.values())
+    if changed:
+        yield f"Marked as outdated until they are run again: {', '.join(dict.fromkeys(changed))}"
+
+
+def _make_room(planned: Manifest, stored: Manifest, name: str, where: object) -> Iterator[str]:
+    record = planned.datasets[name]
+    kin = {key: each for key, each in stored.datasets.items() if name in (key, each.asked)}
+
+    def is_free(candidate: str) -> bool:
+        return candidate not in stored.datasets and candidate not in planned.datasets
+
+    for each in kin.values():
+        if differences := each.protocol.differences(record.protocol, ignoring=("rate",)):
+            raise InputError(
+                f"{where} holds a run on {name} with other settings ({differences}). Choose another --out."
+            )
+    home = next((key for key, each in kin.items() if each.identity == record.identity), None)
+    same_source = (key for key, each in kin.items() if _same_request(each, record) and not each.outdated)
+    if (replaced := next(same_source, None)) and replaced != home:
+        old = stored.datasets[replaced]
+        cause = "the data have changed" if old.revision == record.revision else "the protocol has a new revision"
+        old.outdated = f"{cause} since this run"
+        _rename(stored, replaced, aside := _first_free(f"{replaced}-earlier", is_free))
+        yield f"{cause.capitalize()}. The earlier results stay listed as {aside}, marked as outdated."
+        if home:
+            _rename(stored, home, replaced)
+        home = replaced
+    elif kin and not home:
+        home = _first_free(_telling_name(name, record, next(iter(kin.values()))), is_free)
+        yield f"The folder holds other results named {name}, so these are named {home}."
+    if home and home != name:
+        _rename(planned, name, home)
+
+
+def _same_request(old: DataRecord, new: DataRecord) -> bool:
+    return old.source == new.source and (
+        old.protocol.rate == new.protocol.rate or old.summary.fingerprint != new.summary.fingerprint
+    )
+
+
+def _telling_name(name: str, new: DataRecord, old: DataRecord) -> str:
+    if new.summary.protected != old.summary.protected:
+        return "-".join([name, "by", *new.summary.protected])
+    if new.summary.fingerprint == old.summary.fingerprint and new.protocol.rate != old.protocol.rate:
+        return f"{name}-rate-{new.protocol.rate or 'free'}"
+    return name
+
+
+def _first_free(name: str, is_free: Callable[[str], bool]) -> str:
+    return next(filter(is_free, (name if number == 1 else f"{name}-{number}" for number in count(1))))
+
+
+def _rename(manifest: Manifest, old: str, new: str) -> None:
+    manifest.datasets = {new if name == old else name: record for name, record in manifest.datasets.items()}
+    manifest.datasets[new].summary.name = new
+    for entry in manifest.entries:
+        if entry.dataset == old:
+            entry.dataset = new
+
+
+def _why_outdated(entry: Entry, plan: Plan, stored: Manifest) -> str | None:
+    facts, now = entry.facts, plan.manifest.datasets.get(entry.dataset)
+    if not entry.cells:
+        return None
+    copies_differ = now and now.summary.copies != stored.datasets[entry.dataset].summary.copies
+    if entry.blind and (copies_differ or entry.outdated == SAW_A_COPY):
+        return SAW_A_COPY
+    if facts.plugin in plan.installed("methods"):
+        profile = plan.profile(Recipe(facts.plugin, options=entry.options), "logistic")
+        code = facts.code if isinstance(profile, str) else profile.code
+    else:
+        code = next((each.facts.code for each in plan.manifest.entries if each.method == entry.method), facts.code)
+    if code != facts.code and (facts.plugin or now):
+        return "the method has changed since this run"
+    if facts.model_code and facts.base_model in plan.installed("models"):
+        model = plan.model_profile(facts.base_model)
+        if not isinstance(model, str) and model.code != facts.model_code:
+            return "its base model has changed since this run"
+    return None

@@ -1,0 +1,1 @@
+"""Saved models: their file, and scoring new rows with them."""

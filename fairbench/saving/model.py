@@ -1,0 +1,125 @@
+"""A chosen entry, refitted on all rows and saved with its encoding, to score new files."""
+
+import io
+import json
+import warnings
+import zipfile
+import zlib
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairbench.data.card import Layout
+from fairbench.data.files.table import Table, from_frame
+from fairbench.errors import InputError, describe, listing
+from fairbench.protocol.fitting import Fitted
+from fairbench.saving import codec, format1
+from fairbench.saving.description import FORMAT, Description
+from fairbench.saving.scoring import Draws, score_table
+from fairbench.text import printable
+from fairbench.writing import require_free, write_atomically
+
+DESCRIPTION, ESTIMATOR, FOREIGN = "model.json", "estimator.json", "foreign.pickle"
+MAX_BYTES = 2**30
+DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError)
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    description: Description
+    estimator: Any
+
+    def parts(self) -> dict[str, bytes]:
+        """The members of its file."""
+        packer = codec.Packer()
+        parts = {
+            DESCRIPTION: self.description.model_copy(update={"format": FORMAT}).model_dump_json(indent=1).encode(),
+            ESTIMATOR: json.dumps(packer.pack(self.estimator)).encode(),
+        }
+        for name, array in packer.arrays.items():
+            np.save(stream := io.BytesIO(), array, allow_pickle=False)
+            parts[f"arrays/{name}.npy"] = stream.getvalue()
+        return parts | ({FOREIGN: codec.pickle_by_value(packer.foreign)} if packer.foreign else {})
+
+    @property
+    def needs_trust(self) -> bool:
+        (packer := codec.Packer()).pack(self.estimator)
+        return bool(packer.foreign)
+
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """An earlier saved model is replaced. Any other file is replaced only with `force`."""
+        require_free(Path(path), force or _is_model(Path(path)))
+        with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, part in self.parts().items():
+                archive.writestr(name, part)
+        write_atomically(Path(path), content.getvalue())
+
+    def predict(self, frame: pd.DataFrame, *, seed: int | None = None, id: str | None = None) -> pd.DataFrame:
+        """The columns that the command `predict` adds, on the frame's index."""
+        decisions, notes = self.score_table(from_frame(frame), Layout(), Draws(seed, id))
+        for note in notes:
+            warnings.warn(printable(note), stacklevel=2)
+        return decisions.set_axis(frame.index)
+
+    def score_table(self, table: Table, layout: Layout, draws: Draws) -> tuple[pd.DataFrame, list[str]]:
+        about = self.description
+        return score_table(
+            about, Fitted(self.estimator, about.needs_group, about.accepts_sparse, about.cutoff), table, layout, draws
+        )
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return DESCRIPTION in archive.namelist() and bool({ESTIMATOR, "estimator.pickle"} & {*archive.namelist()})
+    except DAMAGE:
+        return False
+
+
+def load_model(path: str | PathLike[str], *, trust: bool = False) -> SavedModel:
+    """A model of built-in parts runs no code from the file. One with a foreign estimator does, and needs `trust`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise ValueError(f"it has more than {MAX_BYTES:,} bytes once unpacked")
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        stored = json.loads(parts[DESCRIPTION])
+        version = stored["format"]
+        about = (
+            None
+            if version > FORMAT
+            else Description.model_validate(format1.upgrade_description(stored) if version == 1 else stored)
+        )
+    except DAMAGE as error:
+        raise InputError(f"Cannot open {path} as a saved model: {error}") from None
+    if about is None:
+        raise InputError(f"{path} has format version {version}, and this fairbench reads up to {FORMAT}.")
+    try:
+        return SavedModel(
+            about, format1.load_estimator(parts["estimator.pickle"], trust) if version == 1 else unpack(parts, trust)
+        )
+    except format1.NeedsTrust:
+        raise InputError(
+            f"{path} holds an estimator that is not fairbench's own, and loading that runs its maker's code. "
+            "If you trust them, pass --trust (from Python, trust=True)."
+        ) from None
+    except Exception as error:
+        made_with = listing(f"{name} {number}" for name, number in about.versions.items())
+        raise InputError(
+            f"Cannot load the estimator in {path} ({describe(error)}). It needs {about.method}, with {made_with}."
+        ) from None
+
+
+def unpack(parts: dict[str, bytes], trust: bool) -> Any:
+    if FOREIGN in parts and not trust:
+        raise format1.NeedsTrust
+    foreign = codec.SourceUnpickler(io.BytesIO(parts[FOREIGN])).load() if FOREIGN in parts else []
+    return codec.unpack(
+        json.loads(parts[ESTIMATOR]),
+        lambda name: np.load(io.BytesIO(parts[f"arrays/{name}.npy"]), allow_pickle=False),
+        foreign,
+    )

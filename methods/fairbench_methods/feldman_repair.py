@@ -1,0 +1,81 @@
+"""Repairing numeric features (Feldman, Friedler, Moeller, Scheidegger and Venkatasubramanian 2015)."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fairbench import PreProcessor, Training
+from fairbench.kinds.matrices import dense, remembered
+
+KNOTS = 512  # a saved model keeps at most this many values of a column for each group
+
+
+def repair_tables(values: np.ndarray, training: Training) -> list[np.ndarray]:
+    """For each group, some of its values above the median over groups of the values of the same rank."""
+    distributions = []
+    for group in range(training.n_groups):
+        members = training.groups == group
+        levels, places = np.unique(values[members], return_inverse=True)
+        shares = np.bincount(places, training.weights[members]) / training.weights[members].sum()
+        distributions.append((levels, shares.cumsum(), shares.cumsum() - shares / 2))
+    tables = []
+    for levels, _, ranks in distributions:
+        kept = np.arange(len(levels))
+        if len(levels) > KNOTS:
+            kept = np.unique(np.minimum(np.searchsorted(ranks, np.linspace(0, 1, KNOTS)), len(levels) - 1))
+        quantiles = [
+            own[np.minimum(np.searchsorted(upto, ranks[kept] - 1e-12), len(own) - 1)] for own, upto, _ in distributions
+        ]
+        tables.append(np.array([levels[kept], np.median(quantiles, axis=0)]))
+    return tables
+
+
+class FeldmanRepair(PreProcessor):
+    """Moves each numeric feature `strength` of the way to a distribution that all groups share, keeping ranks."""
+
+    strength: float = 1.0
+
+    needs_group = True
+
+    def prepare(self, training: Training) -> dict[str, Any]:
+        numbers = [column for column in training.columns.numbers if column not in training.group_columns]
+        self.repaired_, self.hidden_ = numbers, training.group_columns  # the model would use those to undo the repair
+        self.tables_ = remembered(
+            training.X,
+            "repair tables",
+            lambda: [repair_tables(values, training) for values in dense(training.X[:, numbers]).T],
+        )
+        return {}
+
+    def transform(self, X: Any, groups: np.ndarray) -> Any:
+        before = dense(X[:, self.repaired_])
+        after, members = (
+            np.empty_like(before),
+            [np.flatnonzero(groups == group) for group in range(groups.max(initial=0) + 1)],
+        )
+        for place, tables in enumerate(self.tables_):
+            for rows, (values, targets) in zip(members, tables, strict=False):
+                after[rows, place] = np.interp(before[rows, place], values, targets)
+        identity = sparse.eye_array(X.shape[1], format="csr")
+        kept = sparse.diags_array(~np.isin(np.arange(X.shape[1]), self.hidden_), dtype=float)
+        change = self.strength * (after - before)
+        return X @ kept + (sparse.csr_array(change) if sparse.issparse(X) else change) @ identity[self.repaired_]
+
+
+METHOD = FeldmanRepair().as_method(
+    strengths=tuple(tenths / 10 for tenths in range(11)),
+    criteria=("demographic_parity",),
+    cost=6.0,
+    revision=1,
+    summary="Gives each numeric feature the same distribution in every group, keeping the order within a group.",
+    citation="Feldman, Friedler, Moeller, Scheidegger and Venkatasubramanian 2015",
+    bibtex="""@inproceedings{feldman2015certifying,
+  author = {Feldman, Michael and Friedler, Sorelle A. and Moeller, John and Scheidegger, Carlos and
+            Venkatasubramanian, Suresh},
+  title = {Certifying and Removing Disparate Impact},
+  booktitle = {Proceedings of the 21st ACM SIGKDD International Conference on Knowledge Discovery and Data Mining},
+  pages = {259--268},
+  year = {2015}
+}""",
+)

@@ -1,0 +1,94 @@
+"""Boosting and random forests, both by LightGBM."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logit
+
+from fairbench import FitError, Model
+from fairbench_methods.models.classifier import Classifier
+
+try:
+    import lightgbm
+except (ImportError, OSError) as error:
+    raise FitError(
+        f"LightGBM cannot be loaded ({type(error).__name__}). It needs OpenMP: on macOS run `brew install libomp`, "
+        "on Debian or Ubuntu `apt install libgomp1`. Runs with --model logistic or mlp do without it"
+    ) from error
+
+TREES = 100
+REPEATABLE = {"num_threads": 1, "deterministic": True, "force_row_wise": True, "verbosity": -1}
+
+
+class Trees(Classifier):
+    """Keeps its trees in LightGBM's text format, which later versions read."""
+
+    def params(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: np.ndarray, sample_weight: Any = None, categorical_feature: Sequence[int] = ()) -> Self:
+        rows = lightgbm.Dataset(X, y, weight=sample_weight, categorical_feature=list(categorical_feature))
+        return self.keep(lightgbm.train(self.params(), rows, TREES, keep_training_booster=True))
+
+    def keep(self, booster: Any) -> Self:
+        self.__dict__.pop("_booster", None)
+        self.text_ = booster.model_to_string()
+        return self
+
+    @cached_property
+    def _booster(self) -> Any:
+        return lightgbm.Booster(model_str=self.text_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_booster"}
+
+
+class Boosting(Trees):
+    """Without early stopping, which would hold rows back from large fits only."""
+
+    def __init__(self, l2: float = 1.0, num_leaves: int = 31, random_state: int | None = None) -> None:
+        self.l2 = l2
+        self.num_leaves = num_leaves
+        self.random_state = random_state
+
+    def params(self) -> dict[str, Any]:
+        own = {"lambda_l2": self.l2, "num_leaves": self.num_leaves, "seed": (self.random_state or 0) % 2**31}
+        return {"objective": "binary", **own, **REPEATABLE}
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self._booster.predict(X, raw_score=True, num_threads=1)
+
+
+class Forest(Trees):
+    """Regression trees on the label, so that a leaf holds its share of positives."""
+
+    def __init__(self, min_leaf: int = 5, random_state: int | None = None) -> None:
+        self.min_leaf = min_leaf
+        self.random_state = random_state
+
+    def params(self) -> dict[str, Any]:
+        bagging = {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.632, "feature_fraction_bynode": 0.4}
+        own = {"min_data_in_leaf": self.min_leaf, "num_leaves": 255, "seed": (self.random_state or 0) % 2**31}
+        return {"objective": "regression", "feature_pre_filter": False, **bagging, **own, **REPEATABLE}
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return logit(np.clip(self._booster.predict(X, num_threads=1), 1e-4, 1 - 1e-4))
+
+
+BOOSTING = Model(
+    build=Boosting,
+    grid={"l2": (10.0, 1000.0)},  # it shrinks the leaves; the large value is for a few hundred rows
+    encoding="codes",
+    revision=2,
+    summary="Gradient boosting with 100 trees (LightGBM).",
+)
+FOREST = Model(
+    build=Forest,
+    grid={"min_leaf": (5, 25)},
+    encoding="codes",
+    cost=25.0,
+    revision=1,
+    summary="A random forest of 100 trees (LightGBM).",
+)

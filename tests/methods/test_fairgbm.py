@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from fairbench.kinds.estimator import resolve
+from fairbench_methods.fairgbm import FairGBM
+from helpers import blind, rates_by_group
+from peers import fairgbm_margins
+
+
+@pytest.mark.parametrize("step", [0.0, 0.01, 0.1])
+def test_decides_as_the_authors_library(step):
+    (X, y, groups), new = blind(6000), blind(6000, seed=1)[0]
+    ours = FairGBM(step, model=resolve("boosting", 0).having(l2=0, num_leaves=15)).fit(X, y, sensitive_features=groups)
+    assert (ours.predict(new) == (fairgbm_margins(X, y, groups, step, num_leaves=15)(new) > 0)).mean() > 0.985
+
+
+@pytest.mark.parametrize(("criterion", "rate"), [("demographic_parity", "parity"), ("fpr", "fpr"), ("fnr", "fnr")])
+def test_gaps_close_with_three_groups(criterion, rate):
+    (X, y, groups), (new_X, new_y, new_groups) = blind(8000, 3), blind(30_000, 3, seed=1)
+    fits = [FairGBM(step, criterion=criterion, l2=100).fit(X, y, sensitive_features=groups) for step in (0, 0.03)]
+    plain, pressed = (np.ptp(rates_by_group(fit.predict(new_X), new_y, new_groups, rate)) for fit in fits)
+    assert pressed < plain / 2
