@@ -7,7 +7,7 @@ from typing import Any
 
 from fairbench.errors import InputError
 from fairbench.method import SCORES, Method, Setting
-from fairbench.model import Model
+from fairbench.model import Model, seeded
 
 OUTPUTS = ("predict", "predict_proba", "decision_function", "decision_probability")
 
@@ -87,10 +87,7 @@ def _last_step(estimator: Any) -> Any:
 
 
 def _build_plain(template: Any, setting: Setting) -> "Foreign":
-    estimator = fresh(template, **setting.params)
-    for part in (estimator, _last_step(estimator)):
-        if getattr(part, "random_state", 0) is None:
-            part.random_state = setting.seed
+    estimator = seeded(fresh(template, **setting.params), setting.seed)
     return Foreign(estimator, balanced=setting.score == "balanced_accuracy")
 
 

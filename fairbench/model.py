@@ -12,6 +12,15 @@ def combinations(grid: Grid) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
+def seeded(estimator: Any, seed: int | None) -> Any:
+    """Set every `random_state` that is None, also inside a Pipeline or an ensemble."""
+    nested = estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ()
+    for part in (estimator, *nested):
+        if not isinstance(part, type) and getattr(part, "random_state", 0) is None:
+            part.random_state = seed
+    return estimator
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
     """A recipe for scikit-learn classifiers. Each field is described in docs/writing-a-method.md."""
@@ -36,10 +45,7 @@ class Base:
 
     def build(self) -> Any:
         """An unfitted classifier."""
-        classifier = self.model.build(**self.params)
-        if getattr(classifier, "random_state", 0) is None:
-            classifier.random_state = self.seed
-        return classifier
+        return seeded(self.model.build(**self.params), self.seed)
 
     def having(self, **params: Any) -> "Base":
         return replace(self, params={**self.params, **params})

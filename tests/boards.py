@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from fairbench.data.dataset import GroupSummary
 from fairbench.data.loader import load
 from fairbench.data.source import Source
-from fairbench.protocol.outcome import Candidate, Outcome
+from fairbench.protocol.outcome import Candidate, Outcome, Tested
 from fairbench.protocol.settings import Protocol
-from fairbench.results.boards import Board, Series
+from fairbench.results.boards import Board, Series, into_boards
 from fairbench.results.records import DataRecord, Entry, MethodFacts
 from helpers import LOANS, loans
 
@@ -16,38 +17,52 @@ def counts(rates):
     return [[[1000 * (1 - fpr), 1000 * fpr], [1000 * fnr, 1000 * (1 - fnr)]] for fpr, fnr in rates]
 
 
-def board(methods, repeats=10, noise=0.003, favourable="default", name="loans", model="logistic", tests=None):
-    """`methods` gives each name's candidates. Their test rates are those of `tests`, or else the same with noise."""
+def decided(rates):
+    return np.array(counts(rates))[..., 1].ravel().tolist()
+
+
+def board(
+    methods, repeats=10, noise=0.003, favourable="default", name="loans", model="logistic", tests=None, blind=False
+):
+    """A holdout. `methods` gives each name's candidates, tested at the rates of `tests` or their own, with noise."""
     source = Source(options={"name": name, "favourable": favourable, **LOANS})
-    record = DataRecord(
-        summary=load(source.card(), loans(200)).summary, protocol=Protocol(repeats=repeats), source=source
-    )
-    rng = np.random.default_rng(0)
-    series = []
+    summary = load(source.card(), loans(200)).summary
+    summary.groups = [GroupSummary(name=group.name, rows=6000, positives=3000) for group in summary.groups]
+    record = DataRecord(summary=summary, protocol=Protocol(repeats=repeats, test_size=0.3), source=source)
+    rng, series = np.random.default_rng(sum(name.encode())), []
     for method, candidates in {"constant": [[(0, 1), (0, 1)]], **methods}.items():
-        on_test = (tests or {}).get(method, candidates)
-        outcomes = [
-            Outcome(
+        pairs = list(zip(candidates, (tests or {}).get(method, candidates), strict=True))
+        cells = {
+            f"{repeat:x}": Outcome(
+                test=Tested(totals=[1000] * 4),
                 candidates=[
                     Candidate(
                         strength=place,
                         validation=counts(rates),
-                        test=counts(test + (method != "constant") * rng.normal(0, noise, (2, 2))),
+                        test=decided(test + (method != "constant") * rng.normal(0, noise, (2, 2))),
                     )
-                    for place, (rates, test) in enumerate(zip(candidates, on_test, strict=True))
-                ]
+                    for place, (rates, test) in enumerate(pairs)
+                ],
             )
-            for _ in range(repeats)
-        ]
-        facts = MethodFacts(base_model=None if method == "constant" else "logistic" if "linear" in method else model)
-        series.append(
-            Series(
-                Entry(dataset=name, criterion="equalized_odds", model=model, method=method, facts=facts),
-                record,
-                outcomes,
-            )
+            for repeat in range(repeats)
+        }
+        base = None if method == "constant" else "logistic" if "linear" in method else model
+        facts = MethodFacts(base_model=base, uses_group=bool(base) and not blind, bibtex=f"@misc{{m{len(series)},\n}}")
+        entry = Entry(
+            dataset=name,
+            criterion="equalized_odds",
+            model=model,
+            blind=blind,
+            method=method,
+            facts=facts,
+            cells=list(cells),
         )
-    return Board(record, "equalized_odds", model, series)
+        series.append(Series(entry, record, cells.get))
+    return Board(record, "equalized_odds", model, blind, series)
+
+
+def together(*boards):
+    return into_boards(series for each in boards for series in each.series)
 
 
 UNFAIR = [(0.2, 0.1), (0.1, 0.3)]

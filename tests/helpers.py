@@ -14,14 +14,20 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from fairbench import registry
 from fairbench.data.card import find_card
 from fairbench.data.download import data_folder
 from fairbench.data.loader import load
+from fairbench.data.source import Source
+from fairbench.kinds.estimator import resolve
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
+from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.settings import Protocol
+from fairbench.protocol.tuning import Task
+from fairbench.protocol.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent
 NINE = (
@@ -41,6 +47,7 @@ ELEVEN = (
 )
 BUILT_IN = ("constant", "unconstrained", *NINE, *ELEVEN)
 LOANS = {"target": "status", "positive": "default", "protected": "sex"}
+QUICK = {"jobs": 1, "quiet": True}
 LOAN_OPTIONS = ["--target", "status", "--positive", "default", "--protected", "sex"]
 
 
@@ -154,3 +161,16 @@ def install_plugins(folder, monkeypatch, source, entry_points, package="extra", 
     monkeypatch.syspath_prepend(folder)
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
+
+def run_cell(dataset, method, protocol, repeat=0, criterion="equalized_odds", model="logistic", params=None):
+    """One cell, computed in this process."""
+    method = registry.load(method) if isinstance(method, str) else method
+    base = resolve(method.model_for(model), 0) if method.uses_base_model else None
+    split = design_of(dataset, protocol).split(repeat)
+    space = Workspace(dataset, split.train, protocol, False, protocol.seed_of(repeat))
+    return cell.evaluate(dataset, Task(method, criterion, base, params or {}), split, space)
+
+
+def dataset_of(frame, **options):
+    return load(Source(options={"name": "data", **options}).card(), frame).dataset

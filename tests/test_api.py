@@ -3,17 +3,14 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import fairbench
-from fairbench.data.loader import load
-from fairbench.protocol.splits import make_split
-from fairbench.registry import PlainEstimator
-from helpers import BUILT_IN, LOANS, NINE, figures, loans
+from helpers import BUILT_IN, ELEVEN, LOANS, NINE, figures, loans
 
 QUICK = {"repeats": 2, "jobs": 1, "quiet": True}
 
 
 def test_two_protected_columns_equal_one_merged_column_for_any_number_of_jobs():
     frame = loans(1500)
-    options = {"target": "status", "positive": "default", "repeats": 1, "quiet": True}
+    options = {"target": "status", "positive": "default", "repeats": 1, "quiet": True, "methods": BUILT_IN[1:]}
     apart = figures(fairbench.run(frame, protected=["sex", "city"], jobs=1, **options))
     merged = frame.assign(both=frame.city + "/" + frame.sex).drop(columns=["sex", "city"])
     together = figures(fairbench.run(merged, protected="both", jobs=2, **options))
@@ -29,7 +26,7 @@ def test_balanced_accuracy_keeps_a_rare_outcome_from_giving_constant_classifiers
     frame = loans(4000, offset=-5.2)
     assert (frame.status == "default").mean() == pytest.approx(0.05, abs=0.015)
     rows = figures(fairbench.run(frame, **LOANS, score="balanced_accuracy", **QUICK | {"repeats": 1}))
-    for name in ("unconstrained", *NINE):
+    for name in {"unconstrained", *NINE, *ELEVEN} - {"fairgbm"}:
         assert not rows[name]["nearly_constant"]
         assert rows[name]["balanced_accuracy"] > 0.7
 
@@ -55,7 +52,7 @@ def test_boosting_learns_what_a_linear_model_cannot():
     assert accuracy.boosting["zafar"] == accuracy.logistic["zafar"]
 
 
-def test_the_current_model_is_scored_on_the_same_test_rows_and_is_no_feature():
+def test_the_current_model_is_scored_on_all_rows_and_is_no_feature():
     frame = loans()
     frame["decision"] = np.where(frame["debt ratio"] > 0.4, "Deny", "approve")
     results = fairbench.run(
@@ -63,10 +60,8 @@ def test_the_current_model_is_scored_on_the_same_test_rows_and_is_no_feature():
     )
     record = results.boards[0].record
     assert "decision" not in record.summary.numeric + record.summary.categorical
-    dataset = load(record.source.card(), frame).dataset
     correct = ((frame.decision == "Deny") == (frame.status == "default")).to_numpy()
-    expected = np.mean([correct[make_split(dataset, record.protocol, repeat).test].mean() for repeat in range(2)])
-    assert figures(results)["current model"]["accuracy"] == pytest.approx(expected)
+    assert figures(results)["current model"]["accuracy"] == pytest.approx(correct.mean())
 
 
 def test_estimators_that_are_not_installed(tmp_path):
@@ -96,7 +91,7 @@ def test_estimators_that_are_not_installed(tmp_path):
 def test_nuisance_grids_may_hold_any_values():
     def build(setting):
         assert setting.params["shape"] == (8,)
-        return PlainEstimator(LogisticRegression(C=setting.params["C"]), balanced=False)
+        return LogisticRegression(C=setting.params["C"])
 
     method = fairbench.Method(build=build, nuisance={"C": np.arange(1, 3), "shape": [(8,)], "thing": [object()]})
     assert not fairbench.run(loans(), **LOANS, methods={"grid": method}, **QUICK).failed

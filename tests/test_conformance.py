@@ -57,6 +57,12 @@ class Binary(Sound):
         _, _ = np.unique(sensitive_features)
 
 
+class LogisticOnly(Sound):
+    def __init__(self, setting):
+        super().__init__(setting)
+        assert setting.model == "logistic"
+
+
 class Unpicklable(Sound):
     def fit(self, X, y, *, sensitive_features):
         self.rows = (row for row in y)
@@ -76,6 +82,7 @@ BROKEN = {
     "path equals single fits": replace(SOUND, path=lambda X, y, a, settings: list(map(Sound, settings[::-1]))),
     "sparse equals dense": replace(PLAIN, build=DenseOnly),
     "three groups": replace(PLAIN, build=Binary),
+    "another base model": replace(PLAIN, build=LogisticOnly, uses_base_model=True),
     "survives saving": replace(PLAIN, build=Unpicklable),
 }
 

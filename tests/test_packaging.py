@@ -52,6 +52,8 @@ def test_the_example_plugin_installs_conforms_and_reaches_the_leaderboard(loans_
         "demographic_parity",
         "--repeats",
         2,
+        "--test-size",
+        0.3,
         "--jobs",
         1,
     ]

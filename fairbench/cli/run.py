@@ -12,6 +12,7 @@ from fairbench.cli import options
 from fairbench.cli.options import assignments, given, split, text
 from fairbench.errors import InputError, require_known
 from fairbench.method import CRITERIA, SCORES
+from fairbench.text import printable
 
 
 def run(
@@ -161,5 +162,5 @@ def run(
         raise Exit(130) from None
     print(results.render(format, groups=groups, summary=summary, splits=splits))
     for name, reason in results.not_fetched.items():
-        print(f"Not run: {name}. {reason}", file=sys.stderr)
+        print(printable(f"Not run: {name}. {reason}"), file=sys.stderr)
     raise Exit(int(results.failed))

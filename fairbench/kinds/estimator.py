@@ -18,11 +18,12 @@ from fairbench.foreign import as_model, first_line
 from fairbench.kinds.matrices import ColumnMap, as_matrix
 from fairbench.kinds.scorer import Part
 from fairbench.kinds.training import Training
-from fairbench.method import SCORES, Method, Setting
+from fairbench.method import CRITERIA, SCORES, Method, Setting
 from fairbench.metrics import quantile
 from fairbench.model import Base
 
 Solutions = Iterator[tuple[Any, dict[str, Any] | FitError]]
+RUN_SETS = ("criterion", "model", "balanced", "random_state")
 
 
 @dataclass_transform(eq_default=False)
@@ -174,8 +175,9 @@ class FairClassifier(_Fields, Part, ClassifierMixin, BaseEstimator):
     def as_method(self, **fields: Any) -> Method:
         """The Method that runs copies of this estimator. `fields` are those of a Method, such as `strengths`."""
         parameters = self.get_params(deep=False)
-        own = parameters.get("model")
-        follows = own == getattr(type(self), "model", "")  # a model that was named stays
+        # What was set on this estimator stays as it is, whatever the run's settings.
+        kept = {name for name in RUN_SETS if name in parameters and parameters[name] != getattr(type(self), name, None)}
+        own, follows = parameters.get("model"), "model" in parameters.keys() - kept
         defaults: dict[str, Any] = {
             "strengths": (self.strength,),
             "scores": SCORES,
@@ -184,26 +186,30 @@ class FairClassifier(_Fields, Part, ClassifierMixin, BaseEstimator):
             "uses_base_model": follows,
             "own_model": own if isinstance(own, str) and not follows else None,
             "summary": first_line(self),
-            **({} if "criterion" in parameters else {"criteria": ()}),
+            "criteria": [parameters["criterion"]]
+            if "criterion" in kept
+            else list(CRITERIA) * ("criterion" in parameters),
         }
-        return Method(build=partial(_build, self, follows), **defaults | fields)
+        return Method(build=partial(_build, self, kept), **defaults | fields)
 
 
-def _build(template: FairClassifier, follows: bool, setting: Setting) -> FairClassifier:
+def _build(template: FairClassifier, kept: set[str], setting: Setting) -> FairClassifier:
     accepted, params = template.get_params(deep=False), dict(setting.params)
     offered = {
         "strength": setting.strength,
         "criterion": setting.criterion,
-        "balanced": setting.score == "balanced_accuracy" or template.balanced,
+        "balanced": setting.score == "balanced_accuracy",
         "random_state": setting.seed,
     }
-    if follows:
+    if "model" in accepted.keys() - kept:
         base = setting.base or resolve(setting.model, setting.seed)
         of_base = {name: params.pop(name) for name in base.model.grid if name in params and name not in accepted}
         offered["model"] = base.having(**of_base)
     if unknown := [name for name in params if name not in accepted]:
         raise TypeError(f"{type(template).__name__} has no parameter {unknown[0]!r}. It has: {listing(accepted)}")
-    return clone(template).set_params(**{name: offered[name] for name in offered if name in accepted} | params)
+    return clone(template).set_params(
+        **{name: offered[name] for name in offered.keys() & accepted.keys() - kept} | params
+    )
 
 
 def resolve(model: Any, seed: int | None) -> Base:

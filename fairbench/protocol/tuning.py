@@ -44,6 +44,10 @@ class Task:
         return Setting(criterion, strength, seed, self.model, score, {**nuisance, **self.params}, base)
 
     @property
+    def overfits(self) -> bool:
+        return self.base.model.overfits if self.base else self.method.own_model != "logistic"
+
+    @property
     def no_pressure(self) -> Any:
         return self.method.strengths[0] if self.method.no_pressure is None else self.method.no_pressure
 
@@ -127,7 +131,7 @@ class _Tuner:
                 trial.error = describe(error)
 
     def keep(self, trial: Trial, fitted: Fitted) -> None:
-        """A model scores its own rows otherwise than new ones, so a cut-off takes the share that the folds needed."""
+        """A model that overfits scores its own rows otherwise, so its cut-off takes the share that the folds needed."""
         if trial.shares:
             cutoff = Cutoff.at(fitted.scores(own_rows(self._all)), self._all.weights, float(np.mean(trial.shares)))
             fitted = replace(fitted, cutoff=cutoff)
@@ -146,8 +150,10 @@ class _Tuner:
             return counts_on(self._all, fitted.decide(held), fold.held)
         scores = fitted.scores(held)
         cutoff = Cutoff.at(scores, self._all.weights[fold.held], rate)
-        above = cutoff.decide(fitted.scores(own_rows(fold.training)))
-        trial.shares.append(np.average(above, weights=fold.training.weights))
+        if self._task.overfits:
+            above = cutoff.decide(fitted.scores(own_rows(fold.training)))
+            rate = float(np.average(above, weights=fold.training.weights))
+        trial.shares.append(rate)
         return counts_on(self._all, cutoff.decide(scores), fold.held)
 
     def _log_loss(self, trial: Trial, fitted: Fitted, fold: Fold) -> float:

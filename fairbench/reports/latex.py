@@ -14,10 +14,11 @@ from fairbench.results.statistics import Estimate
 from fairbench.text import printable, slug
 
 NEEDS = r"% Needs \usepackage{booktabs}"
+END_OF_LINE = r" \\"
 MOST_LINES = 44
 ROOMY_COLUMNS, TIGHT_COLUMNS = 6, 10  # of the summary, in one panel; two panels fill a page
 OVERALL_COLUMNS = 2
-STYLES = {summary.LEADER: r"\textbf{%s}", summary.TIED: r"\underline{%s}", "": "%s"}
+STYLES = {summary.LEADER: r"{\fontseries{b}\selectfont %s}", summary.TIED: r"\underline{%s}", "": "%s"}
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -51,7 +52,7 @@ def escape_latex(text: str) -> str:
 
 
 def _line(texts: Sequence[str], style: str = "") -> str:
-    return " & ".join(style + escape_latex(text) for text in texts) + r" \\"
+    return " & ".join(style + escape_latex(text) for text in texts) + END_OF_LINE
 
 
 def _tabular(columns: str, header: list[str], lines: list[str]) -> str:
@@ -72,7 +73,7 @@ def _float(caption: str, label: str, body: str, note: str, size: str = "footnote
     return "\n".join(
         [
             r"\begin{table}[htbp]",
-            rf"\caption{{{escape_latex(caption)}}}\label{{tab:{label}}}",
+            rf"\caption{{{escape_latex(caption)}}}\label{{tab:{label}}}\smallskip",
             rf"\centering\{size}\setlength{{\tabcolsep}}{{2pt}}",
             body,
             rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {escape_latex(note)}}}",
@@ -128,7 +129,7 @@ def _grid(grid: Grid, board: str, label: str) -> Iterator[str]:
     most = MOST_LINES * 2 // 3 if stacked else MOST_LINES
     for page, start in enumerate(range(0, len(grid.lines), most)):
         lines = [
-            " & ".join([*map(escape_latex, line[: grid.names]), *map(cell, line[grid.names :])]) + r" \\"
+            " & ".join([*map(escape_latex, line[: grid.names]), *map(cell, line[grid.names :])]) + END_OF_LINE
             for line in grid.lines[start : start + most]
         ]
         body = _tabular("l" * grid.names + "c" * (len(grid.header) - grid.names), [_line(grid.header)], lines)
@@ -180,10 +181,18 @@ def _panel(comparison: Comparison, tables: Sequence[Leaderboard], tight: bool, l
             standing, mark = summary.overall(comparison, method)
             mean, bracket, ends = map(escape_latex, standing.replace(" to ", ", ").partition("("))
             texts.append(STYLES[mark] % rf"{mean}{{\tiny\,{bracket}{ends}}}".replace("-", "$-$"))
-        lines.append(" & ".join([escape_latex(method), *texts]) + r" \\")
+        lines.append(" & ".join([escape_latex(method), *texts]) + END_OF_LINE)
     titles = [table.data.name for table in tables] + ["overall"] * last
-    pieces = (re.findall(r"[^-]{1,7}-?|-" if tight else r".{1,11}(?:-|$)|.{1,11}", title) for title in titles)
-    stacked = [r"\shortstack{" + r"\\".join(map(escape_latex, each)) + "}" for each in pieces]
-    return _tabular("l" + "c" * len(titles), [" & ".join(["method", *stacked]) + r" \\"], lines).replace(
-        r"\begin{tabular}", r"\setlength{\tabcolsep}{1pt}" * tight + r"\begin{tabular}"
-    )
+    header = ["method", *(_stacked(title, 8 if tight else 11) for title in titles)]
+    size = r"\fontsize{6}{7.2}\selectfont\setlength{\tabcolsep}{1.2pt}" * tight
+    return f"{{{size}{_tabular('l' + 'c' * len(titles), [' & '.join(header) + END_OF_LINE], lines)}}}"
+
+
+def _stacked(title: str, width: int) -> str:
+    """A column's title on several lines: broken at its hyphens, and long words in the middle."""
+    lines = []
+    for word in re.findall(r"[^-]+-?|-", title):
+        size = math.ceil(len(word) / math.ceil(len(word.rstrip("-") or word) / width))
+        parts = [word[start : start + size] for start in range(0, len(word), size)]
+        lines += [*(f"{part}-" for part in parts[:-1]), parts[-1]]
+    return rf"\shortstack{{{END_OF_LINE.join(map(escape_latex, lines))}}}"

@@ -83,7 +83,7 @@ def _today(current: Row) -> str:
         str(current.four_fifths), "too close to four fifths to tell"
     )
     return (
-        f"Today {data.groups[worst].name} is worst off: {percent(rates[worst])} are {given}, against "
+        f"Today the group {data.groups[worst].name} is worst off: {percent(rates[worst])} are {given}, against "
         f"{percent(rates[reference])} of {data.groups[reference].name}. That ratio, {number(ratio.mean, 2)}, is "
         f"{standing}."
     )
@@ -102,7 +102,7 @@ def _offer(table: Leaderboard, found: Answer) -> list[str]:
         else f"does not use {protected} to decide"
     )
     chance = ", and settles some cases by lottery" * best.row.randomised
-    name = best.row.name if found.verdict == "yes" else f"The closest, {best.row.name},"
+    name = best.row.name if found.verdict == "yes" else f"The closest model, called {best.row.name},"
     if found.verdict == "yes":
         cost = f"falls by at most {_points(-best.change.low)}" if best.change.low < 0 else "does not fall"
         sure = (

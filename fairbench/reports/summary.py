@@ -11,6 +11,7 @@ from fairbench.results.statistics import Estimate
 
 LEADER, TIED = "*", "~"
 FEWEST_BOARDS = 2
+MOST_NAMED = 6
 
 
 def title(comparison: Comparison) -> str:
@@ -27,10 +28,16 @@ def verdict(comparison: Comparison) -> str:
         return f"{leader} comes first on the one data set with a winner, which cannot show how it does on others."
     if not tied:
         return f"{where}, {leader} is best, and every rival is shown to be behind."
-    behind = len(standings) - 1 - len(tied)
+    rivals = len(standings) - 1
+    if len(tied) > MOST_NAMED:
+        closest = joined([each.method for each in standings if each.tied][:3])
+        return (
+            f"{where}, {leader} has the best mean, but is shown to beat only {rivals - len(tied)} of its {rivals} "
+            f"rivals. The closest are {closest}."
+        )
     return (
-        f"{where}, {leader} has the best mean, but is not shown to beat {joined(tied)}. Shown to be behind: {behind} "
-        f"of {len(standings) - 1}."
+        f"{where}, {leader} has the best mean, but is not shown to beat {joined(tied)}. Shown to be behind: "
+        f"{rivals - len(tied)} of {rivals}."
     )
 
 

@@ -15,6 +15,9 @@ from fairbench.results.statistics import ALPHA, Inference, OverDraws, OverSplits
 DRAWS = 4000
 # Rates that were evened out on four folds differ on the fifth by 5/4 of what sampling alone would give.
 EVENED_OUT = (5 / 4) ** 2
+SHOWN, PLAIN = 0.025, 0.001  # p-values of a swing between fits
+BORROWED_BLOCKS = 3
+RATES = ("fpr", "fnr", "parity")
 
 Figure = Callable[[np.ndarray], np.ndarray]
 
@@ -135,6 +138,36 @@ def _least_difference(observed: np.ndarray, drawn: np.ndarray) -> float:
     return float(np.maximum(np.abs(observed[first] - observed[second]) - reach * spreads, 0).max())
 
 
+@dataclass(frozen=True)
+class _Swings:
+    """How each fit's rates depart from the pooled ones, and the variances from sampling. Both are (fit, group)."""
+
+    deviations: np.ndarray
+    variances: np.ndarray
+
+    @property
+    def freedom(self) -> int:
+        return int(np.prod(np.subtract(self.deviations.shape, 1)))
+
+    @property
+    def spread(self) -> float:
+        """Chi-squared, if sampling explains the deviations."""
+        return float((self.deviations**2 / self.variances).sum()) / EVENED_OUT
+
+    @property
+    def p_value(self) -> float:
+        return float(special.chdtrc(self.freedom, self.spread)) if self.freedom else 1.0
+
+    @property
+    def real_shares(self) -> np.ndarray:
+        """Of each deviation's variance, the part that is not noise. It is less for a small group."""
+        weights = 1 / self.variances
+        room = (weights.sum(axis=1) - (weights**2).sum(axis=1) / weights.sum(axis=1)).mean() * (len(weights) - 1)
+        real = max(0, self.spread - self.freedom) / room
+        against_best = self.variances + self.variances.min(axis=1, keepdims=True)  # a gap is between two groups
+        return 2 * real / (2 * real + against_best)
+
+
 class Pooled(Sample):
     """Cross-fitting's: the folds' counts are added up before any figure is taken."""
 
@@ -154,36 +187,49 @@ class Pooled(Sample):
 
     def gap(self, rate: str) -> np.ndarray:
         rates = metrics.group_rates(self._draws, rate)
-        if (swings := self._swings(rate, rates)) is None:
+        if not self._fits_differ(rate):
             return np.ptp(rates, axis=-1)
-        deviations, errors = swings
-        gaps = np.ptp(rates[:, None] + deviations + errors * _normal_draws(*errors.shape), axis=-1)
-        return gaps.mean(axis=1)
+        swings = self._swings(rate)
+        shares = swings.real_shares
+        gaps = np.ptp(rates[:, None] + swings.deviations * np.sqrt(shares), axis=-1).mean(axis=1)
+        error = np.sqrt(2 * np.mean(np.minimum(swings.variances, 1) * np.sqrt(shares)) / len(shares))
+        return gaps + error * _normal_draws(len(RATES) + 1)[:, (*RATES, "precision").index(rate)]
 
     def least_gap(self, rate: str) -> float | None:
-        rates = metrics.group_rates(self._draws, rate)
-        if self._swings(rate, rates) is not None:
+        if self._swings(rate).p_value < SHOWN:
             return None
-        return _least_difference(metrics.group_rates(self.counts, rate), rates)
+        return _least_difference(metrics.group_rates(self.counts, rate), metrics.group_rates(self._draws, rate))
 
-    def _swings(self, rate: str, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        """Each fit's own deviations from the pooled rates with their errors, if sampling cannot explain them.
+    def _fits_differ(self, rate: str) -> bool:
+        """Pooling would let a fit that wrongs one group cancel a fit that wrongs the other.
 
-        Pooling would let a fit that wrongs one group cancel a fit that wrongs the other.
+        A large swing moves all rates together, so a rate that shows it plainly speaks for those with fewer rows.
         """
-        by_split = self.tally.by_split
-        sizes, pooled = metrics.denominator(by_split, rate), metrics.group_rates(self.counts, rate)
-        if len(by_split) < 2 or np.isnan(pooled).any():
-            return None
-        tested = sizes > 0
-        variances = (drawn.var(axis=0) + 1e-12) * metrics.denominator(self.counts, rate) / np.where(tested, sizes, 1e-9)
-        deviations = np.where(tested, metrics.group_rates(by_split, rate) - pooled, 0)
+        return self._swings(rate).p_value < SHOWN or any(self._swings(each).p_value < PLAIN for each in RATES)
+
+    def _swings(self, rate: str) -> _Swings:
+        if rate not in self._found:
+            self._found[rate] = self._find_swings(rate)
+        return self._found[rate]
+
+    @cached_property
+    def _found(self) -> dict[str, _Swings]:
+        return {}
+
+    def _find_swings(self, rate: str) -> _Swings:
+        by_block, pooled = _counts(self.tally.totals, self.tally.decided), metrics.group_rates(self.counts, rate)
+        rows = metrics.denominator(by_block, rate)
+        sizes, tested = np.maximum(rows.sum(axis=1), 1e-9), rows.any(axis=1)
+        own = np.nan_to_num(metrics.group_rates(self.tally.by_split, rate))
+        # One row's variance, from the blocks within each fit. Where those are few, the pooled draws fill in.
+        squares = ((np.nan_to_num(metrics.group_rates(by_block, rate) - own[:, None]) * rows) ** 2).sum(axis=(0, 1))
+        room = (sizes - (rows**2).sum(axis=1) / sizes).sum(axis=0)
+        overall = metrics.group_rates(self._draws, rate).var(axis=0) * metrics.denominator(self.counts, rate)
+        borrowed = BORROWED_BLOCKS * sizes.sum(axis=0) / np.maximum((rows > 0).sum(axis=(0, 1)), 1)
+        variances = np.nan_to_num((squares + borrowed * overall) / (room + borrowed) + 1e-12, nan=1) / sizes
+        deviations = np.nan_to_num(own - pooled) * tested
         deviations = (deviations - np.average(deviations, axis=1, weights=1 / variances)[:, None]) * tested
-        spread, freedom = (deviations**2 / variances).sum(), (len(by_split) - 1) * (len(pooled) - 1)
-        if spread <= EVENED_OUT * special.chdtri(freedom, ALPHA):
-            return None
-        kept = 1 - EVENED_OUT * freedom / spread
-        return deviations * kept, np.sqrt(kept * variances) * tested
+        return _Swings(deviations, variances)
 
 
 class Separate(Sample):

@@ -79,8 +79,14 @@ class Measured:
 
     def _estimate(self, name: str, gap_weight: float) -> Estimate:
         found = self.sample.inference.estimate(self.values(name, gap_weight))
-        if np.isnan(found.low) or name in ("objective", "gaps"):
+        if np.isnan(found.low):
             return found
+        if name in ("objective", "gaps"):  # they reach as much further down as their gaps do
+            gaps = [f"{rate}_gap" for rate in CRITERIA[self._criterion]]
+            lows = [
+                max(self.sample.inference.estimate(self.values(gap)).low, 0) - self.estimate(gap).low for gap in gaps
+            ]
+            return replace(found, low=found.low - sum(lows) * (gap_weight if name == "objective" else 1))
         if name.endswith("_gap"):
             least = self.sample.least_gap(name[:-4])
             return found if least is None else replace(found, low=min(least, found.low))

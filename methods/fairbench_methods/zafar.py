@@ -93,7 +93,7 @@ def _solve_with_dccp(problem: CovarianceProblem, limits: np.ndarray) -> np.ndarr
     program = cp.Problem(cp.Minimize(objective), constraints)
     options = {"method": "dccp", "tau_ini": 0.5, "max_slack": MAX_VIOLATION, "max_iter": 50} if problem.hinged else {}
     try:
-        program.solve(solver="ECOS" if "ECOS" in cp.installed_solvers() else "CLARABEL", **options)
+        program.solve(solver="CLARABEL", **options)
     except cp.SolverError as error:
         raise FitError(str(error)) from error
     if program.status != cp.OPTIMAL:  # dccp raises nothing when it fails

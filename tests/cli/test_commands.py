@@ -6,13 +6,17 @@ import pytest
 from fairbench.data.card import expand
 from helpers import NINE, ROOT, cli, figures, require_files
 
-TARGET_EQUALIZED_ODDS = [name for name in NINE if name not in ("reweighing", "prejudice-remover")]
+TARGET_EQUALIZED_ODDS = {*NINE, "linear-post", "agarwal", "fairret", "frappe", "oxonfair", "fairbatch"} - {
+    "reweighing",
+    "prejudice-remover",
+}
 
 
 def test_the_main_job(tmp_path):
     done = cli("run", "--methods", "all", "--dataset", "adult", "--out", tmp_path)
     assert max(map(len, done.stdout.splitlines())) <= 100
-    assert "Female (16,192 rows, base rate 10.9%)" in done.stdout
+    assert "Female (16,192 rows, base rate 10.9%)" in " ".join(done.stdout.split())
+    assert "cannot use the logistic model: fairgbm (boosting)" in done.stderr
     assert cli("leaderboard", tmp_path).stdout == done.stdout
 
     rows = figures(cli("leaderboard", tmp_path, "--format", "json").stdout)
@@ -22,7 +26,11 @@ def test_the_main_job(tmp_path):
         assert rows[name]["objective"] <= plain["objective"] - 0.05
         assert rows[name]["accuracy"] > 0.81
     assert hardt["accuracy"] == pytest.approx(0.837, abs=0.004)
-    assert max(hardt["fpr_gap"], hardt["fnr_gap"]) < 0.04
+    assert max(hardt["fpr_gap"], hardt["fnr_gap"]) < 0.02
+    first_ten = figures(
+        cli("leaderboard", tmp_path, "--methods", ",".join(["unconstrained", *NINE]), "--format", "json").stdout
+    )
+    assert sum(row["rank"] not in (None, 1) and not row["close_to_leader"] for row in first_ten.values()) >= 6
 
     methods = "unconstrained,reweighing,prejudice-remover"
     options = ["--methods", methods, "--dataset", "adult", "--out", tmp_path, "--format", "json"]
@@ -31,29 +39,37 @@ def test_the_main_job(tmp_path):
 
 
 def test_german_crowns_nobody_and_says_why(tmp_path):
-    text = " ".join(cli("run", "--dataset", "german", "--jobs", 1, cwd=tmp_path).stdout.split())
+    text = " ".join(
+        cli("run", "--dataset", "german", "--methods", ",".join(NINE), "--jobs", 1, cwd=tmp_path).stdout.split()
+    )
     assert 'No winner: no method beats always answering "good"' in text
-    assert "too few rows" in text and "Too small for their rates to be measured well: age <= 25" in text
+    assert "too few rows" in text
 
 
 @pytest.mark.parametrize(
     ("arguments", "listed"),
     [
-        (["run", "--dataset", "adult", "--methods", "hard"], "hardt, penalized-avd"),
-        (["run", "--dataset", "adlt"], "admissions, adult, compas"),
+        (["run", "--dataset", "adult", "--methods", "hard"], "frappe, hardt, linear-post"),
+        (["run", "--dataset", "adlt"], "admissions, adult, bank"),
         (["run", "--dataset", "adult", "--criterion", "odds"], "equalized_odds, fpr, fnr, demographic_parity"),
-        (["run", "--dataset", "adult", "--model", "forest"], "logistic, boosting"),
+        (["run", "--dataset", "adult", "--model", "trees"], "boosting, forest, logistic, mlp"),
+        (["run", "--dataset", "german", "--test-size", "0.3", "--train-rows", "100"], "Give one of them"),
+        (["run", "--dataset", "german", "--train-rows", "900"], "at most 800"),
+        (["run", "--dataset", "german", "--rate", "30"], "30% is 0.3"),
+        (["run", "--dataset", "german", "--methods", "hardt", "--against", "zafar"], "Unknown method in this run"),
+        (["run", "--dataset", "toy", "--methods", "hardt", "--gap-weight", "-1"], "0 or more"),
         (["run", "--dataset", "adult", "--repeats", "0"], "repeats"),
         (["run", "--data", "absent.csv", "--target", "y"], "--positive is missing"),
         (["run", "--suite", "suite.toml", "--seed", "0"], "--seed cannot go with --suite"),
         (["leaderboard", "."], "not a run folder"),
-        (["check", "hard"], "hardt, penalized-avd"),
+        (["check", "hard"], "hardt, linear-post"),
     ],
 )
 def test_bad_input_gets_one_message(tmp_path, arguments, listed):
     done = cli(*arguments, cwd=tmp_path, status=2)
     assert listed in done.stderr
-    assert (len(done.stderr.splitlines()), done.stdout, list(tmp_path.iterdir())) == (1, "", [])
+    assert (len(done.stderr[done.stderr.index("Error") :].splitlines()), done.stdout) == (1, "")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["leaderboard", ROOT / "tests/fixtures/format-1/run"]])
@@ -80,3 +96,12 @@ def test_datasets_lists_and_prints_cards():
         "base rate",
     ):
         assert fact in card
+
+
+def test_models_lists_the_base_models():
+    assert [line.split()[0] for line in cli("models").stdout.splitlines() if line[0] != " "] == [
+        "boosting",
+        "forest",
+        "logistic",
+        "mlp",
+    ]

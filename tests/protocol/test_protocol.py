@@ -5,47 +5,99 @@ import numpy as np
 import pytest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import confusion_matrix, log_loss
+from sklearn.metrics import brier_score_loss, confusion_matrix, log_loss, roc_auc_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fairbench import Method, registry
-from fairbench.data.dataset import Dataset, Features
+from fairbench.data.dataset import Features
+from fairbench.kinds.estimator import resolve
+from fairbench.kinds.scorer import Scorer
 from fairbench.protocol import cell
+from fairbench.protocol.designs import design_of, validation_folds
 from fairbench.protocol.encoding import Encoder
-from fairbench.protocol.selection import choose
+from fairbench.protocol.selection import Goal, Selector
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.splits import make_split
 from fairbench.protocol.tuning import Task, tune
-from fairbench_methods.estimator import L2_GRID
-from helpers import BUILT_IN, loaded
+from fairbench.protocol.workspace import Workspace
+from fairbench.results.resampling import Tally
+from fairbench.saving.codec import Packer
+from fairbench_methods.models.logistic import L2_GRID
+from helpers import BUILT_IN, LOANS, dataset_of, loaded, loans, run_cell
 
 PROTOCOL = Protocol()
+DESIGNS = {
+    "cross-fit": PROTOCOL,
+    "draws": Protocol(train_rows=300),
+    "shift": Protocol(test_on={"city": ["Köln"]}),
+    "holdout": Protocol(test_size=0.3),
+    "at a rate": Protocol(rate=0.4),
+}
 
 
-@pytest.mark.parametrize(("name", "model"), [*((name, "logistic") for name in BUILT_IN), ("hardt", "boosting")])
-def test_test_rows_change_no_fitted_model_and_no_selection(name, model, monkeypatch):
+def fit_and_count(dataset, task, protocol, split):
+    """All that was fitted, as bytes, and the outcome."""
+    space = Workspace(dataset, split.train, protocol, False, 0)
+    tuned, packer = tune(task, space), Packer()
+    fitted = [(packer.pack(trial.fitted.estimator), trial.fitted.cutoff) for trial in tuned.trials if trial.fitted]
+    return pickle.dumps([fitted, packer.arrays, vars(space.encoder)]), cell.count(dataset, tuned, split, space)
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "design"),
+    [
+        *((name, "logistic", "cross-fit") for name in BUILT_IN),
+        *(
+            (name, model, design)
+            for name, model in [("hardt", "boosting"), ("zafar", "logistic")]
+            for design in DESIGNS
+        ),
+    ],
+)
+def test_test_rows_change_no_fitted_model_and_no_selection(name, model, design):
+    protocol = DESIGNS[design]
+    frame = loans(900).assign(weight=np.arange(900) % 3 + 1, who=np.arange(900) // 2)
+    dataset = dataset_of(frame, **LOANS, favourable="repaid", weights="weight", person="who", test_on=protocol.test_on)
+    split = design_of(dataset, protocol).split(0)
+    others = np.setdiff1d(np.arange(900), split.train)
+    y, weights, numbers = dataset.y.copy(), dataset.weights.copy(), dataset.features.numbers.copy()
+    y[others], weights[others], numbers[others] = 1 - y[others], 50, 1e3
+    tampered = replace(dataset, features=replace(dataset.features, numbers=numbers), y=y, weights=weights)
+
+    method = registry.load(name)
+    base = resolve(method.model_for(model), 0) if method.uses_base_model else None
+    task = Task(method, "equalized_odds", base, {"steps": 30} if name == "adversarial" else {})
+    (fitted, outcome), (refitted, other) = (fit_and_count(data, task, protocol, split) for data in (dataset, tampered))
+    assert fitted == refitted
+    assert [each.validation for each in outcome.candidates] == [each.validation for each in other.candidates] != []
+    assert outcome.test != other.test
+
+
+def test_no_base_fit_is_made_twice_in_a_split(monkeypatch):
+    made, fit = [], Scorer.fit
+
+    def noting(base, X, y, weights, columns):
+        made.append((base.key, np.asarray(X.sum(axis=1)).tobytes(), y.tobytes(), weights.tobytes()))
+        return fit(base, X, y, weights, columns)
+
+    monkeypatch.setattr(Scorer, "fit", noting)
     dataset = loaded("german").dataset
-    split = make_split(dataset, PROTOCOL, 0)
-    y, numbers, codes = dataset.y.copy(), dataset.features.numbers.copy(), dataset.features.codes.copy()
-    y[split.test], numbers[split.test], codes[split.test, 0] = 1 - y[split.test], 1e3, 77
-    tampered = Dataset(replace(dataset.features, numbers=numbers, codes=codes), y)
-
-    fitted = []
-    monkeypatch.setattr(cell, "tune", lambda *arguments: fitted.append(tune(*arguments)) or fitted[-1])
-    task = Task(registry.load(name), PROTOCOL, "equalized_odds", model, {"steps": 30} if name == "adversarial" else {})
-    outcomes = [cell.evaluate(data, task, split, seed=0) for data in (dataset, tampered)]
-
-    assert pickle.dumps(fitted[0]) == pickle.dumps(fitted[1])
-    choices = [
-        choose(np.array([c.validation for c in each.candidates]), "equalized_odds", PROTOCOL) for each in outcomes
-    ]
-    assert choices[0] == choices[1]
-    assert outcomes[0].candidates[0].test != outcomes[1].candidates[0].test
+    split = design_of(dataset, PROTOCOL).split(0)
+    space, counts = Workspace(dataset, split.train, PROTOCOL, False, 0), {}
+    for criterion in ("equalized_odds", "demographic_parity"):
+        for name in ("unconstrained", "hardt", "reweighing", "decoupled", "oxonfair"):
+            assert not cell.evaluate(
+                dataset, Task(registry.load(name), criterion, resolve("boosting", 0)), split, space
+            ).error
+            counts[criterion, name] = len(made)
+    assert len(made) == len(set(made))
+    assert counts["equalized_odds", "unconstrained"] == 2 * 3 + 1
+    assert counts["demographic_parity", "oxonfair"] == counts["equalized_odds", "decoupled"]
 
 
 def test_a_cell_equals_the_same_steps_done_with_scikit_learn():
     dataset = loaded("german").dataset
-    split = make_split(dataset, PROTOCOL, 1)
+    split = design_of(dataset, PROTOCOL).split(1)
+    folds = [(split.train[fit], split.train[held]) for fit, held in validation_folds(dataset, split.train, PROTOCOL, 1)]
     numbers, categories = dataset.features.numbers, np.column_stack([dataset.features.codes, dataset.groups])
 
     def probabilities(fit, held, l2):
@@ -63,24 +115,17 @@ def test_a_cell_equals_the_same_steps_done_with_scikit_learn():
 
     l2 = min(
         L2_GRID,
-        key=lambda l2: sum(log_loss(dataset.y[held], probabilities(fit, held, l2)) for fit, held in split.folds),
+        key=lambda l2: sum(log_loss(dataset.y[held], probabilities(fit, held, l2)) for fit, held in folds),
     )
-    (candidate,) = cell.run_cell(dataset, Task(registry.load("unconstrained"), PROTOCOL, "fpr"), 1).candidates
+    outcome, test = run_cell(dataset, "unconstrained", PROTOCOL, 1), split.test.rows
+    (candidate,), (quality,), p = outcome.candidates, outcome.qualities, probabilities(split.train, test, l2)
+    assert (quality.auc, quality.brier) == pytest.approx(
+        (roc_auc_score(dataset.y[test], p), brier_score_loss(dataset.y[test], p)), abs=1e-4
+    )
+    assert sum(quality.excess[1]) == pytest.approx((p - dataset.y[test])[dataset.groups[test] == 1].sum(), abs=0.25)
     assert candidate.nuisance == {"l2": l2}
-    assert candidate.validation == sum(counts(fit, held, l2) for fit, held in split.folds).tolist()
-    assert candidate.test == counts(split.train, split.test, l2).tolist()
-
-
-def test_splits_are_stratified_and_folds_stay_inside_the_training_rows():
-    dataset = loaded("german").dataset
-    split = make_split(dataset, PROTOCOL, 0)
-    strata = 2 * dataset.groups + dataset.y
-    assert sorted([*split.train, *split.test]) == list(range(1000))
-    np.testing.assert_allclose(np.bincount(strata[split.test]), 0.3 * np.bincount(strata), atol=1)
-    assert sorted(np.concatenate([held for _, held in split.folds])) == sorted(split.train)
-    assert all(sorted([*fit, *held]) == sorted(split.train) for fit, held in split.folds)
-    others = {make_split(dataset, Protocol(seed=seed), repeat).fingerprint() for seed in (0, 1) for repeat in (0, 1)}
-    assert len(others) == 4
+    assert candidate.validation == sum(counts(fit, held, l2) for fit, held in folds).tolist()
+    assert Tally.of([(outcome.test, candidate.test)]).by_split[0].tolist() == counts(split.train, test, l2).tolist()
 
 
 def test_encoding_imputes_from_training_rows_and_blind_hides_the_group():
@@ -93,9 +138,9 @@ def test_encoding_imputes_from_training_rows_and_blind_hides_the_group():
     scaled = StandardScaler().fit(imputer.transform(train.numbers)).transform(imputer.transform(numbers))
     one_hot = [[1, 0], [0, 1], [1, 0], [0, 1], [0, 0], [1, 0]]
     expected = np.column_stack([scaled, np.isnan(numbers[:, 0]), one_hot, np.eye(2)[rows.groups]])
-    np.testing.assert_allclose(Encoder.fit(train, PROTOCOL).transform(rows).toarray(), expected)
+    np.testing.assert_allclose(Encoder.fit(train, np.ones(4)).transform(rows).toarray(), expected)
     np.testing.assert_allclose(
-        Encoder.fit(train, Protocol(blind=True)).transform(rows).toarray(), expected[:, [0, 2, 3, 4]]
+        Encoder.fit(train, np.ones(4), blind=True).transform(rows).toarray(), expected[:, [0, 2, 3, 4]]
     )
 
 
@@ -115,9 +160,7 @@ class Picky:
 
 def test_failed_candidates_are_left_out_and_a_method_fails_with_the_last():
     def run(*strengths):
-        return cell.run_cell(
-            loaded("german").dataset, Task(Method(build=Picky, strengths=strengths), PROTOCOL, "fpr"), 0
-        )
+        return run_cell(loaded("german").dataset, Method(build=Picky, strengths=strengths), PROTOCOL)
 
     outcome = run(0, 1, 2, 3)
     assert [candidate.strength for candidate in outcome.candidates] == [0] and outcome.error is None
@@ -129,6 +172,21 @@ def test_failed_candidates_are_left_out_and_a_method_fails_with_the_last():
 def counts_with(*rates):
     """Two groups of 100 negatives and 100 positives, from (FPR of the first, FPR of the second, FNR)."""
     return np.array([[[[100 - fp, fp], [fn, 100 - fn]] for fp in (first, second)] for first, second, fn in rates])
+
+
+def choose(counts, criterion, protocol, max_gap=None):
+    return Selector(criterion, protocol, Goal(max_gap)).choose(counts)
+
+
+def test_selection_by_ratio_and_by_the_weight_of_gaps():
+    counts = counts_with((10, 50, 10), (22, 40, 12), (35, 35, 20))  # ratios of .71, .86 and 1
+
+    def chosen(current=None, **goal):
+        return Selector("fpr", PROTOCOL, Goal(**goal), favourable=1).choose(counts, current).index
+
+    assert [chosen(min_ratio=ratio) for ratio in (0.7, 0.8, 0.9)] == [0, 1, 2]
+    assert [chosen(gap_weight=weight) for weight in (0, 0.1, 1)] == [0, 1, 2]
+    assert [chosen(counts[0], max_loss=loss) for loss in (0, 0.02, 0.1)] == [0, 1, 2]
 
 
 def test_selection_rules():

@@ -1,6 +1,6 @@
 import csv
 import io
-import shutil
+import json
 import subprocess
 
 import pytest
@@ -8,7 +8,9 @@ from markdown_it import MarkdownIt
 
 from boards import FAIR, POOR, UNFAIR, board
 from fairbench.api import Results
-from helpers import require_program
+from fairbench.data.card import expand
+from fairbench.reports.plots import looks
+from helpers import BUILT_IN, require_program
 
 NAMES = ["=SUM(A1)", "<b>x</b>|*y*_z_ `q`", r"50% & $5 #1 {\bad} ~^", "[link](a) Größe 日本", "@cmd\x1b[31m"]
 
@@ -22,9 +24,10 @@ def results():
 
 
 def test_the_terminal_table_fits_and_carries_no_control_code(results):
-    for text in (results.render(groups=True), results.within(0.05).render()):
+    for text in (results.against(NAMES[0]).render(groups=True), results.within(0.05).render()):
         assert max(map(len, text.splitlines())) <= 100
-        assert "\x1b" not in text
+    for format in ("table", "markdown", "latex", "csv", "json"):
+        assert "\x1b" not in results.render(format, groups=True) + results.render(format, summary=True)
 
 
 @pytest.mark.parametrize("groups", [False, True])
@@ -41,17 +44,49 @@ def test_markdown_renders_names_as_they_are(results):
     assert set(NAMES[:4]) <= {"".join(child.content for child in children) for children in inline}
 
 
-def test_latex_compiles_and_shows_the_names(results, tmp_path):
+def typeset(body, folder):
+    """The pages' text. Nothing may stick out of an article's page."""
     require_program("pdflatex")
-    body = results.render("latex", groups=True)
-    assert r"\toprule" in body
-    (tmp_path / "t.tex").write_text(
+    (folder / "t.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{chr(10)}{body}\end{{document}}"
     )
     done = subprocess.run(
-        ["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=tmp_path, capture_output=True, errors="replace"
+        ["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=folder, capture_output=True, errors="replace"
     )
     assert done.returncode == 0, done.stdout[-1500:]
-    if shutil.which("pdftotext"):
-        text = subprocess.run(["pdftotext", "t.pdf", "-"], cwd=tmp_path, capture_output=True, text=True).stdout
+    text = subprocess.run(
+        [require_program("pdftotext"), "t.pdf", "-"], cwd=folder, capture_output=True, text=True
+    ).stdout
+    return text.split("\f")[:-1], done.stdout
+
+
+def test_latex_compiles_and_shows_the_names(results, tmp_path):
+    for body in (results.against(NAMES[0]).render("latex", groups=True), results.render("latex", summary=True)):
+        text = "".join(typeset(body, tmp_path)[0])
         assert "50% & $5 #1" in text and "<b>x</b>" in text
+
+
+@pytest.mark.parametrize("datasets", [3, 10, 18])
+def test_the_summary_of_twenty_methods_fits_one_page_and_every_format(tmp_path, datasets):
+    methods = {name: [[(0.1 + place / 100,) * 2] * 2] for place, name in enumerate(BUILT_IN[1:])}
+    results = Results([board(methods, name=name, repeats=3) for name in expand(["all"])[:datasets]])
+    body = results.render("latex", summary=True)
+    pages, log = typeset(body, tmp_path)
+    assert len(pages) == 1 and "Overfull" not in log and "Float too large" not in log
+    assert r"\label{tab:summary-equalized_odds-logistic}" in body and body.count(r"\fontseries{b}") == datasets + 1
+    assert max(map(len, results.render(summary=True).splitlines())) <= 100
+    assert "| correlation-remover |" in results.render("markdown", summary=True)
+    rows = list(csv.DictReader(io.StringIO(results.render("csv", summary=True))))
+    assert len(rows) == len(json.loads(results.render("json", summary=True))) == 22
+    assert float(rows[10]["overall"]) == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_board_of_twenty_methods_fits_a_page(tmp_path):
+    results = Results([board({name: [UNFAIR, FAIR] for name in BUILT_IN[1:]}, repeats=3)]).against("hardt")
+    log = typeset(results.render("latex", groups=True), tmp_path)[1]
+    assert "Overfull" not in log and "Float too large" not in log
+
+
+def test_no_two_methods_look_alike_in_the_plot():
+    names = ["hardt", "unconstrained", "current model", *map(str, range(100))]
+    assert len({looks(names)[name] for name in names}) == len(names)

@@ -2,7 +2,7 @@ import pytest
 
 import fairbench
 from fairbench.method import CRITERIA
-from fairbench.reports.paper import AVD, BOTH, PUBLISHED, SD, SHOWN, write_page
+from fairbench.paper.page import AVD, BOTH, PUBLISHED, SD, SHOWN, write_page
 from helpers import ROOT, require_files
 
 pytestmark = pytest.mark.xdist_group("paper")

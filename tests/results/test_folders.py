@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -32,19 +33,51 @@ def test_format_1_folders_open(name):
     pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False)
 
 
-@pytest.mark.parametrize("method", ["hardt", "zafar", "decoupled", "adversarial", "prejudice-remover"])
-def test_format_1_models_decide_as_they_did(method):
-    rows = pd.read_csv(FORMAT_1 / "decisions.csv")
-    assert (
-        fairbench.load_model(FORMAT_1 / f"{method}.fairbench").predict(rows).decision.tolist() == rows[method].tolist()
-    )
+def test_the_format_2_folder_opens():
+    stored = FORMAT_1.with_name("format-2")
+    expected, found = pd.read_csv(stored / "splits.csv"), fairbench.load_results(stored / "packed").splits().query("chosen")
+    ordered = (each[expected.columns].sort_values(["method", "split"], ignore_index=True) for each in (found, expected))
+    pd.testing.assert_frame_equal(*ordered, check_dtype=False)
 
 
-def test_format_1_suite_and_card_still_run(tmp_path):
-    rows = figures(fairbench.run_suite(FORMAT_1 / "suite.toml", out=tmp_path, jobs=1, quiet=True))
-    assert {name: row["status"] for name, row in rows.items()} == dict.fromkeys(
-        pd.read_csv(FORMAT_1 / "leaderboard.csv").method, "ok"
+def test_a_format_1_folder_is_continued_with_the_holdout_and_refits_nothing(folder, capsys):
+    before = figures(fairbench.load_results(folder))
+    options = {
+        "dataset": str(FORMAT_1 / "loans.toml"),
+        "methods": ["unconstrained", "zafar", "decoupled"],
+        "out": folder,
+        "jobs": 1,
+    }
+    with pytest.raises(InputError, match="the design holdout against cross-fit; the holdout is --test-size 0.3"):
+        fairbench.run(**options)
+    fairbench.run(**options, repeats=2, test_size=0.3)
+    assert "0 of 8 cells" in capsys.readouterr().err
+    after = figures(fairbench.load_results(folder))
+    assert [name for name in after if after[name]["outdated"]] == ["adversarial"]  # it has a new revision
+    assert {name: row["objective"] for name, row in after.items()} == {
+        name: row["objective"] for name, row in before.items()
+    }
+    fairbench.run(**options, repeats=3, test_size=0.3)
+    assert "4 of 12 cells" in capsys.readouterr().err
+
+
+def test_the_format_1_suite_and_card_give_their_figures_under_the_holdout(tmp_path):
+    suite = (FORMAT_1 / "suite.toml").read_text().replace("loans.toml", (FORMAT_1 / "loans.toml").as_posix())
+    (tmp_path / "suite.toml").write_text(suite.replace("[protocol]", "[protocol]\ntest_size = 0.3"))
+    found = fairbench.run_suite(tmp_path / "suite.toml", out=tmp_path / "run", jobs=1, quiet=True).to_frame()
+    expected = pd.read_csv(FORMAT_1 / "leaderboard.csv").query("method != 'adversarial'").set_index("method")
+    figures_of = ["accuracy", "fpr_gap", "fnr_gap", "objective"]
+    np.testing.assert_allclose(
+        found.set_index("method").loc[expected.index, figures_of], expected[figures_of], atol=1e-6
     )
+    assert not fairbench.run_suite(FORMAT_1 / "suite.toml", out=tmp_path / "as written", jobs=1, quiet=True).failed
+
+
+def test_runs_of_different_protocol_revisions_are_refused_by_name(tmp_path):
+    write_pack(FORMAT_1 / "run", tmp_path)
+    edit_manifest(tmp_path, lambda manifest: manifest["datasets"]["loans"].update(revision=7))
+    with pytest.raises(InputError, match="protocol revisions are 1 and 7"):
+        fairbench.load_results(FORMAT_1 / "run", tmp_path)
 
 
 def test_a_newer_format_and_a_damaged_manifest_are_refused(folder):

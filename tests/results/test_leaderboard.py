@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 from scipy import stats
 
-from boards import FAIR, POOR, UNFAIR, board, counts
+from boards import FAIR, POOR, UNFAIR, board, counts, together
 from fairbench.api import Results
 from fairbench.reports import findings
 from fairbench.results.across import compare
@@ -21,19 +22,20 @@ def test_ranking_ties_and_the_comparison_with_hardt():
     assert rows["constant"]["rank"] is None
     answers = {name: rows[name]["versus_hardt"] for name in ("new", "twin", "unconstrained", "hardt")}
     assert answers == {"new": "better", "twin": "not distinguished", "unconstrained": "worse", "hardt": None}
-    assert "cannot be told from the leader" in findings.verdict(results.leaderboards[0])
+    assert findings.verdict(results.leaderboards[0]).startswith("new and new too share the lead")
+    assert 0 < max(row["behind_at_most"] or 0 for row in rows.values()) < 0.03
 
 
 def test_a_linear_method_is_compared_with_hardt_on_the_linear_model():
     boosted = board({"hardt": [[(0.1, 0.1)] * 2], "linear": [FAIR]}, model="boosting")
     assert rank_boards([boosted])[0].find("linear").versus_hardt is None
-    assert rank_boards([boosted, board({"hardt": [POOR]})])[0].find("linear").versus_hardt == "better"
+    assert rank_boards(together(boosted, board({"hardt": [POOR]})))[0].find("linear").versus_hardt == "better"
 
 
 def test_selection_and_frontier_ignore_the_test_figures():
     misleading = board({"method": [UNFAIR, FAIR]}, tests={"method": [FAIR, POOR]}, noise=0)
     assert figures(Results([misleading]))["method"]["accuracy"] == pytest.approx(0.7)
-    points = frontier(misleading.series[1])
+    points = frontier(rank_boards([misleading])[0].find("method"))
     assert (points[0].score, points[-1].score) == pytest.approx((0.8, 0.7))
 
 
@@ -58,20 +60,42 @@ def test_a_nearly_constant_method_is_marked_and_never_wins():
 
 
 def test_a_lead_over_the_constant_within_noise_names_no_winner():
-    (table,) = rank_boards([board({"lucky": [[(0.45, 0.45)] * 2]}, repeats=3, noise=0.015)])
+    (table,) = rank_boards([board({"lucky": [[(0.43, 0.43)] * 2]}, repeats=3, noise=0.015)])
     assert table.ranked[0].losses.mean() < 0.5
     assert table.winner is None
 
 
-def test_more_repeats_are_suggested_only_where_they_would_help():
-    def advice(*rival_errors):
-        both = board({"a": [FAIR], "b": [FAIR]}, repeats=3, noise=0)
-        for outcome, error in zip(both.series[2].stored, rival_errors, strict=True):
-            outcome.candidates[0].test = counts([(error, error)] * 2)
-        return next(findings.remarks(rank_boards([both])[0]))
+def test_one_splits_validation_noise_unranks_nobody_and_test_gaps_are_set_against_the_budget():
+    noisy = board({"steady": [FAIR], "lucky": [FAIR]}, tests={"lucky": [UNFAIR]}, repeats=5)
+    noisy.series[1].stored[0].candidates[0].validation = counts(UNFAIR)
+    rows = figures(Results([noisy]).within(0.05))
+    assert rows["steady"]["rank"] and rows["steady"]["repeats_within_budget"] == 4
+    assert (rows["steady"]["budget_on_test"], rows["lucky"]["budget_on_test"]) == ("within", "over")
+    assert "over on test" in Results([noisy]).within(0.05).render()
 
-    assert "--repeats 10 tells b" in advice(0.215, 0.225, 0.235)
-    assert "unlikely" in advice(0.19, 0.205, 0.22)
+
+def test_the_gap_weight_reselects_and_reranks():
+    results = Results([board({"tunable": [UNFAIR, POOR], "fair": [FAIR]}, noise=0)])
+    free, heavy = figures(results.within(gap_weight=0)), figures(results.within(gap_weight=2))
+    assert (free["tunable"]["strength"], free["tunable"]["rank"], free["tunable"]["objective"]) == (
+        0,
+        1,
+        pytest.approx(0.175),
+    )
+    assert (heavy["tunable"]["strength"], heavy["tunable"]["rank"]) == (1, 2)
+
+
+def test_differences_from_a_named_method_are_paired_t_intervals_corrected_for_those_alone():
+    results = Results([board({"mine": [FAIR], "poor": [POOR], "unfair": [UNFAIR], "hidden": [FAIR]})])
+    rows = figures(results.only(methods=["poor", "unfair"]).against("mine"))
+    splits = results.splits().pivot(index="split", columns="method", values="fpr_gap")
+    differences = splits.unfair - splits.mine
+    margin = stats.t.ppf(1 - 0.025 / 2, 9) * differences.std() * (1 / 10 + 3 / 7) ** 0.5
+    assert set(rows) == {"mine", "poor", "unfair", "constant"}
+    assert [rows["unfair"][f"fpr_gap_diff{end}"] for end in ("_low", "", "_high")] == pytest.approx(
+        differences.mean() + margin * np.array([-1, 0, 1])
+    )
+    assert rows["poor"]["accuracy_diff"] == pytest.approx(-0.1, abs=0.003) and rows["mine"]["objective_diff"] == 0
 
 
 @pytest.mark.parametrize(("favourable", "expected"), [("default", {"down"}), ("repaid", {"up"}), (None, set())])
@@ -87,12 +111,26 @@ def test_levelling_down_depends_on_which_outcome_is_favourable(favourable, expec
     assert (rows["both"]["disparate_impact"] is None) == (favourable is None)
 
 
-def test_ranks_across_data_sets():
-    levels = [(0.1, 0.2, 0.3), (0.1, 0.3, 0.2), (0.1, 0.2, 0.3), (0.2, 0.1, 0.3)]
+def test_the_overall_standing_pairs_data_sets_and_uses_the_sizes_of_differences():
+    errors = {
+        "a": (0.1, 0.2, 0.15, 0.3),
+        "close": (0.11, 0.19, 0.17, 0.29),
+        "far": (0.2, 0.31, 0.24, 0.41),
+        "some": (0.12, 0.23),
+    }
     boards = [
-        board({name: [[(rate, rate)] * 2] for name, rate in zip("abc", rates, strict=True)}, name=f"set {place}")
-        for place, rates in enumerate(levels)
+        board(
+            {name: [[(rates[place],) * 2] * 2] for name, rates in errors.items() if place < len(rates)},
+            name=f"set {place}",
+            noise=1e-5,
+        )
+        for place in range(4)
     ]
-    (comparison,) = compare(rank_boards(boards))
-    assert (comparison.methods, comparison.mean_ranks.tolist()) == (["a", "b", "c"], [1.25, 2.0, 2.75])
-    assert comparison.friedman_p == pytest.approx(stats.friedmanchisquare(*zip(*levels, strict=True)).pvalue)
+    hopeless = board({"a": [[(0.7, 0.7)] * 2], "far": [[(0.55, 0.55)] * 2]}, name="no winner")
+    (comparison,) = compare(rank_boards([*boards, hopeless]))
+    standings = {each.method: each for each in comparison.standings}
+    assert list(standings) == ["a", "close", "some", "far"] and len(comparison.voting) == 4
+    assert (standings["close"].tied, standings["far"].tied, standings["some"].boards) == (True, False, 2)
+    expected = stats.ttest_rel(errors["far"], errors["a"]).confidence_interval()
+    assert (standings["far"].behind.low, standings["far"].behind.high) == pytest.approx(expected, abs=1e-4)
+    assert standings["some"].behind.mean == pytest.approx(0.025, abs=1e-4)

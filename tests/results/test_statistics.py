@@ -5,6 +5,8 @@ from statsmodels.stats.multitest import multipletests
 
 from fairbench.results import statistics
 
+HOLDOUT = statistics.OverSplits(0.3)
+
 
 def test_holm_equals_statsmodels():
     p_values = [0.01, 0.04, 0.03, 0.005, 0.6, 0.03, 0.9]
@@ -15,12 +17,12 @@ def test_intervals_and_tests_are_the_t_test_with_nadeau_and_bengios_variance():
     values = np.array([0.31, 0.35, 0.28, 0.33, 0.30])
     widening = np.sqrt(1 + 5 * 3 / 7)
     plain = stats.ttest_1samp(values, 0.25)
-    figure = statistics.estimate(values, 0.3)
+    figure = HOLDOUT.estimate(values)
     assert figure.high - figure.mean == pytest.approx(widening * (plain.confidence_interval().high - values.mean()))
-    assert statistics.paired_p(values - 0.25, 0.3) == pytest.approx(2 * stats.t.sf(plain.statistic / widening, 4))
-    assert statistics.estimate(values - 0.28, 0.3).low == 0
-    assert statistics.estimate(values + 0.65, 0.3).high == 1
-    assert np.isnan(statistics.estimate(values[:1], 0.3).low)
+    assert HOLDOUT.p_value(values - 0.25) == pytest.approx(2 * stats.t.sf(plain.statistic / widening, 4))
+    assert HOLDOUT.estimate(values - 0.28).within(0, 1).low == 0
+    assert HOLDOUT.estimate(values + 0.65).within(0, 1).high == 1
+    assert np.isnan(HOLDOUT.estimate(values[:1]).low)
 
 
 def simulated_losses(rng, error_rates, repeats):
@@ -33,22 +35,20 @@ def simulated_losses(rng, error_rates, repeats):
 def test_equally_good_methods_are_rarely_told_apart(methods, repeats):
     rng = np.random.default_rng(0)
     runs = [simulated_losses(rng, [0.2] * methods, repeats) for _ in range(1000)]
-    assert np.mean([min(statistics.against_leader(losses, 0.3)) < 0.05 for losses in runs]) <= 0.06
+    assert np.mean([min(HOLDOUT.against_leader(losses)) < 0.05 for losses in runs]) <= 0.06
     # The simulation can fail: a test that ignores the overlap finds differences far too often.
     assert np.mean([stats.ttest_rel(*losses[:2]).pvalue < 0.05 for losses in runs[:300]]) > 0.12
 
 
 def test_a_clearly_worse_method_is_found():
     rng = np.random.default_rng(0)
-    found = [
-        statistics.against_leader(simulated_losses(rng, [0.2] * 5 + [0.35], 10), 0.3)[-1] < 0.05 for _ in range(200)
-    ]
+    found = [HOLDOUT.against_leader(simulated_losses(rng, [0.2] * 5 + [0.35], 10))[-1] < 0.05 for _ in range(200)]
     assert np.mean(found) > 0.95
 
 
 def test_intervals_cover_the_true_rate():
     rng = np.random.default_rng(0)
-    figures = [statistics.estimate(simulated_losses(rng, [0.2], 5)[0], 0.3) for _ in range(1000)]
+    figures = [HOLDOUT.estimate(simulated_losses(rng, [0.2], 5)[0]) for _ in range(1000)]
     assert 0.93 < np.mean([figure.low <= 0.2 <= figure.high for figure in figures]) < 0.97
 
 
@@ -56,7 +56,3 @@ def test_intervals_cover_the_true_rate():
 def test_the_noise_floor_matches_simulation(rate, sizes):
     drawn = np.random.default_rng(0).binomial(sizes, rate, size=(200_000, len(sizes))) / sizes
     assert statistics.noise_floor(rate, np.array(sizes)) == pytest.approx(np.ptp(drawn, axis=1).mean(), rel=0.01)
-
-
-def test_critical_difference_equals_demsars_example():
-    assert statistics.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)

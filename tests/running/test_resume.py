@@ -52,8 +52,53 @@ def test_an_edit_to_code_recomputes_just_that_method(tmp_path, monkeypatch, caps
 
     (tmp_path / "site" / "shared_numerics.py").write_text("CUT = 2.0")
     run(loans(), tmp_path / "run", "unconstrained")
-    assert "code changed: rule on data" in capsys.readouterr().err
-    assert set(figures(fairbench.load_results(tmp_path / "run"))) == {"constant", "unconstrained"}
+    assert "Marked as outdated until they are run again: rule on data" in capsys.readouterr().err
+    kept = figures(fairbench.load_results(tmp_path / "run"))["rule"]
+    assert (kept["accuracy"], kept["outdated"]) == (accuracies[2], "the method has changed since this run")
+
+
+def test_with_a_revision_neither_an_edit_nor_a_librarys_version_outdates_anything(tmp_path, monkeypatch, capsys):
+    for cut, revision, numpy, expected in ((0, 1, "2.0", 4), (1, 1, "9.9", 0), (1, 2, "9.9", 2)):
+        source = PLUGIN.replace("build=Rule", f"build=Rule, revision={revision}")
+        source += f"    from importlib import metadata; metadata.version = lambda name: '{numpy}'"
+        install_plugins(tmp_path / "site", monkeypatch, source, {"rule": "METHOD"})
+        (tmp_path / "site" / "shared_numerics.py").write_text(f"CUT = {cut}")
+        results = run(loans(), tmp_path / "run", "rule")
+        assert computed(capsys) == expected
+    assert results.leaderboards[0].find("rule").outcomes[0].versions["numpy"] == "9.9"
+
+
+def test_more_repeats_refit_nothing_and_runs_join_on_the_splits_that_they_share(tmp_path, capsys):
+    two = figures(run(loans(), tmp_path / "a"))
+    run(loans(), tmp_path / "a", repeats=7)
+    assert capsys.readouterr().err.count("10 of 14 cells") == 1
+    run(loans(), tmp_path / "a")
+    assert figures(fairbench.load_results(tmp_path / "a"))["unconstrained"]["repeats"] == 7
+    run(loans(), tmp_path / "b", "hardt")
+    joined = fairbench.load_results(tmp_path / "a", tmp_path / "b")
+    assert figures(joined)["unconstrained"]["objective"] == two["unconstrained"]["objective"]
+    assert "The table uses the 2 that all have" in joined.render() and "A quick look" in joined.render()
+
+
+def test_other_groups_files_and_views_stay_listed_side_by_side(loans_csv, tmp_path, capsys):
+    out, twin = tmp_path / "run", tmp_path / "other" / "loans.csv"
+    twin.parent.mkdir()
+    loans(seed=1).to_csv(twin, index=False)
+    for _ in range(2):
+        first = figures(run(loans_csv, out))
+        run(loans_csv, out, protected="city")
+        run(twin, out)
+        run(loans_csv, out, blind=True)
+    assert capsys.readouterr().err.count("0 of 4 cells") == 4
+    results = fairbench.load_results(out)
+    listed = {(row.dataset, row.blind, row.outdated) for row in results.to_frame().itertuples()}
+    assert listed == {
+        ("loans", False, None),
+        ("loans-by-city", False, None),
+        ("loans-2", False, None),
+        ("loans", True, None),
+    }
+    assert figures(results.only(dataset="loans", blind=False)) == first
 
 
 def test_an_edit_to_a_card_recomputes_only_if_the_data_change(loans_csv, capsys):
@@ -63,7 +108,10 @@ def test_an_edit_to_a_card_recomputes_only_if_the_data_change(loans_csv, capsys)
         card.write_text(text + extra)
         fairbench.run(dataset=str(card), methods=method, repeats=1, jobs=1, out=out)
         assert computed(capsys) == expected
-    assert set(figures(fairbench.load_results(out))) == {"constant", "zafar"}  # hardt saw other data
+    rows = fairbench.load_results(out).to_frame().set_index("method")
+    assert (rows.dataset["zafar"], rows.dataset["hardt"]) == ("card", "card-earlier")
+    assert rows.outdated["hardt"] == "the data have changed since this run"
+    assert fairbench.load_results(out).entry("zafar").data.name == "card"
 
 
 def test_damaged_cells_never_reach_a_table_and_are_recomputed(tmp_path, capsys):
@@ -71,7 +119,7 @@ def test_damaged_cells_never_reach_a_table_and_are_recomputed(tmp_path, capsys):
     entry = json.loads((tmp_path / "manifest.json").read_text())["entries"][1]
     cut, altered = (tmp_path / "cells" / f"{key}.json" for key in entry["cells"])
     cut.write_text(cut.read_text()[:80])
-    altered.write_text(altered.read_text().replace('"test":[[[', '"test":[[[1'))
+    altered.write_text(altered.read_text().replace('"test":[', '"test":[1'))
     row = figures(fairbench.load_results(tmp_path))["unconstrained"]
     assert (row["status"], row["accuracy"]) == ("failed", None)
     assert "2 of 2 repeats are unfinished or damaged" in row["reason"]

@@ -30,6 +30,7 @@ class Reductions:
             objective=reductions.ErrorRate(costs={"fp": y.mean(), "fn": 1 - y.mean()}) if balanced else None,
         ).fit(X, y, sensitive_features=sensitive_features)
         self.lottery_ = [(search.predictors_[i], share) for i, share in search.weights_.items() if share > 0]
+        self.draws_ = np.random.default_rng(self.setting.seed)
         return self
 
     def decision_probability(self, X: np.ndarray) -> np.ndarray:
@@ -37,8 +38,8 @@ class Reductions:
         return np.clip(sum(share * model.predict(X) for model, share in self.lottery_), 0, 1)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        draws = np.random.default_rng(self.setting.seed).random(len(X))
-        return (draws < self.decision_probability(X)).astype(int)
+        """The stream goes on from call to call, or rows that come singly would all get the same draw."""
+        return (self.draws_.random(len(X)) < self.decision_probability(X)).astype(int)
 
 
 METHOD = Method(

@@ -1,0 +1,81 @@
+"""Cells are reused by declared revision. If behaviour moves, raise the revision and store the new figures here.
+
+To store them: python tests/protocol/test_revisions.py
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from fairbench import registry
+from fairbench.protocol.designs import design_of, validation_folds
+from fairbench.protocol.settings import REVISION, Protocol
+from helpers import BUILT_IN, LOANS, dataset_of, loans, run_cell
+
+STORED = Path(__file__).with_name("revisions.json")
+MODELS = ("logistic", "boosting", "forest", "mlp")
+SUBJECTS = ["protocol", *(f"method {name}" for name in BUILT_IN), *(f"model {name}" for name in MODELS)]
+# Another processor's rounding sends these down another path. The figures are shares of rows.
+SENSITIVE = (
+    "adversarial",
+    "fairret",
+    "frappe",
+    "fairbatch",
+    "fairgbm",
+    "agarwal",
+    "oxonfair",
+    "linear-post",
+    "zafar",
+    "mlp",
+)
+
+
+def shares(outcome):
+    """For each candidate, the share of validation rows decided 1 in each group and label, and its strength."""
+    counts = np.array([candidate.validation for candidate in outcome.candidates])
+    return [*(counts[..., 1] / counts.sum(axis=-1)).ravel(), *(each.strength or 0 for each in outcome.candidates)]
+
+
+def behaviour(subject):
+    kind, _, name = subject.partition(" ")
+    frame = loans(1200)
+    dataset = dataset_of(frame, **LOANS)
+    if kind == "method":
+        return registry.load(name).revision, shares(run_cell(dataset, name, Protocol()))
+    if kind == "model":
+        return registry.load_model(name).revision, shares(run_cell(dataset, "unconstrained", Protocol(), model=name))
+    found, shift = [], {"test_on": {"city": ["Köln"]}}
+    frame = frame.assign(
+        who=np.arange(1200) // 2, weight=np.arange(1200) % 4 + 1, income=frame.income.where(frame.age > 22)
+    )
+    for settings in ({}, {"train_rows": 300}, {"test_size": 0.3}, shift, {"rate": 0.4}, {"score": "balanced_accuracy"}):
+        for extra in ({"drop": ["who", "weight"], "person": "none"}, {"person": "who", "weights": "weight"}):
+            data = dataset_of(frame, **LOANS, favourable="repaid", test_on=settings.get("test_on", {}), **extra)
+            protocol = Protocol(seed=3, **settings)
+            split, outcome = design_of(data, protocol).split(6), run_cell(data, "unconstrained", protocol, 6)
+            held = validation_folds(data, split.train, protocol, protocol.seed_of(6))[0][1]
+            found += [int(split.fingerprint()[:6], 16), int(held @ held), *shares(outcome), outcome.qualities[0].brier]
+    return REVISION, found
+
+
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_behaviour_moves_only_with_the_revision(subject):
+    stored, (revision, found) = json.loads(STORED.read_text())[subject], behaviour(subject)
+    assert revision == stored["revision"], "store the new revision's figures"
+    difference = np.abs(np.subtract(found, stored["figures"]))
+    allowed = 0.004 if subject.endswith(SENSITIVE) else 0.0002
+    assert difference.mean() <= allowed, f"the {subject} behaves otherwise; raise its revision"
+
+
+if __name__ == "__main__":
+    results = ((subject, *behaviour(subject)) for subject in SUBJECTS)
+    lines = (
+        f'"{subject}": {json.dumps({"revision": revision, "figures": np.round(found, 4).tolist()})}'
+        for subject, revision, found in results
+    )
+    STORED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
