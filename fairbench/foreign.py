@@ -88,6 +88,8 @@ def _last_step(estimator: Any) -> Any:
 
 def _build_plain(template: Any, setting: Setting) -> "Foreign":
     estimator = seeded(fresh(template, **setting.params), setting.seed)
+    if hasattr(last := _last_step(estimator), "as_method") and last.random_state == 0:  # the default of the three kinds
+        last.random_state = setting.seed
     return Foreign(estimator, balanced=setting.score == "balanced_accuracy")
 
 

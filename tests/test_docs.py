@@ -5,12 +5,15 @@ import re
 import runpy
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
 
-import fairbench
-from helpers import NINE, ROOT
+from fairbench import registry
+from fairbench.results.keys import declared_code
+from fairbench.running.suite import read_suite
+from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- from (\S+) -->\n)?```(bash|python|toml)\n(.*?)```", re.DOTALL)
@@ -55,12 +58,21 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_published_run_is_whole_and_the_readme_shows_it():
-    rows = fairbench.load_results(ROOT / "runs" / "published").to_frame()
-    assert len(rows) == 7 * 2 * 2 * (len(NINE) + 2)
-    assert set(rows.status) == {"ok"} and rows.repeats.min() >= 10
-
+def test_the_published_run_is_whole_and_current_and_the_readme_shows_it():
     script = runpy.run_path(ROOT / "scripts" / "update_readme.py")
-    adult, readme = script["adult"](), (ROOT / "README.md").read_text()
-    assert adult.find("unconstrained").p_leader < 0.05
-    assert script["with_table"](readme, adult) == readme
+    tables, readme = script["published"](), (ROOT / "README.md").read_text()
+    asked = {
+        (source.reference, criterion, model, blind)
+        for experiment, sources in read_suite(ROOT / "runs" / "published.toml")
+        for source, criterion, model, blind in product(
+            sources, experiment.criteria, experiment.models, experiment.blind
+        )
+    }
+    assert {tuple(table.axes.values()) for table in tables} == asked
+    for table in tables:
+        assert table.board.repeats == (10 if table.protocol.design == "draws" else 5)
+        for row in table.rows:
+            assert row.series.status == ("skipped" if table.board.blind and row.facts.needs_group else "ok")
+            assert row.facts.code == declared_code(row.facts.plugin, registry.load(row.facts.plugin).revision)
+    assert script["with_results"](readme, tables) == readme
+    assert script["findings_page"](tables) == (ROOT / "docs" / "findings.md").read_text()

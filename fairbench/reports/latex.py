@@ -103,7 +103,7 @@ def _ranking(table: Leaderboard) -> str:
         lines.append(
             _line([cells.rank(table, row), row.name, *means, cells.strength(row), cells.seconds(row)]) + "[-3pt]"
         )
-        lines.append(_line(["", labels, *map(interval, figures), tried, ""], r"\tiny ") + "[0pt]")
+        lines.append(_line(["", labels, *map(interval, figures), tried, ""], r"\tiny ") + "[-1pt]")
     header = _line(["", "method", *columns.values(), "strength", "time"])
     about = [
         *findings.conditions(table),
@@ -184,7 +184,7 @@ def _panel(comparison: Comparison, tables: Sequence[Leaderboard], tight: bool, l
         lines.append(" & ".join([escape_latex(method), *texts]) + END_OF_LINE)
     titles = [table.data.name for table in tables] + ["overall"] * last
     header = ["method", *(_stacked(title, 8 if tight else 11) for title in titles)]
-    size = r"\fontsize{6}{7.2}\selectfont\setlength{\tabcolsep}{1.2pt}" * tight
+    size = r"\fontsize{6}{7.2}\selectfont\setlength{\tabcolsep}{1pt}" * tight
     return f"{{{size}{_tabular('l' + 'c' * len(titles), [' & '.join(header) + END_OF_LINE], lines)}}}"
 
 

@@ -37,9 +37,13 @@ def _from_frame(frame: pd.DataFrame) -> pyarrow.Table:
         try:
             return pyarrow.array(column, from_pandas=True)
         except (pyarrow.ArrowException, OverflowError):  # a sheet's column may mix numbers and text
-            return pyarrow.array(column.map(str, na_action="ignore"), TEXT, from_pandas=True)
+            return pyarrow.array(column.map(_as_shown, na_action="ignore"), TEXT, from_pandas=True)
 
     return pyarrow.table([typed(column) for _, column in frame.items()], names=list(frame.columns))
+
+
+def _as_shown(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def _require_room(cells: pyarrow.Table) -> None:

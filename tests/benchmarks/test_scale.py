@@ -6,14 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from fairbench import registry
 from fairbench.data.card import adapt, find_card
 from fairbench.data.loader import load
-from fairbench.protocol.cell import run_cell
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.tuning import Task
 from fairbench.running.sandbox import Sandbox
-from helpers import NINE, require_files
+from helpers import ELEVEN, NINE, require_files, run_cell
 
 
 @cache
@@ -25,20 +22,18 @@ def census(protected, rows):
 def measure(dataset, name):
     """CPU seconds and the worker's peak memory in GB."""
 
-    def in_worker(dataset, task):
-        outcome = run_cell(dataset, task, 0)
+    def in_worker(dataset):
+        outcome = run_cell(dataset, name, Protocol(test_size=0.3))
         peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
         return outcome, int(peak) / 2**20
 
     with closing(Sandbox()) as sandbox:
-        outcome, memory = sandbox.call(
-            in_worker, dataset, Task(registry.load(name), Protocol(), "equalized_odds"), time_limit=None
-        )
+        outcome, memory = sandbox.call(in_worker, dataset, time_limit=None)
     assert (outcome.error, outcome.dropped) == (None, [])
     return outcome.seconds, memory
 
 
-@pytest.mark.parametrize("name", NINE)
+@pytest.mark.parametrize("name", [*NINE, *ELEVEN])
 @pytest.mark.parametrize("protected", ["SEX", "RAC1P"])
 def test_ten_times_the_rows(benchmark, report, protected, name):
     seconds, memory = benchmark.pedantic(measure, (census(protected, 665_800), name), rounds=1)

@@ -11,37 +11,22 @@ from sklearn.base import BaseEstimator
 
 from definitions import penalized_objective, zafar_loss
 from fairbench import FitError
-from fairbench.protocol.cell import run_cell
+from fairbench.kinds.estimator import fit_together
+from fairbench.protocol.designs import design_of, validation_folds
 from fairbench.protocol.encoding import Encoder
-from fairbench.protocol.splits import make_split
-from fairbench.protocol.tuning import Task
-from fairbench.running.plan import recipes_for
+from fairbench.running.plan import Objects, recipes_for
 from fairbench.running.suite import read_suite
 from fairbench_methods import adversarial, penalized
-from fairbench_methods.estimator import Training, fit_together
 from fairbench_methods.hardt import ThresholdProgram, mixture_probability
 from fairbench_methods.penalized import Penalized
 from fairbench_methods.prejudice_remover import PrejudiceRemover
 from fairbench_methods.unconstrained import Unconstrained
 from fairbench_methods.zafar import Zafar
-from helpers import ROOT, loaded, rates_by_group, training_matrix
+from helpers import ROOT, loaded, rates_by_group, run_cell, training_matrix, training_of
 from peers import kamishima_fit, kamishima_loss
+from timing import ours, timed
 
 pytestmark = [pytest.mark.benchmark(timer=time.process_time), pytest.mark.filterwarnings("ignore")]
-
-
-def timed(function, rounds=1):
-    """The result, and the median CPU time."""
-    seconds = []
-    for _ in range(rounds):
-        started = time.process_time()
-        result = function()
-        seconds.append(time.process_time() - started)
-    return result, float(np.median(seconds))
-
-
-def ours(benchmark, function, rounds=5):
-    return benchmark.pedantic(function, rounds=rounds, warmup_rounds=1), benchmark.stats["median"]
 
 
 def cvxpy_seconds(sample, X, y, groups):
@@ -67,7 +52,7 @@ def test_penalized_grid(benchmark, report, penalty):
     assert len(grid) == 21 * 6
 
     def fit_grid():
-        return fit_together([Penalized(c, penalty=penalty, l2=l2) for c, l2 in grid], Training.check(X, y, groups))
+        return fit_together([Penalized(c, penalty=penalty, l2=l2) for c, l2 in grid], training_of(X, y, groups))
 
     fitted, seconds = ours(benchmark, fit_grid)
     assert report(
@@ -77,20 +62,26 @@ def test_penalized_grid(benchmark, report, penalty):
 
 def test_the_papers_protocol_on_compas(benchmark, report):
     dataset = loaded("paper-compas").dataset
-    experiment, _ = read_suite(ROOT / "runs" / "paper.toml")[1][0]
-    protocol, recipes = experiment.protocol, recipes_for(experiment, {})
-    tasks = [
-        Task(recipes[name].load(), protocol, "equalized_odds", params=recipes[name].options.params)
-        for name in ("penalized-avd", "penalized-sd")
-    ]
+    experiment, _ = read_suite(ROOT / "runs" / "paper.toml")[0]
+    protocol, recipes = experiment.protocol, recipes_for(experiment, Objects())
+    cells = [(recipes[name], repeat) for name in ("penalized-avd", "penalized-sd") for repeat in range(5)]
     outcomes, seconds = ours(
-        benchmark, lambda: [run_cell(dataset, task, r) for task in tasks for r in range(5)], rounds=3
+        benchmark,
+        lambda: [
+            run_cell(dataset, recipe.load(), protocol, repeat, params=recipe.options.params) for recipe, repeat in cells
+        ],
+        rounds=3,
     )
     assert [(len(outcome.candidates), outcome.dropped) for outcome in outcomes] == [(21, [])] * 10
 
-    rows = make_split(dataset, protocol, 0).folds[0][0]  # the smaller of the two sizes that are fitted
+    train = design_of(dataset, protocol).split(0).train
+    rows = train[validation_folds(dataset, train, protocol, 0)[0][0]]  # the smaller of the two sizes that are fitted
     features = dataset.features.take(rows)
-    data = Encoder.fit(features, protocol).transform(features).toarray(), dataset.y[rows], features.groups
+    data = (
+        Encoder.fit(features, np.ones(len(rows)), standard=False).transform(features).toarray(),
+        dataset.y[rows],
+        features.groups,
+    )
     points = product(("avd", "sd"), (20, 140, 260, 400), (0, 50, 100))
     sample = [
         Penalized(c, penalty=p, l2=l2, per_row=False).fit(*data[:2], sensitive_features=data[2]) for p, c, l2 in points
@@ -133,7 +124,9 @@ def test_hardt(benchmark, report):
     X, y, groups = training_matrix("adult")
     scores = Unconstrained().fit(X, y, sensitive_features=groups).predict_proba(X)[:, 1:]
     mixtures, seconds = ours(
-        benchmark, lambda: ThresholdProgram(scores[:, 0], y, groups, "equalized_odds", False).solve(0), rounds=21
+        benchmark,
+        lambda: ThresholdProgram(scores[:, 0], training_of(X, y, groups), "equalized_odds", np.ones(2)).solve(0),
+        rounds=21,
     )
     error = np.abs(mixture_probability(mixtures, scores[:, 0], groups) - y).mean()
 
@@ -157,7 +150,7 @@ def test_adversarial(benchmark, report):
     X, y, groups = training_matrix("adult")
     alphas, default = adversarial.METHOD.strengths, adversarial.Adversarial()
     fitted, seconds = ours(
-        benchmark, lambda: fit_together(list(map(adversarial.Adversarial, alphas)), Training.check(X, y, groups))
+        benchmark, lambda: fit_together(list(map(adversarial.Adversarial, alphas)), training_of(X, y, groups))
     )
 
     def fit_rival(alpha):

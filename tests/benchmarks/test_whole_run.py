@@ -5,30 +5,39 @@ import time
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from helpers import command, training_matrix
+from helpers import NINE, command, training_matrix
 
 
-def run_adult(out, jobs):
+def run_adult(out, jobs, *options):
     """Wall time, CPU time of all processes together, and the largest process's peak memory in GB."""
     started = time.perf_counter()
     process = subprocess.Popen(
-        command("run", "--dataset", "adult", "--jobs", jobs, "--out", out), stdout=subprocess.DEVNULL
+        command("run", "--dataset", "adult", "--jobs", jobs, "--out", out, *options), stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
 
 
-def test_the_default_run(benchmark, report, tmp_path):
+def one_fit():
     X, y, _ = training_matrix("adult")
     dense, fits = X.toarray(), []
     for _ in range(7):
         started = time.process_time()
         LogisticRegression().fit(dense, y)
         fits.append(time.process_time() - started)
+    return np.median(fits)
+
+
+def test_the_first_nine_methods(benchmark, report, tmp_path):
+    cpu = benchmark.pedantic(run_adult, (tmp_path, 2, "--methods", ",".join(["unconstrained", *NINE])), rounds=1)[1]
+    assert report("the first nine methods / one LogisticRegression fit", cpu, one_fit(), at_most=120)
+
+
+def test_the_default_run(benchmark, report, tmp_path):
     wall, cpu, memory = benchmark.pedantic(run_adult, (tmp_path / "two", 2), rounds=1)
     met = [
-        report("the whole run / one LogisticRegression fit", cpu, np.median(fits), at_most=400),
+        report("the whole run / one LogisticRegression fit", cpu, one_fit(), at_most=500),
         report("two workers / one, wall time", wall, run_adult(tmp_path / "one", 1)[0], at_least=1.7),
         report("the run's largest process / 2 GB", memory, 2, at_most=1, unit="GB"),
         report("resuming a finished run / running it", run_adult(tmp_path / "two", 2)[0], wall, at_most=0.25),

@@ -13,6 +13,7 @@ import pytest
 
 import fairbench
 from fairbench import InputError
+from fairbench.running import export
 from helpers import BUILT_IN, LOANS, QUICK, ROOT, cli, loans
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -36,9 +37,19 @@ def test_stored_models_decide_as_they_did_and_can_be_saved_anew(path, tmp_path):
     )
 
 
-@pytest.mark.xdist_group("exports")
+class InThisProcess:
+    """Spares each refit the start of a worker."""
+
+    def call(self, function, *arguments, time_limit):
+        return function(*arguments)
+
+    def close(self):
+        pass
+
+
 @pytest.mark.parametrize("model", ["logistic", "boosting", "mlp", "forest"])
-def test_every_built_in_method_is_saved_without_a_pickle(model, tmp_path):
+def test_every_built_in_method_is_saved_without_a_pickle(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "Sandbox", InThisProcess)
     methods = {"logistic": list(BUILT_IN[1:]), "boosting": ["linear-post", "decoupled"]}.get(model, ["hardt"])
     results = fairbench.run(loans(500), **LOANS, methods=methods, model=model, repeats=1, **QUICK)
     for method in methods:
