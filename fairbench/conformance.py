@@ -191,10 +191,8 @@ def _path_equals_fits(subject: _Subject) -> None:
 def _sparse_equals_dense(subject: _Subject) -> None:
     if not subject.method.accepts_sparse:
         raise NotApplicable("it is given dense matrices only")
-    strength, training = (
-        subject.middle if subject.method.exact_path else subject.method.strengths[0],
-        subject.training(),
-    )
+    strength = subject.middle if subject.method.exact_path else subject.method.strengths[0]
+    training = subject.training()
     fitted = subject.fit(strength, training=replace(training, X=sparse.csr_array(training.X)))
     from_sparse = subject.decide(fitted, Rows(sparse.csr_array(subject.new.X), subject.new.groups))
     difference = np.abs(from_sparse - subject.decide(subject.fit(strength)))

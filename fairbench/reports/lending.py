@@ -92,10 +92,8 @@ def _today(current: Row) -> str:
 def _offer(table: Leaderboard, found: Answer) -> list[str]:
     if not (best := found.best):
         return []
-    protected, search = (
-        joined(table.data.protected),
-        f"allowing for the search among {counted(found.searched, 'model')}",
-    )
+    protected = joined(table.data.protected)
+    search = f"allowing for the search among {counted(found.searched, 'model')}"
     uses = (
         f"uses {protected} to decide (--blind looks for one that does not)"
         if best.row.facts.uses_group
@@ -118,11 +116,9 @@ def _doubt(table: Leaderboard, best: Rival, search: str) -> str:
     if np.isnan(best.gain.low):
         return "One split gives no measure of certainty."
     return (
-        f"Its ratio differs from today's by {best.gain.low:+.2f} to {best.gain.high:+.2f}, and its "
-        f"{score_name(table)} by "
-        f"{100 * best.change.low:+.1f} to {100 * best.change.high:+.1f} points, {search}. A yes needs a sure "
-        "gain in the "
-        f"ratio, at a sure cost of under {_points(MARGIN)}."
+        f"Its ratio differs from today's by {best.gain.low:+.2f} to {best.gain.high:+.2f}, and its {score_name(table)} "
+        f"by {100 * best.change.low:+.1f} to {100 * best.change.high:+.1f} points, {search}. A yes needs a sure gain "
+        f"in the ratio, at a sure cost of under {_points(MARGIN)}."
     )
 
 

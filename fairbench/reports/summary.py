@@ -45,9 +45,9 @@ def note(comparison: Comparison) -> str:
     figure = findings.ranked_name(comparison.tables[0])
     idle = [table.data.name for table in comparison.tables if table not in comparison.voting]
     return (
-        f"Each cell is the {figure} ({'lower' if figure == 'objective' else 'higher'} is better), with the longer "
-        "side of its 95% interval. "
-        "Overall: the mean distance behind the first method, with a 95% interval paired over the data sets that "
+        f"Each cell is the {figure} ({'lower' if figure == 'objective' else 'higher'} is better), with the longer side "
+        "of its 95% interval. Overall: the mean distance behind the first method, with a 95% interval paired over the "
+        "data sets that "
         "both ran on." + f" No winner, and so no vote: {joined(idle)}." * bool(idle)
     )
 

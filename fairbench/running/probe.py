@@ -34,10 +34,8 @@ def probe(method: Method, base: Any, options: MethodOptions) -> tuple[bool, bool
     """Whether it takes weights, whether it can keep a rate, and why it is refused. Other faults fail its cells."""
     task = Task(method, "equalized_odds", base if isinstance(base, Base) else None, options.params)
     setting = task.setting(method.strengths[0], task.nuisance_values()[0], seed=0)
-    setting, given = (
-        replace(setting, params=(watched := _Watched(setting.params))),
-        [*options.params, *(options.nuisance or ())],
-    )
+    setting = replace(setting, params=(watched := _Watched(setting.params)))
+    given = [*options.params, *(options.nuisance or ())]
     try:
         estimator = build(method, setting)
     except InputError as error:

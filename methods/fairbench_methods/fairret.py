@@ -15,10 +15,8 @@ from fairbench_methods.trained import GradientTrained
 def penalty_slopes(p: np.ndarray, members: np.ndarray) -> np.ndarray:
     """The slope in each p of the sum of |group mean / overall mean - 1|. `members` is (event, group, row), weighted."""
     flat, sizes = members.reshape(-1, members.shape[-1]), members.sum(axis=-1)
-    sums, overall_size = (
-        (p @ flat.T).reshape(len(p), *sizes.shape),
-        np.maximum(sizes.sum(axis=-1, keepdims=True), 1e-12),
-    )
+    sums = (p @ flat.T).reshape(len(p), *sizes.shape)
+    overall_size = np.maximum(sizes.sum(axis=-1, keepdims=True), 1e-12)
     overall = np.maximum(sums.sum(axis=-1, keepdims=True) / overall_size, 1e-12)
     ratios = sums / np.maximum(sizes, 1e-12) / overall
     signs = np.sign(ratios - 1) * (sizes > 0)  # a batch may lack a small group

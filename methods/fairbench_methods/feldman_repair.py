@@ -50,10 +50,8 @@ class FeldmanRepair(PreProcessor):
 
     def transform(self, X: Any, groups: np.ndarray) -> Any:
         before = dense(X[:, self.repaired_])
-        after, members = (
-            np.empty_like(before),
-            [np.flatnonzero(groups == group) for group in range(groups.max(initial=0) + 1)],
-        )
+        after = np.empty_like(before)
+        members = [np.flatnonzero(groups == group) for group in range(groups.max(initial=0) + 1)]
         for place, tables in enumerate(self.tables_):
             for rows, (values, targets) in zip(members, tables, strict=False):
                 after[rows, place] = np.interp(before[rows, place], values, targets)

@@ -71,11 +71,9 @@ def test_whole_number_weights_give_the_fit_of_repeated_rows(name, score):
         method, estimator = built(name, score=score)
         return Fitted.of(method, estimator.fit(X[rows], y[rows], sensitive_features=groups[rows], **extra)).decide(new)
 
-    weighted, expected, unweighted = (
-        decisions(slice(None), sample_weight=weights),
-        decisions(repeated),
-        decisions(slice(None)),
-    )
+    weighted = decisions(slice(None), sample_weight=weights)
+    expected = decisions(repeated)
+    unweighted = decisions(slice(None))
     allowed = (
         0.003 if name in EXACT and name not in ("massaging", "oxonfair") else np.abs(unweighted - expected).mean() * 0.6
     )

@@ -55,10 +55,8 @@ def test_draws_are_disjoint_stratified_and_share_their_test_rows():
 @pytest.mark.parametrize("settings", [{}, {"train_rows": 300}, {"test_size": 0.3}, {"validation": "halves"}, SHIFT])
 def test_no_person_is_on_both_sides_of_any_split_or_fold(settings):
     frame = loans(1500).assign(who=np.random.default_rng(1).integers(700, size=1500))
-    dataset, protocol = (
-        dataset_of(frame, **LOANS, person="who", test_on=settings.get("test_on", {})),
-        Protocol(**settings),
-    )
+    dataset = dataset_of(frame, **LOANS, person="who", test_on=settings.get("test_on", {}))
+    protocol = Protocol(**settings)
     who = frame.who.to_numpy()
     for split in splits(dataset, 6, **settings):
         parts = [split.test.rows, *([split.unshifted.rows] if split.unshifted else [])]

@@ -101,10 +101,8 @@ def test_a_cell_equals_the_same_steps_done_with_scikit_learn():
     numbers, categories = dataset.features.numbers, np.column_stack([dataset.features.codes, dataset.groups])
 
     def probabilities(fit, held, l2):
-        scaler, one_hot = (
-            StandardScaler().fit(numbers[fit]),
-            OneHotEncoder(handle_unknown="ignore").fit(categories[fit]),
-        )
+        scaler = StandardScaler().fit(numbers[fit])
+        one_hot = OneHotEncoder(handle_unknown="ignore").fit(categories[fit])
         X = np.column_stack([scaler.transform(numbers), one_hot.transform(categories).toarray(), np.ones(1000)])
         model = LogisticRegression(C=0.5 / l2, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
         return model.fit(X[fit], dataset.y[fit]).predict_proba(X[held])[:, 1]

@@ -35,10 +35,8 @@ def test_format_1_folders_open(name):
 
 def test_the_format_2_folder_opens():
     stored = FORMAT_1.with_name("format-2")
-    expected, found = (
-        pd.read_csv(stored / "splits.csv"),
-        fairbench.load_results(stored / "packed").splits().query("chosen"),
-    )
+    expected = pd.read_csv(stored / "splits.csv")
+    found = fairbench.load_results(stored / "packed").splits().query("chosen")
     ordered = (each[expected.columns].sort_values(["method", "split"], ignore_index=True) for each in (found, expected))
     pd.testing.assert_frame_equal(*ordered, check_dtype=False)
 

@@ -46,11 +46,9 @@ def test_every_ranked_row_and_the_exported_model_keep_the_current_rate(results, 
 
 
 def test_the_unconstrained_ratio_is_scikit_learns(results, frame):
-    X, y, w = (
-        StandardScaler().fit_transform(frame[FEATURES]),
-        (frame.outcome == "default").to_numpy(),
-        frame.weight.to_numpy(),
-    )
+    X = StandardScaler().fit_transform(frame[FEATURES])
+    y = (frame.outcome == "default").to_numpy()
+    w = frame.weight.to_numpy()
     rate, chosen = np.average(frame.action == "approve", weights=w), np.zeros(len(y))
     for fit, held in GroupKFold(5).split(X, groups=frame.applicant_id):
         risk = LogisticRegression().fit(X[fit], y[fit], sample_weight=w[fit]).decision_function(X)
