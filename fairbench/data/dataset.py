@@ -118,6 +118,17 @@ class Dataset:
     def strata(self) -> np.ndarray:
         return 2 * self.groups + self.y
 
+    @property
+    def current_share(self) -> float | None:
+        """The share that the current model decides 1. A shift run's test rows do not count."""
+        rows = np.arange(len(self.y)) if self.shifted is None else np.flatnonzero(~self.shifted)
+        return None if self.current is None else float(np.average(self.current[rows], weights=self.weights_of(rows)))
+
+    def cuts_current_score(self, rate: float | None) -> bool:
+        """Whether the current model is its score cut at this rate, as its own decisions are absent or at another."""
+        share = self.current_share
+        return self.current_score is not None and rate is not None and (share is None or abs(share - rate) > 0.005)
+
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 

@@ -9,7 +9,7 @@ from fairbench.data.dataset import Dataset
 from fairbench.errors import FitError, describe
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.designs import Split, TestSet
-from fairbench.protocol.fitting import Fitted, seed_globals
+from fairbench.protocol.fitting import seed_globals
 from fairbench.protocol.outcome import Candidate, Outcome, Quality, Sums, Tested, storable
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import Task, Trial, Tuned, counts_on, own_rows, tune
@@ -50,9 +50,9 @@ def count(dataset: Dataset, tuned: Tuned, split: Split, space: Workspace) -> Out
 
 def current_decisions(dataset: Dataset, protocol: Protocol, train: np.ndarray) -> np.ndarray:
     """For all rows: those that came with the data, or else the score's, with a cut-off from the training rows."""
-    if dataset.current is not None:
-        return dataset.current
     rate = protocol.positive_rate(dataset.favourable)
+    if dataset.current is not None and not dataset.cuts_current_score(rate):
+        return dataset.current
     assert dataset.current_score is not None and rate
     return Cutoff.at(dataset.current_score[train], dataset.weights_of(train), rate).decide(dataset.current_score)
 
@@ -129,7 +129,7 @@ def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Works
     fields["validation"] = np.sum(trial.by_fold, axis=0).round(6 if space.protocol.design == "holdout" else 3).tolist()
     if space.protocol.select_on == "training":
         fields["training"] = counts_on(training, fitted.decide(own_rows(training))).round(6).tolist()
-    if (probabilities := _probabilities(fitted, test)) is not None:
+    if (probabilities := fitted.probability_if_any(test)) is not None:
         fields["quality"] = tally.quality(probabilities)
     tally.outcome.randomised |= fitted.gives_chances or fitted.draws_unannounced(own_rows(training))
     linear = not fitted.needs_group and np.size(getattr(fitted.estimator, "coef_", ())) == training.X.shape[1]
@@ -143,11 +143,3 @@ def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Works
         )
         tally.outcome.columns = training.feature_names
     return Candidate(strength=trial.strength, nuisance=storable(nuisance), **fields)
-
-
-def _probabilities(fitted: Fitted, rows: Any) -> np.ndarray | None:
-    """A method is judged by its decisions, so a `predict_proba` that does not work costs it these figures alone."""
-    try:
-        return fitted.probability(rows) if fitted.gives_probability else None
-    except Exception:
-        return None

@@ -156,12 +156,8 @@ class Fitted:
             raise FitError("decision_function must return one finite number for each row")
         return scores
 
-    @property
-    def gives_probability(self) -> bool:
-        return hasattr(self.estimator, "predict_proba")
-
     def trained_probability(self, rows: Rows) -> np.ndarray:
-        if not self.gives_probability:
+        if not hasattr(self.estimator, "predict_proba"):
             raise FitError("nuisance values are chosen by log-loss, which needs predict_proba")
         probabilities = self.ask("predict_proba", rows)
         if probabilities.shape != (len(rows.groups), 2) or not ((probabilities >= 0) & (probabilities <= 1)).all():
@@ -172,3 +168,10 @@ class Fitted:
         """Of the label 1, with the tilt taken out that comes of training with a higher cost for one label."""
         trained, shift = self.trained_probability(rows), getattr(self.estimator, "odds_shift_", 0.0)
         return expit(logit(trained) - shift) if shift else trained
+
+    def probability_if_any(self, rows: Rows) -> np.ndarray | None:
+        """A method is judged by its decisions, so a `predict_proba` that does not work costs it no more than this."""
+        try:
+            return self.probability(rows)
+        except Exception:
+            return None

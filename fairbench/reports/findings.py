@@ -103,16 +103,17 @@ def verdict(table: Leaderboard) -> str:
         reasons = sorted({str(row.unranked_because) for row in rivals})
         cause = f" {_cause(table, reference)}" if reasons == ["nearly constant"] else ""
         return f"No winner: no method can be ranked ({' or '.join(reasons)}).{cause}"
-    leader, figure = table.ranked[0], table.ranked_figure
+    leader, figure = table.ranked[0], table.figure_to_beat
     figures = (
-        f"{ranked_name(table)} {number(leader.figure(figure).mean)} against {number(reference.figure(figure).mean)}"
+        f"{figure.replace('_', ' ')} {number(leader.figure(figure).mean)} against "
+        f"{number(reference.figure(figure).mean)}"
     )
     idle = (
         "a lottery"
         if table.protocol.fixed_rate
         else f'always answering "{table.data.labels[table.data.base_rate > 0.5]}"'
     )
-    if leader.losses.mean() >= reference.losses.mean():
+    if table.lead_over_reference.mean() <= 0:
         which = "method" if len(table.ranked) == len(rivals) else "ranked method"
         return f"No winner: no {which} beats {idle} (the best is {leader.name}, {figures}). {_cause(table, reference)}"
     if table.board.repeats == 1 and table.protocol.design == "holdout":

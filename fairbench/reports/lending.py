@@ -6,7 +6,7 @@ import numpy as np
 
 from fairbench.reports.findings import score_name
 from fairbench.reports.wording import counted, decision, joined, number, percent
-from fairbench.results.answer import MARGIN, SEARCH, Answer, Rival, answer
+from fairbench.results.answer import MARGIN, Answer, Rival, answer
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import Row
 
@@ -43,7 +43,9 @@ def plain_answer(table: Leaderboard) -> PlainAnswer | None:
     ]
     sentences = [_today(found.current), *_offer(table, found)]
     header = ["", "today", *([f"with {best.row.name}"] if best else [])]
-    command = f"--method {best.row.name} --max-loss {SEARCH.max_loss:g}" if best and found.verdict == "yes" else ""
+    command = (
+        f"--method {best.row.name} --max-loss {best.row.goal.max_loss:g}" if best and found.verdict == "yes" else ""
+    )
     return PlainAnswer(found.verdict, _headline(table, found), sentences, header, lines, command)
 
 

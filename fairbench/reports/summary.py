@@ -19,7 +19,18 @@ def title(comparison: Comparison) -> str:
 
 
 def verdict(comparison: Comparison) -> str:
-    standings, voting = comparison.standings, len(comparison.voting)
+    """A method that ran on fewer data sets cannot come first overall, but may be better where it ran."""
+    partial = [
+        f"{each.method} is {'ahead of' if each.tied else 'shown to beat'} {comparison.standings[0].method} on the "
+        f"{counted(each.boards, 'data set')} where it ran{', but not beyond doubt' * each.tied}."
+        for each in comparison.standings
+        if each.behind.mean < 0
+    ]
+    rest = _overall_verdict([each for each in comparison.standings if each.behind.mean >= 0], len(comparison.voting))
+    return " ".join([*partial, *["The others are compared apart."] * bool(partial), rest])
+
+
+def _overall_verdict(standings: list[Standing], voting: int) -> str:
     if not standings:
         return "No data set has a winner, so there is no overall standing."
     leader, tied = standings[0].method, sorted(each.method for each in standings if each.tied)
@@ -80,7 +91,7 @@ def overall(comparison: Comparison, method: str) -> tuple[str, str]:
     if standing is comparison.standings[0]:
         return "first", LEADER
     partly = f" on {standing.boards}" * (standing.boards < len(comparison.voting))
-    return difference(standing.behind) + partly, TIED * standing.tied
+    return difference(standing.behind) + partly, TIED if standing.tied else LEADER * (standing.behind.mean < 0)
 
 
 def grid(comparison: Comparison) -> Grid:

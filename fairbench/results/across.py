@@ -19,7 +19,7 @@ class Standing:
     method: str
     boards: int  # those that it is compared on
     behind: Estimate  # its mean loss less the leader's
-    tied: bool
+    tied: bool  # with the leader; if not, the sign of `behind` says which of the two is better
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,7 @@ class Comparison:
         for name, losses in self.losses.items():
             differences = (losses - self.losses[leader])[~np.isnan(losses + self.losses[leader])]
             if len(differences):
-                tied = name != leader and not (
-                    differences.mean() > 0 and INDEPENDENT.p_value(differences) / 2 < ALPHA / family
-                )
+                tied = name != leader and INDEPENDENT.p_value(differences) / 2 >= ALPHA / family
                 standings.append(Standing(name, len(differences), INDEPENDENT.estimate(differences), tied))
         return sorted(standings, key=lambda each: (each.method != leader, each.behind.mean))
 

@@ -10,7 +10,7 @@ import numpy as np
 from fairbench.errors import InputError, listing, require_known
 from fairbench.protocol.outcome import Outcome
 from fairbench.results.folder import RunFolder
-from fairbench.results.records import CURRENT_MODEL, BoardName, DataRecord, Entry, Manifest
+from fairbench.results.records import BoardName, DataRecord, Entry, Manifest
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class Board:
     @cached_property
     def repeats(self) -> int:
         """The splits that all methods have, so that every comparison is paired."""
-        counts = [len(each.entry.cells) for each in self.series if each.entry.cells and each.name != CURRENT_MODEL]
+        counts = [len(each.entry.cells) for each in self.series if each.entry.cells]
         return min(counts, default=self.record.protocol.repeats)
 
 
@@ -124,7 +124,8 @@ def open_boards(paths: Sequence[Path]) -> list[Board]:
         for series in gather(manifest, folder):
             if other := known.get(series.entry.board):
                 _require_same_rows(other, series)
-            name = series.name
+            # One favourable outcome and one reference group serve the whole table: the first folder's.
+            name, series = series.name, replace(series, record=earlier[series.entry.dataset][1])
             while (twin := joined.get((series.entry.board, name))) and not _same_results(twin, series):
                 name = f"{name} ({path.resolve().name})"
             if not twin or len(series.entry.cells) > len(twin.entry.cells):

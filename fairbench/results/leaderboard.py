@@ -70,12 +70,19 @@ class Leaderboard:
         """The leader, provided that it is shown to beat giving everyone the same answer, or the same chance."""
         if not self.ranked or not self.reference:
             return None
-        leader, reference = self.ranked[0], self.reference
-        by_ratio = self.ranked_figure == "ratio"  # no model has a better ratio than a lottery
-        differences = (
-            reference.values("accuracy") - leader.values("accuracy") if by_ratio else leader.losses - reference.losses
-        )
-        return leader if differences.mean() < 0 and self.inference.p_value(differences) < ALPHA else None
+        lead = self.lead_over_reference
+        return self.ranked[0] if lead.mean() > 0 and self.inference.p_value(lead) < ALPHA else None
+
+    @property
+    def figure_to_beat(self) -> str:
+        """No model has a better impact ratio than the reference, so a ranking by that must beat its score."""
+        return self.protocol.score if self.ranked_figure == "ratio" else self.ranked_figure
+
+    @property
+    def lead_over_reference(self) -> np.ndarray:
+        assert self.reference
+        difference = self.ranked[0].values(self.figure_to_beat) - self.reference.values(self.figure_to_beat)
+        return -difference if self.figure_to_beat == "objective" else difference
 
     @cached_property
     def noise_floors(self) -> dict[str, float]:

@@ -85,6 +85,7 @@ class DataRecord(BaseModel):
     source: Source
     revision: int = REVISION
     asked: str = ""  # its name, before that was changed to tell it from other data in the folder
+    current: str | None = None  # the column that the current model's decisions come from
     outdated: str | None = None
     group_auc: float | None = None  # how well a blind run's features predict the group
 

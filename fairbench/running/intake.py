@@ -33,7 +33,7 @@ class Intake:
 
     @property
     def has_current(self) -> bool:
-        return self.loaded.dataset.current is not None or self.loaded.dataset.current_score is not None
+        return self.record.current is not None
 
 
 def with_design(card: Card, protocol: Protocol) -> Card:
@@ -53,7 +53,13 @@ def take_in(source: Source, asked: Protocol, frame: pd.DataFrame | None = None) 
     given = {key: value for key, value in asked.model_dump(exclude_unset=True).items() if value not in (None, {})}
     protocol = Protocol.parse(defaults | given, f"The settings of {card.name}")
     protocol = protocol.model_copy(update={"rate": _rate(protocol, loaded)})
-    intake = Intake(loaded, DataRecord(summary=loaded.summary, protocol=protocol, source=source, asked=card.name), [])
+    is_cut = loaded.dataset.cuts_current_score(protocol.positive_rate(loaded.dataset.favourable))
+    current = card.current_score if is_cut else card.current
+    intake = Intake(
+        loaded,
+        DataRecord(summary=loaded.summary, protocol=protocol, source=source, asked=card.name, current=current),
+        [],
+    )
     return replace(intake, splits=_plan_splits(intake))
 
 
@@ -66,10 +72,7 @@ def _rate(protocol: Protocol, loaded: Loaded) -> float | None:
             "A score alone does not say how many get the favourable decision. Give that share with --rate, or the "
             "column of decisions with --current."
         )
-    if protocol.rate is None and dataset.current is not None and protocol.design != "holdout":
-        # A shift run's test rows must not set a default.
-        rows = np.arange(len(dataset.y)) if dataset.shifted is None else np.flatnonzero(~dataset.shifted)
-        positive = float(np.average(dataset.current[rows], weights=dataset.weights_of(rows)))
+    if protocol.rate is None and (positive := dataset.current_share) is not None and protocol.design != "holdout":
         rate = round(1 - positive if dataset.favourable == 0 else positive, 4)
         return rate if 0 < rate < 1 else None
     return protocol.fixed_rate

@@ -102,13 +102,9 @@ class Plan:
                 entry = blank.model_copy(update={"method": shown, "options": recipe.options}, deep=True)
                 self._add_method(entry, recipe, intake, by_name=method in experiment.methods)
             if intake.has_current:
-                card = intake.loaded.card
-                summary = (
-                    f"The decisions in the column {card.current}."
-                    if card.current
-                    else f"A cut-off on the column {card.current_score}."
+                facts = MethodFacts(
+                    summary=f"The decisions that follow from the column {record.current}.", code=digest(intake.data_key)
                 )
-                facts = MethodFacts(summary=summary, code=digest(intake.data_key))
                 self._add_entry(
                     blank.model_copy(update={"method": CURRENT_MODEL, "facts": facts}, deep=True), intake, None, 0
                 )

@@ -48,36 +48,42 @@ def _make_room(planned: Manifest, stored: Manifest, name: str, where: object) ->
             raise InputError(
                 f"{where} holds a run on {name} with other settings ({differences}). Choose another --out."
             )
-    home = next((key for key, each in kin.items() if each.identity == record.identity), None)
-    same_source = (key for key, each in kin.items() if _same_request(each, record) and not each.outdated)
-    if (replaced := next(same_source, None)) and replaced != home:
-        old = stored.datasets[replaced]
-        cause = "the data have changed" if old.revision == record.revision else "the protocol has a new revision"
-        old.outdated = f"{cause} since this run"
-        _rename(stored, replaced, aside := _first_free(f"{replaced}-earlier", is_free))
-        yield f"{cause.capitalize()}. The earlier results stay listed as {aside}, marked as outdated."
-        if home:
-            _rename(stored, home, replaced)
-        home = replaced
-    elif kin and not home:
-        home = _first_free(_telling_name(name, record, next(iter(kin.values()))), is_free)
+    for key, old in kin.items():
+        if not old.outdated and old.source == record.source and (cause := _what_changed(old, record)):
+            old.outdated = f"{cause} since this run"
+            _rename(stored, key, aside := _first_free(f"{key}-earlier", is_free))
+            yield f"{cause.capitalize()}. The earlier results stay listed as {aside}, marked as outdated."
+    twin = next((each for each in kin.values() if _is_same(each, record)), None)
+    if twin and not twin.outdated:
+        home = twin.summary.name
+    elif name in stored.datasets:
+        home = _first_free(_telling_name(name, record, stored.datasets[name]), is_free)
         yield f"The folder holds other results named {name}, so these are named {home}."
-    if home and home != name:
-        _rename(planned, name, home)
+    else:
+        home = name
+    if twin:
+        _rename(stored, twin.summary.name, home)
+    _rename(planned, name, home)
 
 
-def _same_request(old: DataRecord, new: DataRecord) -> bool:
-    return old.source == new.source and (
-        old.protocol.rate == new.protocol.rate or old.summary.fingerprint != new.summary.fingerprint
-    )
+def _what_changed(old: DataRecord, new: DataRecord) -> str | None:
+    if old.summary.fingerprint != new.summary.fingerprint:
+        return "the data have changed"
+    return None if old.revision == new.revision else "the protocol has a new revision"
+
+
+def _is_same(old: DataRecord, new: DataRecord) -> bool:
+    return old.identity == new.identity and (old.current == new.current or None in (old.current, new.current))
 
 
 def _telling_name(name: str, new: DataRecord, old: DataRecord) -> str:
     if new.summary.protected != old.summary.protected:
         return "-".join([name, "by", *new.summary.protected])
-    if new.summary.fingerprint == old.summary.fingerprint and new.protocol.rate != old.protocol.rate:
-        return f"{name}-rate-{new.protocol.rate or 'free'}"
-    return name
+    if new.summary.fingerprint != old.summary.fingerprint:
+        return name
+    if new.current and old.current and new.current != old.current:
+        return f"{name}-against-{new.current}"
+    return f"{name}-rate-{new.protocol.rate or 'free'}" if new.protocol.rate != old.protocol.rate else name
 
 
 def _first_free(name: str, is_free: Callable[[str], bool]) -> str:

@@ -22,7 +22,7 @@ OWN_PACKAGES = ("fairbench", "fairbench_methods")
 
 
 def _is_own(module: str) -> bool:
-    return module.split(".")[0] in OWN_PACKAGES and not module.endswith("__main__")
+    return module.split(".")[0] in OWN_PACKAGES and "__main__" not in module
 
 
 class Packer:

@@ -11,13 +11,7 @@ from fairbench.foreign import Foreign
 from fairbench.kinds.scorer import Part, Scorer
 from fairbench.saving.codec import checked_sparse, part
 
-# Rebuilding arrays and numbers is all that these can do.
-HARMLESS = {("numpy", "dtype"), ("numpy", "ndarray")} | {
-    (f"numpy.{core}.{module}", name)
-    for core in ("core", "_core")
-    for module, name in (("numeric", "_frombuffer"), ("multiarray", "_reconstruct"), ("multiarray", "scalar"))
-}
-# Their classes are read as plain records, and never imported.
+# The classes of these modules are read as plain records, and never imported.
 KNOWN = ("fairbench_methods.", "sklearn.", "scipy.sparse.", "numpy", "functools", "builtins")
 
 
@@ -52,8 +46,6 @@ class _Record:
 
 class _Inert(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) in HARMLESS:
-            return super().find_class(module, name)
         if not module.startswith(KNOWN):
             raise NeedsTrust
         return type(name, (_Record,), {"origin": f"{module}:{name}"})
@@ -99,16 +91,38 @@ def _converted(thing: Any) -> Any:
         return [_converted(each) for each in thing]
     if not isinstance(thing, _Record):
         return thing
+    if thing.origin.startswith("numpy"):
+        return _numbers(thing)
     if thing.origin.endswith(":Linear"):
-        return _linear(thing.state["weights"])
+        return _linear(_numbers(thing.state["weights"]))
     if thing.origin.endswith(":Boosted"):
         folding, trees = (each.state for each in thing.arguments)
-        matrix = checked_sparse(folding["data"], folding["indices"], folding["indptr"], folding["_shape"])
+        matrix = checked_sparse(*_converted([folding[name] for name in ("data", "indices", "indptr", "_shape")]))
         return Scorer(HistogramTrees.of(trees), "codes", matrix)
     state = {name: _converted(value) for name, value in thing.state.items() if not name.startswith("_")}
     if "base_" in state:  # they are its base model's now
         state = {name: value for name, value in state.items() if name not in ("coef_", "intercept_")}
     return part(thing.origin, state | {"centre_": 0.0})
+
+
+def _numbers(record: Any) -> Any:
+    """An array or a scalar, rebuilt here: numpy's own unpickling would take a file's bytes for pointers if asked."""
+    if record.origin.endswith(":scalar"):
+        return np.frombuffer(record.arguments[1], _number_type(record.arguments[0]))[0]
+    if record.origin.endswith(":_frombuffer"):
+        content, kind, shape, order = record.arguments[:4]
+    else:
+        _, shape, kind, by_columns, content = record.state
+        order = "F" if by_columns else "C"
+    return np.frombuffer(content, _number_type(kind)).reshape(shape, order=order)  # it refuses a type with objects
+
+
+def _number_type(record: Any) -> np.dtype:
+    _, byte_order, _, names, fields, size = record.state[:6]
+    if not names:
+        return np.dtype(byte_order + record.arguments[0])
+    formats, offsets = [_number_type(fields[name][0]) for name in names], [fields[name][1] for name in names]
+    return np.dtype({"names": list(names), "formats": formats, "offsets": offsets, "itemsize": size})
 
 
 def _linear(weights: np.ndarray) -> Scorer:
@@ -129,16 +143,12 @@ class HistogramTrees(Part):
 
     @classmethod
     def of(cls, state: dict[str, Any]) -> "HistogramTrees":
-        trees, is_categorical = [each[0].state for each in state["_predictors"]], state["is_categorical_"]
+        trees, is_categorical = [each[0].state for each in state["_predictors"]], _converted(state["is_categorical_"])
         categorical = [] if is_categorical is None else np.flatnonzero(is_categorical).tolist()
         levels = state["_preprocessor"].state["transformers_"][0][1].state["categories_"] if categorical else []
-        start = float(np.ravel(state["_baseline_prediction"])[0])
+        nodes, bits = (_converted([each[name] for each in trees]) for name in ("nodes", "raw_left_cat_bitsets"))
         return cls(
-            start,
-            [each["nodes"] for each in trees],
-            [each["raw_left_cat_bitsets"] for each in trees],
-            categorical,
-            levels,
+            float(np.ravel(_numbers(state["_baseline_prediction"]))[0]), nodes, bits, categorical, _converted(levels)
         )
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,8 +57,11 @@ def score_table(
     decisions = pd.DataFrame({"decision": np.take(about.labels, uniform < chances)})
     if randomised:
         decisions["decision_probability"] = chances
-    if fitted.gives_probability or hasattr(fitted.estimator, "decision_function"):
-        decisions["score"] = fitted.probability(rows) if fitted.gives_probability else fitted.scores(rows)
+    if (probabilities := fitted.probability_if_any(rows)) is not None:
+        decisions["score"] = probabilities
+    elif hasattr(fitted.estimator, "decision_function") and not hasattr(fitted.estimator, "predict_proba"):
+        with suppress(TypeError):  # it need not take the group, although predict does
+            decisions["score"] = fitted.scores(rows)
     decisions["input_notes"] = _joined(remarks, columns.n_rows)
     return decisions, notes + warnings
 

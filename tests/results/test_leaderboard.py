@@ -134,3 +134,10 @@ def test_the_overall_standing_pairs_data_sets_and_uses_the_sizes_of_differences(
     expected = stats.ttest_rel(errors["far"], errors["a"]).confidence_interval()
     assert (standings["far"].behind.low, standings["far"].behind.high) == pytest.approx(expected, abs=1e-4)
     assert standings["some"].behind.mean == pytest.approx(0.025, abs=1e-4)
+
+
+def test_a_method_that_is_better_where_it_ran_is_said_to_be():
+    mine = {"mine": [[(0.1, 0.1)] * 2]}
+    boards = [board({"hardt": [FAIR], **(mine if place else {})}, name=f"set {place}") for place in range(5)]
+    text = " ".join(Results(boards).render(summary=True).split())
+    assert "mine is shown to beat hardt on the 4 data sets where it ran." in text and "on 4*" in text

@@ -164,3 +164,11 @@ def test_from_the_file_to_the_deployed_model(tmp_path):
     assert scored.score[scored.decision == "repaid"].max() <= scored.score[scored.decision == "default"].min()
     page = (tmp_path / cli("report", "run", cwd=tmp_path).stdout.strip()).read_text()
     assert page.index("Yes. zafar is fairer") < page.index("<h2>") and '<th scope="row">merit</th>' in page
+
+
+def test_a_rival_at_another_rate_is_never_the_answer_unless_the_current_score_is_cut_there_too(frame, tmp_path):
+    options = {**LENDER, "methods": "unconstrained", "drop": ["weight", "risk"], "rate": 0.6, **QUICK}
+    decided, scored = (fairbench.run(frame, **options | extra, out=tmp_path) for extra in ({"current_score": None}, {}))
+    assert "Not shown. No model was run at the current one's rate" in " ".join(decided.render().split())
+    assert figures(scored)["current model"]["favourable_rate"] == pytest.approx(0.6, abs=0.01)
+    assert set(fairbench.load_results(tmp_path).to_frame().dataset) == {"data", "data-against-risk"}

@@ -157,3 +157,11 @@ def test_two_runs_can_share_a_folder(loans_csv):
     assert [each.wait(200) for each in runs] == [0, 0]
     alone = run(loans_csv, None, ["hardt", "zafar", "reweighing"], repeats=3)
     assert figures(cli("leaderboard", out, "--format", "json").stdout) == figures(alone)
+
+
+def test_after_the_data_change_no_result_stands_under_another_rates_name(tmp_path):
+    for seed, rate in ((0, 0.3), (0, 0.6), (1, 0.6), (1, 0.3), (0, 0.3)):
+        run(loans(seed=seed), tmp_path, "constant", favourable="repaid", rate=rate, repeats=1)
+    rows = fairbench.load_results(tmp_path).to_frame()
+    assert len(rows) == 4 and rows[rows.outdated.isna()].dataset.tolist() == ["data"]
+    assert all(str(row.rate) in row.dataset for row in rows.itertuples() if "rate" in row.dataset)

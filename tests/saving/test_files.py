@@ -114,6 +114,7 @@ def test_loading_without_trust_runs_nothing(tmp_path):
         (old, {"estimator.pickle": payload}),
         (new, {"foreign.pickle": payload}),
         (new, {"estimator.json": json.dumps({"part": "subprocess:Popen", "state": {}})}),
+        (new, {"estimator.json": json.dumps({"part": "fairbench.__main__.x:Y", "state": {}})}),
         (new, {"arrays/0.npy": payload}),
     ):
         with pytest.raises(InputError):
