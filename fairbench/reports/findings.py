@@ -168,7 +168,7 @@ def _cause(table: Leaderboard, reference: Row) -> str:
         if least > 0 and leader.figure("gaps").mean > 2 * noise:
             return (
                 f"Its gaps are real: {with_interval(leader.figure('gaps'))}, where noise alone would give "
-                f"{number(noise)}. They use up its gain in {score_name(table)}."
+                f"{number(noise)}. They offset its gain in {score_name(table)}."
             )
     if rarer < RARE and score == "accuracy" and not table.protocol.fixed_rate:
         return (

@@ -10,7 +10,7 @@ from fairbench.reports.wording import CRITERION_NAMES, RATE_NAMES, counted, deci
 from fairbench.results.answer import RATE_TOLERANCE
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
-from fairbench.results.row import Row
+from fairbench.results.row import FOUR_FIFTHS, Row
 from fairbench.text import without_folders
 
 MEASURABLE_ROWS = 30
@@ -75,8 +75,9 @@ def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
         yield (
             f"budget not met in {repeats - row.repeats_within_budget} of {repeats} repeats, where the closest is shown"
         )
-    if table.goal.has_budget and row.rank and row.four_fifths == "below":
-        yield "below four fifths in impact ratio" + "; --min-ratio 0.8 budgets that" * (table.goal.min_ratio is None)
+    if table.goal.has_budget and row.rank and row.figure("ratio").mean < FOUR_FIFTHS:
+        doubt = "" if row.four_fifths == "below" else ", although these rows do not settle it"
+        yield f"below four fifths in impact ratio{doubt}" + "; see --min-ratio" * (table.goal.min_ratio is None)
     if row.facts.aim and row.facts.aim != table.board.criterion:
         yield f"aims at {CRITERION_NAMES[row.facts.aim]}"
     if not row.facts.trained_for_score:

@@ -20,7 +20,7 @@ EXPECTED = {
     "oulad": (32_593, 0.622),
     "kdd-census": (72_043, 0.934),
     "brfss-heart": (319_795, 0.916),
-    "acs-poverty": (20_678, 0.794),
+    "acs-poverty": (20_678, 0.800),  # .794 without the flags for a missing number, which tell who lives alone
     "crown-court": (16_973, 0.806),
     "communities": (1994, 0.861),
     "diabetes": (97_108, 0.631),
