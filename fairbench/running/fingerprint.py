@@ -2,18 +2,14 @@
 
 import ast
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata
-from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import find_spec, resolve_name
+from importlib.util import resolve_name
 from pathlib import Path
 
-from fairbench import registry
+from fairbench.libraries import ALWAYS, distributions, is_installed, locate
 from fairbench.results.keys import digest
-
-ALWAYS = ("numpy", "scipy", "sklearn")
 
 
 def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
@@ -31,63 +27,23 @@ def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
         package = name.split(".")[0]
         if name in sources or package in sys.stdlib_module_names or package in ("fairbench", "__main__"):
             continue
-        if _is_installed(package):
+        if is_installed(package):
             libraries.add(package)
             if package not in own:
                 continue
         sources[name], imports = _read(name)
         pending += [*imports, name.rpartition(".")[0] or name]
     versions = {
-        dist: metadata.version(dist) for package in sorted(libraries) for dist in _distributions().get(package, ())
+        dist: metadata.version(dist) for package in sorted(libraries) for dist in distributions().get(package, ())
     }
     versions["fairbench-suite"] = metadata.version("fairbench-suite")
     return digest({name: text for name, text in sources.items() if text}), versions
 
 
 @cache
-def _distributions() -> dict[str, list[str]]:
-    return dict(metadata.packages_distributions())
-
-
-@cache
-def _locate(name: str) -> ModuleSpec | None:
-    """Find a module without importing it or its parents: some imports, like torch's, take seconds."""
-    parent = name.rpartition(".")[0]
-    try:
-        if not parent:
-            return find_spec(name)
-        spec = _locate(parent)
-        folders = spec and spec.submodule_search_locations
-        return PathFinder.find_spec(name, list(folders)) if folders else None
-    except (ImportError, ValueError, KeyError):
-        return None
-
-
-def is_library(module: str) -> bool:
-    """Whether it is Python's own, or belongs to an installed distribution that is no fairbench plugin."""
-    package = module.split(".")[0]
-    if package in sys.stdlib_module_names or package in ("__main__", "cython_runtime"):
-        return True
-    return _is_installed(package) and package not in _plugin_packages()
-
-
-@cache
-def _plugin_packages() -> set[str]:
-    entries = [*registry.installed("methods").values(), *registry.installed("models").values()]
-    return {entry.module.split(".")[0] for entry in entries} - set(ALWAYS)
-
-
-def _is_installed(package: str) -> bool:
-    spec = _locate(package)
-    origin = Path(spec.origin) if spec and spec.origin else None
-    in_site = origin and (origin.is_relative_to(sysconfig.get_path("purelib")) or "site-packages" in origin.parts)
-    return bool(in_site) and package in _distributions()
-
-
-@cache
 def _read(name: str) -> tuple[str, list[str]]:
     """A digest of a module that ignores comments and layout, and the names that it imports."""
-    spec = _locate(name)
+    spec = locate(name)
     if spec is None or not spec.origin or not Path(spec.origin).is_file():
         return "", []
     content = Path(spec.origin).read_bytes()

@@ -14,8 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from fairbench.kinds.scorer import Part
+from fairbench.libraries import is_library
 from fairbench.model import Base
-from fairbench.running.fingerprint import is_library
 from fairbench.text import file_name
 
 OWN_PACKAGES = ("fairbench", "fairbench_methods")
