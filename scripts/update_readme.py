@@ -19,6 +19,7 @@ ROOT = Path(__file__).parent.parent
 START, END = "<!-- written by scripts/update_readme.py -->", "<!-- end of what it writes -->"
 COLUMNS = ("rank", "method", "accuracy", "FPR gap", "FNR gap", "objective", "notes")
 README_ROWS = 8
+FEWEST = 3  # data sets with a winner, for an answer
 
 Families = dict[tuple[str, str, bool], Comparison]
 
@@ -45,12 +46,13 @@ def leader(family: Comparison) -> str:
 
 def post_processing(families: Families, criterion: str) -> Iterator[str]:
     for model in ("logistic", "boosting"):
-        if family := families.get((criterion, model, False)):
+        if (family := families.get((criterion, model, False))) and len(family.voting) >= FEWEST:
             wins = [[row.name for row in table.rows if row.versus_hardt == "better"] for table in family.voting]
             often = Counter(sorted(name for names in wins for name in names)).most_common(3)
             rival = next(each.method for each in family.standings if each.method != POST_PROCESSING)
             yield (
-                f"On {model}, some method is shown to beat {POST_PROCESSING} on {sum(map(bool, wins))} of the "
+                f"On {model}, some method is shown to beat {POST_PROCESSING} on "
+                f"{sum(map(bool, wins)) or 'none'} of the "
                 f"{counted(len(wins), 'data set')} with a winner"
                 + (f", most often {joined([f'{name} ({count})' for name, count in often])}" if often else "")
                 + f". Its best rival, {rival}, differs from it by {paired(family, rival, family, POST_PROCESSING)}."
@@ -73,7 +75,9 @@ def best_blind(families: Families, criterion: str) -> Iterator[str]:
 
 def model_or_method(families: Families, criterion: str) -> Iterator[str]:
     boosting, logistic = (families.get((criterion, each, False)) for each in ("boosting", "logistic"))
-    if boosting and logistic and boosting.standings:
+    if boosting and len(boosting.voting) < FEWEST:
+        yield "Not known: boosting has been run on too few data sets."
+    elif boosting and logistic:
         shared = Comparison(
             [table for table in logistic.tables if table.data.name in (each.data.name for each in boosting.tables)]
         )
@@ -142,7 +146,7 @@ def with_results(readme: str, tables: Sequence[Leaderboard]) -> str:
     ]
     parts = [
         answers(tables, "equalized_odds"),
-        f"On Adult, {escape_markdown(findings.verdict(table))}",
+        f"On Adult, with the first {README_ROWS} rows shown: {escape_markdown(findings.verdict(table))}",
         markdown_grid(list(COLUMNS), [[line[grid.header.index(name)] for name in COLUMNS] for line in lines]),
     ]
     return "{}{}\n{}\n{}".format(readme[: readme.index(START)], START, "\n\n".join(parts), readme[readme.index(END) :])

@@ -190,6 +190,6 @@ def as_csv(lines: Sequence[Line]) -> str:
         return never_a_formula(printable(value)) if isinstance(value, str) else value
 
     titles = list({title: None for line in lines for title in line})
-    table = [titles, *([line.get(title) for title in titles] for line in lines)]
+    table: list[list[Any]] = [titles, *([line.get(title) for title in titles] for line in lines)]
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(cell, line) for line in table)
     return text.getvalue()

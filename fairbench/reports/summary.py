@@ -42,9 +42,10 @@ def _overall_verdict(standings: list[Standing], voting: int) -> str:
     rivals = len(standings) - 1
     if len(tied) > MOST_NAMED:
         closest = joined([each.method for each in standings if each.tied][:3])
+        beaten = f"only {rivals - len(tied)}" if len(tied) < rivals else "none"
         return (
-            f"{where}, {leader} has the best mean, but is shown to beat only {rivals - len(tied)} of its {rivals} "
-            f"rivals. The closest are {closest}."
+            f"{where}, {leader} has the best mean, but is shown to beat {beaten} of its {rivals} rivals. The closest "
+            f"are {closest}."
         )
     return (
         f"{where}, {leader} has the best mean, but is not shown to beat {joined(tied)}. Shown to be behind: "
