@@ -50,12 +50,15 @@ def post_processing(families: Families, criterion: str) -> Iterator[str]:
             wins = [[row.name for row in table.rows if row.versus_hardt == "better"] for table in family.voting]
             often = Counter(sorted(name for names in wins for name in names)).most_common(3)
             rival = next(each.method for each in family.standings if each.method != POST_PROCESSING)
+            boards, most = counted(len(wins), "data set"), joined([f"{name} ({count})" for name, count in often])
+            found = (
+                f"{POST_PROCESSING} is shown to be beaten on {sum(map(bool, wins))} of the {boards} with a winner, "
+                f"most often by {most}"
+            )
+            none = f"no method is shown to beat {POST_PROCESSING} on any of the {boards} with a winner"
             yield (
-                f"On {model}, some method is shown to beat {POST_PROCESSING} on "
-                f"{sum(map(bool, wins)) or 'none'} of the "
-                f"{counted(len(wins), 'data set')} with a winner"
-                + (f", most often {joined([f'{name} ({count})' for name, count in often])}" if often else "")
-                + f". Its best rival, {rival}, differs from it by {paired(family, rival, family, POST_PROCESSING)}."
+                f"On {model}, {found if often else none}. Its best rival, {rival}, differs from it by "
+                f"{paired(family, rival, family, POST_PROCESSING)}."
             )
 
 
@@ -146,7 +149,7 @@ def with_results(readme: str, tables: Sequence[Leaderboard]) -> str:
     ]
     parts = [
         answers(tables, "equalized_odds"),
-        f"On Adult, with the first {README_ROWS} rows shown: {escape_markdown(findings.verdict(table))}",
+        f"On Adult, {escape_markdown(findings.verdict(table))} The first {README_ROWS} rows and the baselines:",
         markdown_grid(list(COLUMNS), [[line[grid.header.index(name)] for name in COLUMNS] for line in lines]),
     ]
     return "{}{}\n{}\n{}".format(readme[: readme.index(START)], START, "\n\n".join(parts), readme[readme.index(END) :])
