@@ -23,7 +23,7 @@ def test_hardt_closes_the_gaps_of_every_base_model_and_rows_are_compared_with_it
     models = ["logistic", "boosting", "mlp", "forest", make_pipeline(StandardScaler(), GaussianNB())]
     results = fairbench.run(loans(1500), **LOANS, methods=["unconstrained", "hardt"], model=models, repeats=3, **QUICK)
     rows = results.to_frame().query("method != 'constant'").set_index(["method", "model"]).sort_index()
-    assert (rows.base_model == rows.index.get_level_values("model")).all() and rows.accuracy.nunique() == 10
+    assert (rows.base_model == rows.index.get_level_values("model")).all() and rows.objective.nunique() == 10
     assert (rows.objective["hardt"] < rows.objective["unconstrained"] - 0.05).all()
     assert set(rows.versus_hardt["unconstrained"]) == {"worse"}
     assert results.refit("hardt", model="Pipeline").needs_trust

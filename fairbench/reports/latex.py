@@ -179,8 +179,8 @@ def _panel(comparison: Comparison, tables: Sequence[Leaderboard], tight: bool, l
         texts = [STYLES[mark] % text(figure) for figure, mark in (summary.entry(table, method) for table in tables)]
         if last:
             standing, mark = summary.overall(comparison, method)
-            mean, bracket, ends = map(escape_latex, standing.replace(" to ", ", ").partition("("))
-            texts.append(STYLES[mark] % rf"{mean}{{\tiny\,{bracket}{ends}}}".replace("-", "$-$"))
+            mean, bracket, ends = map(escape_latex, standing.replace(" to ", ",").partition("("))
+            texts.append(STYLES[mark] % rf"{mean.strip()}{{\tiny{bracket}{ends}}}".replace("-", "$-$"))
         lines.append(" & ".join([escape_latex(method), *texts]) + END_OF_LINE)
     titles = [table.data.name for table in tables] + ["overall"] * last
     header = ["method", *(_stacked(title, 8 if tight else 11) for title in titles)]

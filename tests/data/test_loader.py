@@ -10,7 +10,7 @@ from fairbench.data.card import BUILT_IN, adapt, expand, find_card
 from fairbench.data.loader import load
 from fairbench.data.source import Source
 from fairbench.protocol.settings import Protocol
-from fairbench.running.plan import require_splittable
+from fairbench.running.intake import take_in
 from helpers import LOANS, loaded, loans, require_files
 
 FRAME = loans(400)
@@ -40,9 +40,10 @@ def test_published_sizes(name, rows, positives):
 @pytest.mark.parametrize(
     ("name", "rows", "positives"), [("acs-income", 665_800, 245_514), ("acs-coverage", 455_316, 135_504)]
 )
-def test_census_is_sampled_unless_all_rows_are_asked_for(name, rows, positives):
+def test_census_is_sampled_for_a_holdout_unless_all_rows_are_asked_for(name, rows, positives):
     require_files(name)
-    assert len(loaded(name).dataset.y) == 50_000
+    require_files(name)
+    assert len(take_in(Source(reference=name), Protocol(test_size=0.3)).loaded.dataset.y) == 50_000
     assert loaded(name).dataset.n_groups == 4
     whole = load(adapt(find_card(name), {"protected": ["rac1p"]}, all_rows=True)).dataset
     assert (len(whole.y), whole.y.sum(), whole.n_groups) == (rows, positives, 9)
@@ -63,8 +64,9 @@ def test_bundled_files_are_the_uci_originals():
         )
 
 
-def test_all_means_the_seven_real_sets():
-    assert expand(["all"]) == ["acs-coverage", "acs-income", "admissions", "adult", "compas", "default", "german"]
+def test_all_means_the_real_sets():
+    others = set(built_in_names()) - set(expand(["all"]))
+    assert others == {"toy", "paper-admissions", "paper-adult", "paper-compas", "paper-default"}
 
 
 def test_rows_without_label_or_group_are_dropped_and_counted():
@@ -126,11 +128,14 @@ def test_refusals_name_the_column_and_the_values(changes, options, message):
 def test_a_small_group_is_refused_until_merged_or_dropped():
     frame = FRAME.copy()
     frame.loc[:5, "sex"] = "diverse"
+
+    def planned(**options):
+        return take_in(Source(options={"name": "data", **LOANS, **options}), Protocol(), frame).record.summary
+
     with pytest.raises(InputError, match="'sex'.*'diverse' has.*--merge.*--drop-group"):
-        require_splittable(read(frame).summary, Protocol())
+        planned()
     for options, rows in (({"merge": {"not male": ["Diverse", "female"]}}, 400), ({"drop_groups": ["diverse"]}, 394)):
-        data = read(frame, **options).summary
-        require_splittable(data, Protocol())
+        data = planned(**options)
         assert (len(data.groups), data.rows) == (2, rows)
 
 
