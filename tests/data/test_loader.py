@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from fairbench import InputError
-from fairbench.data.card import BUILT_IN, adapt, expand, find_card
+from fairbench.data.card import BUILT_IN, adapt, built_in_names, expand, find_card
 from fairbench.data.loader import load
 from fairbench.data.source import Source
 from fairbench.protocol.settings import Protocol
