@@ -43,6 +43,12 @@ def test_format_2_folders_open(name):
     pd.testing.assert_frame_equal(*ordered, check_dtype=False)
 
 
+def test_a_weighted_format_2_folder_with_a_current_model_opens():
+    stored = FORMAT_1.with_name("format-2")
+    found, expected = fairbench.load_results(stored / "weighted").to_frame(), pd.read_csv(stored / "weighted.csv")
+    pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False)
+
+
 def test_a_format_1_folder_is_continued_with_the_holdout_and_refits_nothing(folder, capsys):
     before = figures(fairbench.load_results(folder))
     options = {

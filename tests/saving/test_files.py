@@ -14,7 +14,7 @@ import pytest
 import fairbench
 from fairbench import InputError
 from fairbench.running import export
-from helpers import BUILT_IN, LOANS, QUICK, ROOT, cli, loans
+from helpers import BUILT_IN, ELEVEN, LOANS, NINE, QUICK, ROOT, cli, loans
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -29,12 +29,18 @@ def chances(model, rows):
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_stored_models_decide_as_they_did_and_can_be_saved_anew(path, tmp_path):
     rows = pd.read_csv(path.with_name("probabilities.csv"))
-    model = fairbench.load_model(path, trust=path.stem == "foreign")
+    trust = path.stem.startswith("foreign")
+    model = fairbench.load_model(path, trust=trust)
     np.testing.assert_allclose(chances(model, rows), rows[path.stem], atol=1e-9)
     model.save(tmp_path / "anew")
     np.testing.assert_allclose(
-        chances(fairbench.load_model(tmp_path / "anew", trust=path.stem == "foreign"), rows), rows[path.stem], atol=1e-9
+        chances(fairbench.load_model(tmp_path / "anew", trust=trust), rows), rows[path.stem], atol=1e-9
     )
+
+
+def test_format_2_has_a_model_of_each_of_its_methods():
+    stored = [fairbench.load_model(path, trust=True) for path in FIXTURES.glob("format-2/*.fairbench")]
+    assert {model.description.method for model in stored} >= {"constant", "unconstrained", *NINE, *ELEVEN}
 
 
 class InThisProcess:
