@@ -1,14 +1,15 @@
 """Unpacking a file, and handing it to the reader of its format."""
 
+import bz2
+import gzip
 import lzma
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 import clevercsv
-import fsspec
 import pyarrow
 import python_calamine
 
@@ -20,7 +21,7 @@ from fairbench.data.files.typed import read_arff, read_parquet, read_stata
 from fairbench.data.files.workbook import read_workbook
 from fairbench.errors import InputError, listing
 
-PACKED = (".gz", ".bz2", ".xz", ".zip")
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 UNSUPPORTED = {
     "an SPSS": (".sav", ".zsav", ".por"),
     "a SAS": (".sas7bdat", ".sas7bcat", ".xpt"),
@@ -86,8 +87,8 @@ def _unpack(path: Path) -> tuple[str, bytes]:
             except RuntimeError as error:  # a password, or a compression that Python lacks
                 raise InputError(f"Cannot open {name} in {path} ({error}). Unpack it first.") from None
     else:
-        name = path.stem if path.suffix.lower() in PACKED else path.name
-        stream = fsspec.filesystem("file").open(str(path), compression="infer")
+        name = path.stem if path.suffix.lower() in OPENERS else path.name
+        stream = OPENERS.get(path.suffix.lower(), open)(path, "rb")
     with stream:
         content = stream.read(table.MAX_BYTES + 1)
     require_bytes(path, len(content))
