@@ -153,6 +153,36 @@ def test_stata_and_arff_equal_the_table(tmp_path):
         assert (found.summary.fingerprint, found.schema) == (read(frame).summary.fingerprint, read(frame).schema)
 
 
+@pytest.mark.parametrize("quote", ["'", '"'])
+@pytest.mark.parametrize("comma", [",", ", "])
+def test_an_arff_file_may_quote_any_value_in_any_row(tmp_path, quote, comma):
+    frame = PLAIN.assign(city=["Oslo"] * 100 + ["São Paulo, SP", "Köln"] * 100, opened="2024-01-31", remark="none")
+    header = [
+        "@relation loans",
+        "@attribute age numeric",
+        "@attribute sex {female,male}",
+        "@attribute status {default,repaid}",
+        f"@attribute city {{Oslo,Köln,{quote}São Paulo, SP{quote}}}",
+        '@attribute opened DATE "yyyy-MM-dd"',
+        "@attribute remark string",
+        "@data",
+    ]
+    rows = [comma.join(f"{quote}{v}{quote}" if " " in v else v for v in row) for row in frame.astype(str).to_numpy()]
+    (tmp_path / "a.arff").write_text("\n".join([*header, *rows]))
+    found = read(tmp_path / "a.arff")
+    assert (found.summary.fingerprint, found.schema) == (read(frame).summary.fingerprint, read(frame).schema)
+    (tmp_path / "a.arff").write_text("\n".join([*header, *rows[:5], rows[5].replace("Oslo", "Bergen")]))
+    with pytest.raises(InputError, match="Bergen"):
+        read(tmp_path / "a.arff")
+
+
+def test_stata_codes_that_share_a_label_are_one_category(tmp_path):
+    labels = {"city": {1: "Oslo", 2: "other", 3: "other"}}
+    PLAIN.assign(city=[1, 2, 3, 4] * 75).to_stata(tmp_path / "a.dta", write_index=False, value_labels=labels)
+    found, expected = read(tmp_path / "a.dta"), read(PLAIN.assign(city=["Oslo", "other", "other", "4"] * 75))
+    assert (found.summary.fingerprint, found.schema) == (expected.summary.fingerprint, expected.schema)
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [("a.sav", "SPSS"), ("a.sas7bdat", "SAS"), ("a.RData", "an R file"), ("a.dta", "Stata"), ("a.arff", "ARFF")],

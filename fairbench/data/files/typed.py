@@ -1,22 +1,25 @@
 """Formats that store each column's type: Parquet, Stata and ARFF."""
 
-import html
 import io
+import re
 import struct
 import warnings
 from collections import defaultdict
 from dataclasses import replace
 
+import arff
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
-from scipy.io import arff
 
 from fairbench.data.card import Layout
 from fairbench.data.files import table
 from fairbench.data.files.delimited import decode
 from fairbench.data.files.table import Table
 from fairbench.errors import InputError
+
+# liac-arff knows every type but dates, which are then read as text.
+_DATE_ATTRIBUTE = re.compile(r"""(?im)^([ \t]*@attribute\s+(?:'[^']*'|"[^"]*"|\S+))[ \t]+date\b[^\r\n]*""")
 
 
 def read_parquet(origin: object, content: bytes) -> Table:
@@ -47,24 +50,28 @@ def read_parquet(origin: object, content: bytes) -> Table:
 def read_stata(origin: object, content: bytes) -> Table:
     """A value with a label is read as that label, as Stata shows it."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            frame = pd.read_stata(io.BytesIO(content), order_categoricals=False)
+        with warnings.catch_warnings(action="ignore"), pd.read_stata(io.BytesIO(content), iterator=True) as reader:
+            # pandas would label the values itself, but refuses two codes that share a label.
+            frame, label_sets = reader.read(convert_categoricals=False), reader.value_labels()
+            set_names = reader._lbllist
     except (ValueError, LookupError, struct.error) as error:
         raise InputError(f"Cannot read {origin} as a Stata file: {' '.join(str(error).split())[:200]}") from None
+    for name, set_name in zip(frame.columns, set_names, strict=True):
+        if labels := label_sets.get(set_name):
+            frame[name] = frame[name].map({code: labels.get(code, code) for code in frame[name].dropna().unique()})
     return table.from_frame(frame, origin)
 
 
 def read_arff(origin: object, content: bytes, layout: Layout) -> Table:
-    # scipy keeps labels as ASCII bytes, so other letters travel as character references.
-    text = decode(origin, content, layout.encoding).replace("&", "&amp;").encode("ascii", "xmlcharrefreplace").decode()
+    text = decode(origin, content, layout.encoding)
     table.require_at_most(origin, text.count("\n") - 2 * table.MAX_COLUMNS, table.MAX_ROWS, "rows")
+    lines = io.StringIO(_DATE_ATTRIBUTE.sub(r"\1 string", text), newline=None)
     try:
-        frame = pd.DataFrame(arff.loadarff(io.StringIO(text, newline=None))[0])
-    except (arff.ArffError, ValueError, LookupError, NotImplementedError, StopIteration) as error:
-        raise InputError(
-            f"Cannot read {origin} as an ARFF file ({error or 'it has no data'}). String attributes and sparse rows "
-            "are not supported; save such a file as CSV."
-        ) from None
-    for name in frame.select_dtypes(object, exclude="str"):
-        frame[name] = frame[name].map({label: html.unescape(label.decode()) for label in frame[name].unique()})
-    return table.from_frame(frame.rename(columns=html.unescape), origin)
+        stored = arff.load(lines, return_type=arff.DENSE_GEN)
+        names, rows = [name for name, _ in stored["attributes"]], []
+        for row in stored["data"]:  # counted as they come, since a sparse row of two bytes fills every column
+            rows.append(row)
+            table.require_size(origin, len(rows), len(names))
+    except arff.ArffException as error:
+        raise InputError(f"Cannot read {origin} as an ARFF file: {error}") from None
+    return table.from_frame(pd.DataFrame(rows, columns=names), origin)
