@@ -1,13 +1,12 @@
 """Which rows are used, how much each weighs, and which of them a shift run tests on."""
 
 import numpy as np
-import pandas as pd
 
 from fairbench.data.card import Card
 from fairbench.data.columns import Columns
-from fairbench.data.features import holds_dates
 from fairbench.data.groups import require_groups
 from fairbench.data.labels import Labels, key
+from fairbench.data.periods import from_on
 from fairbench.data.target import how_to_keep
 from fairbench.errors import InputError, listing
 
@@ -99,30 +98,10 @@ def read_shift(columns: Columns, card: Card, rows: np.ndarray) -> tuple[np.ndarr
             raise InputError(f"--test-on names {absent[0]!r}, but {name!r} holds: {labels.tally()}.")
         shifted, words = labels.places_in(values) >= 0, f"{name} is {' or '.join(values)}"
     for name, start in columns.find_keys(card.test_from, "--test-from").items():
-        shifted, words = _from_on(columns, name, start, rows), f"{name} is {start} or later"
+        shifted, words = from_on(columns, name, start, rows), f"{name} is {start} or later"
     if shifted.all() or not shifted.any():
         raise InputError(
             f"A shift run needs rows to train on and rows to test on, but {words} in {shifted.sum():,} of "
             f"{len(shifted):,} rows."
         )
     return shifted, words
-
-
-def _from_on(columns: Columns, name: str, start: str, rows: np.ndarray) -> np.ndarray:
-    labels = columns.labels(name).take(rows)
-    if blank := int((labels.codes < 0).sum()):
-        raise InputError(f"--test-from names {name!r}, which is blank in {blank:,} rows. Fill or remove them.")
-    try:
-        if columns[name].decimal_marks:
-            return columns.numbers(name)[rows] >= float(start)
-        if holds_dates(labels.names):
-            *days, first = pd.to_datetime([*labels.names, start], format="ISO8601", utc=True)
-            return np.array([day >= first for day in days])[labels.codes]
-    except ValueError:
-        raise InputError(
-            f"--test-from cannot set {start!r} in order with {labels.names[0]!r} in {name!r}. Use numbers, or dates "
-            "such as 2024-03-31: 01/02/2024 could be January or February."
-        ) from None
-    if not all(len(label) == len(key(start)) and label[0].isdigit() for label in labels.keys):
-        raise InputError(f"The values of {name!r} have no plain order: {labels.tally()}. List them with --test-on.")
-    return np.array([label >= key(start) for label in labels.keys])[labels.codes]

@@ -294,3 +294,32 @@ def test_features_that_copy_the_group_are_found():
     assert read(frame).summary.copies == ["code", "title"]
     assert read(frame, protected=["sex", "city"]).summary.copies == ["code", "title"]
     assert read(FRAME.assign(born=2026 - FRAME.age), protected="age", cut={"age": [40]}).summary.copies == ["born"]
+
+
+MONTHS = pd.Series(pd.date_range("2019-01-01", periods=30, freq="MS").repeat(10))
+
+
+@pytest.mark.parametrize("as_numbers", [False, True])
+@pytest.mark.parametrize("form", ["%m.%Y", "%m%Y", "%m/%Y", "%Y%m", "%Y.%m", "%Y-%m", "%Y%m%d", "%YM%m"])
+def test_test_from_takes_the_later_months_however_they_are_written(form, as_numbers):
+    months = MONTHS.dt.strftime(form)
+    if as_numbers and months.str.fullmatch(r"[\d.]+").all():  # as a spreadsheet stores them
+        months = months.astype(float)
+    found = read(FRAME.assign(month=months), test_from={"month": pd.Timestamp("2020-07-01").strftime(form)})
+    assert found.dataset.shifted.tolist() == MONTHS.ge("2020-07-01").tolist()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda day: f"{day:%d%m%Y}",
+        lambda day: f"{day:%m.%y}",
+        lambda day: f"{day.year}.{day.month}",
+        lambda day: f"{day.year}{day.month}",
+        lambda day: f"{day.quarter}Q{day.year}",
+        lambda day: f"{day.year} {'spring' if day.month < 7 else 'autumn'}",
+    ],
+)
+def test_test_from_refuses_times_whose_order_it_cannot_know(write):
+    with pytest.raises(InputError, match="in order with|no plain order"):
+        read(FRAME.assign(month=MONTHS.map(write)), test_from={"month": write(pd.Timestamp("2020-07-01"))})
