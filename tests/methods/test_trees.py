@@ -2,7 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from fairbench_methods.models.trees import Boosting
+from fairbench_methods.models.trees import Boosting, Forest
 
 
 def rows(count, levels, seed):
@@ -31,3 +31,13 @@ def test_a_second_fit_replaces_the_first():
     (X, y), model = rows(500, [3], seed=0), Boosting()
     first = model.fit(X, y).decision_function(X)
     assert model.fit(X, 1 - y).decision_function(X) == pytest.approx(-first, abs=1e-5)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("min_leaf", [5, 25, 2000])
+def test_a_forest_whose_trees_cannot_all_split_keeps_the_base_rate(min_leaf, weighted):
+    rng = np.random.default_rng(min_leaf)
+    X, y = np.column_stack([rng.normal(size=2000), rng.random((2000, 8)) < 0.005]), (rng.random(2000) < 0.7) * 1
+    weights = 1 + 2.0 * y if weighted else np.ones(2000)
+    probabilities = Forest(min_leaf).fit(X, y, weights).predict_proba(X)[:, 1]
+    assert np.average(probabilities, weights=weights) == pytest.approx(np.average(y, weights=weights), abs=0.01)

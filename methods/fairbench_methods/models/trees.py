@@ -72,9 +72,16 @@ class Boosting(Trees):
 class Forest(Trees):
     """Regression trees on the label, so that a leaf holds its share of positives."""
 
+    base_rate_ = 0.0  # what its trees are measured from
+
     def __init__(self, min_leaf: int = 5, random_state: int | None = None) -> None:
         self.min_leaf = min_leaf
         self.random_state = random_state
+
+    def fit(self, X: Any, y: np.ndarray, sample_weight: Any = None, categorical_feature: Sequence[int] = ()) -> Self:
+        """LightGBM gives a tree that cannot split the value 0, so the labels are centred to make that the base rate."""
+        self.base_rate_ = float(np.average(y, weights=sample_weight))
+        return super().fit(X, y - self.base_rate_, sample_weight, categorical_feature)
 
     def params(self) -> dict[str, Any]:
         bagging = {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.632, "feature_fraction_bynode": 0.4}
@@ -82,7 +89,7 @@ class Forest(Trees):
         return {"objective": "regression", "feature_pre_filter": False, **bagging, **own, **REPEATABLE}
 
     def decision_function(self, X: Any) -> np.ndarray:
-        return logit(np.clip(self._booster.predict(X, num_threads=1), 1e-4, 1 - 1e-4))
+        return logit(np.clip(self.base_rate_ + self._booster.predict(X, num_threads=1), 1e-4, 1 - 1e-4))
 
 
 BOOSTING = Model(
@@ -97,6 +104,6 @@ FOREST = Model(
     grid={"min_leaf": (5, 25)},
     encoding="codes",
     cost=25.0,
-    revision=1,
+    revision=2,
     summary="A random forest of 100 trees (LightGBM).",
 )
