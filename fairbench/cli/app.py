@@ -1,5 +1,6 @@
 """The commands, and how errors become exit statuses."""
 
+import io
 import os
 import sys
 
@@ -34,6 +35,8 @@ for command in (
 def main() -> None:
     # This process only plans and prints. Idle BLAS threads would spin on the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it would lack most letters of users' names
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="fairbench")
     except (InputError, FitError) as error:

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from fairbench.data.card import expand
-from helpers import NINE, ROOT, cli, figures, require_files
+from helpers import LOAN_OPTIONS, NINE, ROOT, cli, figures, loans, require_files
 
 TARGET_EQUALIZED_ODDS = {*NINE, "linear-post", "agarwal", "fairret", "frappe", "oxonfair", "fairbatch"} - {
     "reweighing",
@@ -105,3 +105,11 @@ def test_models_lists_the_base_models():
         "logistic",
         "mlp",
     ]
+
+
+@pytest.mark.parametrize("format", ["table", "csv"])
+def test_redirected_output_keeps_every_letter_under_a_narrow_encoding(format, tmp_path, monkeypatch):
+    loans().replace({"female": "Łódź"}).to_csv(tmp_path / "a.csv", index=False)
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    options = [*LOAN_OPTIONS, "--methods", "unconstrained", "--jobs", 1, "--groups", "--format", format]
+    assert "Łódź" in cli("run", "--data", "a.csv", *options, cwd=tmp_path).stdout
