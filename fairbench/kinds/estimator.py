@@ -10,7 +10,9 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import TransformerTags, column_or_1d
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import type_of_target
 
 from fairbench import registry
 from fairbench.errors import FitError, listing
@@ -55,6 +57,7 @@ class FairClassifier(_Fields, Part, ClassifierMixin, BaseEstimator):
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
     __metadata_request__predict: ClassVar = {"sensitive_features": True}
     __metadata_request__predict_proba: ClassVar = {"sensitive_features": True}
+    __metadata_request__decision_function: ClassVar = {"sensitive_features": True}
     __metadata_request__score: ClassVar = {"sensitive_features": True}
 
     def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
@@ -90,16 +93,21 @@ class FairClassifier(_Fields, Part, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, *, sensitive_features: Any, sample_weight: Any = None) -> Self:
         self._forget()
         matrix = as_matrix(X)
-        labels, names = _one_per_row(y, matrix, "y"), _one_per_row(sensitive_features, matrix, "sensitive_features")
+        labels = _one_per_row(column_or_1d(y, warn=True), matrix, "y")
+        names = _one_per_row(sensitive_features, matrix, "sensitive_features")
         given = np.ones(len(labels)) if sample_weight is None else sample_weight
         weights = _one_per_row(given, matrix, "sample_weight").astype(float)
-        if not (np.isfinite(weights) & (weights >= 0)).all():
-            raise ValueError("sample_weight must be finite and not negative")
+        if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+            raise ValueError("sample_weight must be finite, not negative, and not all zero")
         if not (used := weights > 0).all():
             matrix, labels, names, weights = matrix[np.flatnonzero(used)], labels[used], names[used], weights[used]
         (classes, y), (known, groups) = np.unique(labels, return_inverse=True), np.unique(names, return_inverse=True)
         if len(classes) != 2:
-            raise ValueError(f"y must hold two labels, but holds {listing(classes, most=5)}")
+            held = "one class" if len(classes) == 1 else f"{type_of_target(labels)} values"
+            raise ValueError(
+                f"Only binary classification is supported. y must hold two labels, but holds {held}: "
+                f"{listing(classes, most=5)}"
+            )
         columns = ColumnMap.plain([str(name) for name in getattr(X, "columns", range(matrix.shape[1]))])
         (fitted,) = fit_together([self], Training(matrix, y, groups, weights, columns, seed=self.random_state))
         if isinstance(fitted, Exception):
@@ -120,7 +128,10 @@ class FairClassifier(_Fields, Part, ClassifierMixin, BaseEstimator):
             raise ValueError(f"X must have the columns seen in fit, in the same order: {listing(self.columns_)}")
         matrix = as_matrix(X)
         if matrix.shape[1] != self.n_features_in_:
-            raise ValueError(f"X has {matrix.shape[1]} columns, but the fit had {self.n_features_in_}")
+            raise ValueError(
+                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input"
+            )
         if not self.needs_group:
             return matrix, np.zeros(matrix.shape[0], dtype=int)
         if sensitive_features is None:
@@ -169,6 +180,7 @@ class FairClassifier(_Fields, Part, ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
+        tags.transformer_tags = TransformerTags() if hasattr(self, "transform") else None
         tags.non_deterministic = self.randomised
         return tags
 

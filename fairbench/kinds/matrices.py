@@ -64,7 +64,7 @@ def as_matrix(X: Any) -> Any:
     # scikit-learn's check takes longer than a small fit, so what is already in shape bypasses it.
     if id(X) in _RESULTS:
         return X
-    in_shape = type(X) in (np.ndarray, sparse.csr_array) and X.dtype == np.float64 and X.ndim == 2
+    in_shape = type(X) in (np.ndarray, sparse.csr_array) and X.dtype == np.float64 and X.ndim == 2 and min(X.shape) > 0
     if in_shape and np.isfinite(X if isinstance(X, np.ndarray) else X.data).all():
         return X
     checked = check_array(X, accept_sparse="csr", dtype=np.float64)

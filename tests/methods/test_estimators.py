@@ -50,6 +50,8 @@ def test_is_at_home_in_a_pipeline_with_text_labels(name):
     with sklearn.config_context(enable_metadata_routing=True):
         pipeline = make_pipeline(StandardScaler(), estimator).fit(frame, labels, sensitive_features=names)
         predicted = pickle.loads(pickle.dumps(pipeline)).predict(frame, **asked)
+        if hasattr(estimator, "decision_function"):
+            assert ((pipeline.decision_function(frame, **asked) > 0) == (predicted == "yes")).all()
     assert (predicted == labels).mean() > (0.5 if name == "constant" else 0.66)
     if method.needs_group:
         with pytest.raises(ValueError, match="group c was not seen"):
