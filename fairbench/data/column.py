@@ -57,6 +57,10 @@ class Column:
         """Equal for cells that are spelt alike, and -1 for empty ones. Far quicker than `labels` for a million ids."""
         return self._codes
 
+    @property
+    def first_texts(self) -> list[str]:
+        return [tidy(cell) for cell in self._distinct[:100].tolist()]
+
     @cached_property
     def _texts(self) -> list[str]:
         return [tidy(cell) for cell in self._distinct.tolist()]

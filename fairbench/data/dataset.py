@@ -83,6 +83,17 @@ class Features:
     def take(self, rows: np.ndarray) -> "Features":
         return replace(self, numbers=self.numbers[rows], codes=self.codes[rows], groups=self.groups[rows])
 
+    def without(self, marked: np.ndarray) -> "Features":
+        """`marked` counts the columns as `copies` does."""
+        if not marked.any():
+            return self
+        numbers, codes = np.split(~marked, [self.numbers.shape[1]])
+        return Features(self.numbers[:, numbers], self.codes[:, codes], self.groups, self.defines_group[numbers])
+
+    def columns(self) -> list[np.ndarray]:
+        """All that is known of a row but its label."""
+        return [*self.numbers.T, *self.codes.T, self.groups]
+
 
 @dataclass(frozen=True)
 class Names:

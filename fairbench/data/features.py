@@ -1,7 +1,5 @@
 """Choosing the feature columns, and reading them as numbers or categories."""
 
-import re
-import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -10,12 +8,11 @@ import pandas as pd
 
 from fairbench.data.card import Card
 from fairbench.data.columns import Columns
+from fairbench.data.identifiers import numbers_the_rows
+from fairbench.data.periods import holds_dates
 from fairbench.errors import InputError, Problems, listing
 
 MAX_ENCODED_COLUMNS = 2000
-IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|uuid|key|no|nr|num|number|ref|index|idx)\W*$|^id[\W_]|(nr|nummer)\W*$)|[a-z]I[Dd]$"
-)
 
 
 @dataclass
@@ -48,6 +45,13 @@ class Schema:
         problems.raise_any()
         return numbers, codes
 
+    def without(self, names: Collection[str]) -> "Schema":
+        return Schema(
+            [name for name in self.numeric if name not in names],
+            {name: order for name, order in self.numbered.items() if name not in names},
+            {name: levels for name, levels in self.categories.items() if name not in names},
+        )
+
     def missing_notes(self, numbers: np.ndarray, codes: np.ndarray) -> list[str]:
         blanks = [*(np.isnan(values).sum() for values in numbers.T), *(codes == 0).sum(axis=0)]
         incomplete = [f"{name} ({count:,})" for name, count in zip(self.names, blanks, strict=True) if count]
@@ -59,7 +63,7 @@ class Schema:
 
 
 def choose_features(
-    columns: Columns, card: Card, rows: np.ndarray, roles: Collection[str], identifiers: Collection[str]
+    columns: Columns, card: Card, rows: np.ndarray, y: np.ndarray, roles: Collection[str]
 ) -> tuple[Schema, dict[str, str]]:
     """The schema, and the reason for each column that is left out. `roles` are columns that serve another purpose."""
     protected = columns.find_all(card.protected, "--protected")
@@ -78,9 +82,7 @@ def choose_features(
         declared = name in listed or name in numeric or name in categorical
         with problems.noting():
             is_number = name in numeric or (name not in categorical and columns[name].mostly_numbers)
-            if not declared and name in identifiers:
-                left_out[name] = "identifies persons"
-            elif not declared and (reason := _reason_to_leave_out(columns, name, is_number, rows)):
+            if not declared and (reason := _reason_to_leave_out(columns, name, is_number, rows, y)):
                 left_out[name] = reason
             elif is_number:
                 if name not in numbered:
@@ -90,11 +92,10 @@ def choose_features(
                 schema.categories[name] = sorted(columns.labels(name).take(rows).keys)
     problems.raise_any()
     schema.numbered = {name: numbered[name] for name in schema.numeric if name in numbered}
-    _require_usable(schema, left_out)
     return schema, left_out
 
 
-def _reason_to_leave_out(columns: Columns, name: str, is_number: bool, rows: np.ndarray) -> str | None:
+def _reason_to_leave_out(columns: Columns, name: str, is_number: bool, rows: np.ndarray, y: np.ndarray) -> str | None:
     as_numbers = is_number and bool(columns[name].decimal_marks)
     values = columns.numbers(name)[rows] if as_numbers else columns.labels(name).codes[rows]
     present = values[~np.isnan(values) if as_numbers else values >= 0]
@@ -107,22 +108,11 @@ def _reason_to_leave_out(columns: Columns, name: str, is_number: bool, rows: np.
         return None
     if not is_number and holds_dates(columns.labels(name).names):
         return "dates; to use them, turn them into numbers such as days since opening"
-    named_so = bool(IDENTIFIER_NAME.search(name))
-    if as_numbers:
-        whole = (present == np.round(present)).all()
-        counts_rows = distinct == len(values) and np.ptp(present) < 2 * distinct
-        identifies = whole and (counts_rows or (named_so and distinct > len(present) / 2))
-    else:
-        identifies = distinct > len(present) / (10 if named_so else 2) and (named_so or not is_number)
+    identifies = numbers_the_rows(name, values, y) if as_numbers else distinct > len(present) / 2 and not is_number
     return f"looks like an identifier or free text: {distinct:,} distinct values" if identifies else None
 
 
-def holds_dates(texts: list[str]) -> bool:
-    with warnings.catch_warnings(action="ignore"):
-        return pd.to_datetime(texts[:100], format="mixed", errors="coerce", utc=True).notna().mean() > 0.9
-
-
-def _require_usable(schema: Schema, left_out: dict[str, str]) -> None:
+def require_usable(schema: Schema, left_out: dict[str, str]) -> None:
     if not schema.numeric and not schema.categories:
         reasons = "".join(f" {name!r} was left out ({reason})." for name, reason in left_out.items())
         raise InputError(f"No feature is left beside the label and the group.{reasons}")

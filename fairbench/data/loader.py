@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 import pooch
 
-from fairbench.data import persons, target
+from fairbench.data import target
 from fairbench.data.card import Card
 from fairbench.data.columns import Columns, Reading
 from fairbench.data.dataset import Dataset, DataSummary, Features, GroupSummary, Names
 from fairbench.data.download import locate
-from fairbench.data.features import Schema, choose_features
+from fairbench.data.features import Schema, choose_features, require_usable
 from fairbench.data.files.reading import read_table
 from fairbench.data.files.table import Table, from_frame
 from fairbench.data.groups import read_groups, refuse_continuous, require_comparable, require_groups
+from fairbench.data.identifiers import as_identifier, candidates
 from fairbench.data.labels import Labels, key
+from fairbench.data.persons import NO_PERSON, Persons, find_persons, named_persons
 from fairbench.data.rows import Rows, read_shift, read_weights, select_rows
 from fairbench.data.suspicions import group_copies, suspicions
 from fairbench.errors import InputError, Problems, listing
@@ -50,31 +52,31 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     roles = _roles(columns, card)
     protected = columns.find_all(card.protected, "--protected")
 
-    problems, outcomes, identifiers = Problems(), None, []
+    problems, outcomes = Problems(), None
     with problems.noting():
         outcomes = _outcomes(columns, card, roles["--target"], protected, problems)
     kept = outcomes.rows.kept if outcomes else np.ones(columns.n_rows, dtype=bool)
-    if outcomes and card.person is None:
-        taken = [*roles.values(), *protected]
-        identifiers = list(persons.repeating_identifiers(columns, taken, kept, outcomes.groups.codes, outcomes.y))
+    y = outcomes.y if outcomes else np.zeros(len(kept), dtype=int)
     with problems.noting():
-        codes_of_persons = [each.name for each in identifiers if each.is_code]
-        schema, left_out = choose_features(columns, card, kept, roles.values(), codes_of_persons)
+        schema, left_out = choose_features(columns, card, kept, y, roles.values())
         numbers, codes = schema.read(columns, kept)
     extras, notes = _other_columns(columns, card, roles, outcomes, problems) if outcomes else ({}, [])
     problems.raise_any()
     assert outcomes
 
     groups = outcomes.groups
-    features = Features(numbers, codes, groups.codes, np.array([name in protected for name in schema.numeric], bool))
+    features = Features(numbers, codes, groups.codes, np.isin(schema.numeric, protected))
+    persons, codes_of_persons = _persons(columns, card, roles, features, outcomes)
+    left_out |= {name: "identifies persons" for name in schema.names if name in codes_of_persons}
+    schema, features = schema.without(left_out), features.without(np.isin(schema.names, codes_of_persons))
+    require_usable(schema, left_out)
     parts = [
         columns.labels(name).codes[kept] for name in protected if len(protected) > 1 and name not in schema.numeric
     ]
     features = replace(features, copies=group_copies(schema, features, [groups.codes, *parts]))
-    together, why = _persons(columns, card, roles, identifiers, features, outcomes)
     names = Names(schema.numeric, schema.categories, " & ".join(protected), groups.names)
     tested_on, decisions = extras.pop("tested_on", None), extras.pop("decisions", None)
-    dataset = Dataset(features, outcomes.y, names, outcomes.favourable, persons=together, **extras)
+    dataset = Dataset(features, outcomes.y, names, outcomes.favourable, persons=persons.numbers, **extras)
 
     summary = DataSummary(
         **card.model_dump(include={"name", "title", "source", "licence", "citation", "bibtex", "problems"}),
@@ -90,9 +92,9 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
         left_out=left_out,
         notes=[
             *outcomes.rows.notes,
-            *why,
+            *persons.notes(were_named=card.person is not None),
             *notes,
-            *schema.missing_notes(numbers, codes),
+            *schema.missing_notes(features.numbers, features.codes),
             *suspicions(card, schema, dataset),
         ],
         copies=[schema.names[place] for place in features.copies],
@@ -135,7 +137,7 @@ def _named_values(card: Card) -> dict[str, list[str]]:
 
 def _roles(columns: Columns, card: Card) -> dict[str, str]:
     """The columns that are no features, by their option. Every name that the card gives is checked here, at once."""
-    no_person = card.person is not None and key(card.person) == persons.NO_PERSON and not columns.has(card.person)
+    no_person = card.person is not None and key(card.person) == NO_PERSON and not columns.has(card.person)
     wanted = {
         "--target": card.target,
         "--current": card.current,
@@ -231,24 +233,21 @@ def _other_columns(
 
 
 def _persons(
-    columns: Columns,
-    card: Card,
-    roles: dict[str, str],
-    identifiers: list[persons.Identifier],
-    features: Features,
-    outcomes: _Outcomes,
-) -> tuple[np.ndarray | None, list[str]]:
-    """Each row's person, if any person has several rows, and a note that says how they were found."""
-    links = {f"the same {each.name}": each.codes for each in identifiers}
-    if name := roles.get("--person"):
-        links[f"the same {name}"] = persons.codes_of(columns, name, outcomes.rows.kept)
-    elif card.person is None and (copied := persons.copied_rows(features, outcomes.y)) is not None:
-        links["the same features and label (copies)"] = copied
-    together = persons.join(list(links.values()))
-    if together is None:
-        return None, []
-    note = f"Rows with {' or '.join(links)} are kept together, as one of {together.max() + 1:,} persons."
-    return together, [note + f" If they are not, pass --person {persons.NO_PERSON}." * (card.person is None)]
+    columns: Columns, card: Card, roles: dict[str, str], features: Features, outcomes: _Outcomes
+) -> tuple[Persons, list[str]]:
+    """Whose each row is, and the columns that only say so and were not declared as features."""
+    kept, y = outcomes.rows.kept, outcomes.y
+    if card.person is not None and "--person" not in roles:
+        return Persons(len(y)), []
+    suspects = candidates(columns, [*roles.values(), *columns.find_all(card.protected, "--protected")], kept)
+    identifiers = [found for each in suspects if (found := as_identifier(each, features.groups, y))]
+    if "--person" in roles:
+        persons = named_persons(columns, roles["--person"], kept)
+    else:
+        persons = find_persons(identifiers, features, y)
+    declared = columns.find_all([*card.features, *card.numeric, *card.categorical, *card.ordinal, *card.numbered], "")
+    codes = [each.candidate.name for each in identifiers if persons.are_named_by(each)]
+    return persons, [name for name in codes if name not in declared]
 
 
 def summarise_groups(dataset: Dataset) -> Iterator[GroupSummary]:

@@ -1,12 +1,12 @@
-"""Putting times in order, for --test-from. Many ways to write a month look like a number, and sort wrongly."""
+"""Recognising times, and putting them in order. Many ways to write a month look like a number, and sort wrongly."""
 
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
 
 from fairbench.data.columns import Columns
-from fairbench.data.features import holds_dates
 from fairbench.data.labels import Labels, key
 from fairbench.errors import InputError
 
@@ -16,6 +16,11 @@ _MONTH_YEAR = re.compile(rf"(0?[1-9]|1[0-2])(?:[.,](19\d|20\d|2)|[.,/\- ]?({YEAR
 _DAY_AND_MONTH_FIRST = re.compile(rf"\d{{3,4}}{YEAR}")
 _MONTH_AND_SHORT_YEAR = re.compile(r"(0?[1-9]|1[0-2])[.,]\d\d?|(0?[1-9]|1[0-2])")
 _YEAR_AND_PERIOD = re.compile(rf"{YEAR}[.,]?([1-9]|[1-4]\d|5[0-3])")
+
+
+def holds_dates(texts: list[str]) -> bool:
+    with warnings.catch_warnings(action="ignore"):
+        return pd.to_datetime(texts[:100], format="mixed", errors="coerce", utc=True).notna().mean() > 0.9
 
 
 def from_on(columns: Columns, name: str, start: str, rows: np.ndarray) -> np.ndarray:

@@ -1,108 +1,118 @@
 """Finding the rows that belong to one person. Split between training and test, they would test memory alone."""
 
-import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from fairbench.data.columns import Columns
+from fairbench.data.copies import copied_rows, included_again
 from fairbench.data.dataset import Features
-from fairbench.data.features import IDENTIFIER_NAME, holds_dates
+from fairbench.data.identifiers import FEWEST_PERSONS, SELDOM, Identifier, as_identifier
+from fairbench.data.repeats import Pairs, number_rows, rank_rows, without_placeholders
 
 NO_PERSON = "none"
-FEWEST_PERSONS = 20
-MOST_ROWS_EACH = 50  # on average; a code that is commoner is a place or a category
-ALL_BUT_ALWAYS = 0.98
-_PERSON_NAME = re.compile(
-    r"(?i)[\W_]*(account|applicant|borrower|client|customer|cust|defendant|employee|household|member|participant"
-    r"|patient|person|respondent|student|subject|user)[\W_]*(id|no|nr|nbr|num|number|code|key|ref|name)?\W*"
-)
+FINE_ENOUGH = 50  # combinations of values for each row, at which few strangers share one
 
 
-@dataclass(frozen=True)
-class Identifier:
-    name: str
-    codes: np.ndarray
-    is_code: bool  # an amount can single a person out and still be a feature
+class Persons:
+    """Each row's person. Every further piece of evidence is judged on one row of each person found so far."""
+
+    def __init__(self, n_rows: int) -> None:
+        self._numbers = self.first_rows = np.arange(n_rows)
+        self.links: list[str] = []
+        self.in_doubt = False
+        self.linked_by: set[str] = set()
+
+    @property
+    def numbers(self) -> np.ndarray | None:
+        return self._numbers if self.links else None
+
+    def join(self, codes: np.ndarray, link: str) -> None:
+        """Make one person of all rows with the same code. Negative codes are blanks."""
+        from scipy.sparse import coo_array, csgraph
+
+        pairs, size = Pairs.of(codes), len(self.first_rows)
+        ends = self._numbers[pairs.earlier], self._numbers[pairs.later]
+        count, joined = csgraph.connected_components(coo_array((np.ones(len(pairs)), ends), shape=(size, size)), False)
+        if count < size:
+            self._numbers = pd.factorize(joined[self._numbers])[0]
+            self.first_rows = np.unique(self._numbers, return_index=True)[1]
+            self.links.append(link)
+
+    def join_found(self, codes: np.ndarray | None, link: str) -> None:
+        """The same, from a code for each person."""
+        if codes is not None:
+            self.join(codes[self._numbers], link)
+
+    def are_named_by(self, identifier: Identifier) -> bool:
+        """Whether it is a code that joined their rows, or another one that differs from person to person."""
+        codes = identifier.candidate.codes[self.first_rows]
+        is_own = len(Pairs.of(codes)) <= 0.05 * (codes >= 0).sum()
+        return identifier.is_code and (is_own or identifier.candidate.name in self.linked_by)
+
+    def notes(self, were_named: bool) -> Iterator[str]:
+        if not self.links:
+            return
+        links = " or ".join(dict.fromkeys(self.links))
+        note = f"Rows with {links} are kept together, as one of {len(self.first_rows):,} persons."
+        if self.in_doubt:
+            note += " The rows cannot settle whether they are, but keeping them together cannot flatter a score."
+        yield note if were_named else f"{note} If they are not, pass --person {NO_PERSON}."
 
 
-def codes_of(columns: Columns, name: str, rows: np.ndarray) -> np.ndarray:
-    """A number for each person. A row without a value is a person of its own."""
-    codes = columns.labels(name).codes[rows]
-    return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
+def named_persons(columns: Columns, name: str, rows: np.ndarray) -> Persons:
+    persons = Persons(int(rows.sum()))
+    persons.join(columns.labels(name).codes[rows], f"the same {name}")
+    return persons
 
 
-def repeating_identifiers(
-    columns: Columns, others: Collection[str], rows: np.ndarray, groups: np.ndarray, y: np.ndarray
-) -> Iterator[Identifier]:
-    """Columns, dropped ones too, whose name or whose agreement with the group shows that they identify persons."""
-    for name in (name for name in columns.names if name not in others and columns.names.count(name) == 1):
-        if not columns.holds_plain_cells(name):
-            continue
-        column, says_person = columns[name], _PERSON_NAME.fullmatch(name)
-        if column.n_spellings < max(FEWEST_PERSONS, 0 if says_person else len(y) / MOST_ROWS_EACH):
-            continue
-        named = bool(says_person or (IDENTIFIER_NAME.search(name) and column.n_spellings > len(y) / 10))
-        is_number = column.mostly_numbers
-        # Only a name earns the slow reading in which "c17" and "C17 " are one person.
-        spelt = column.spelling_codes[rows].astype(np.int64)
-        codes = np.where(spelt < 0, -1 - np.arange(len(y)), spelt)
-        if named and not is_number:
-            codes = codes_of(columns, name, rows)
-        first, repeats = _repeats(codes)
-        if not len(repeats) or (named and np.bincount(codes).max() > len(y) / 10):
-            continue
-        if not named:
-            traits = (groups, y) if is_number else (groups,)
-            enough = len(repeats) >= max(FEWEST_PERSONS, len(y) / 100)
-            if not (enough and all(_always_agrees(trait, first, repeats) for trait in traits)):
-                continue
-            if not is_number and holds_dates(column.labels.names):
-                continue
-        yield Identifier(name, codes_of(columns, name, rows), is_code=named or not is_number)
+def find_persons(identifiers: list[Identifier], features: Features, y: np.ndarray) -> Persons:
+    persons = Persons(len(y))
+    plainest_first = sorted(identifiers, key=lambda each: (not each.is_sure, not each.is_code, each.disagreement))
+    for each in (each for each in plainest_first if each.is_sure):
+        _join_by(each, persons, features.groups, y)
+    # A copy may have got a number or a time of its own.
+    repeating = [column for column in features.columns() if len(pd.unique(column)) < 0.9 * len(y)]
+    for find in (included_again, copied_rows):
+        rows = persons.first_rows
+        persons.join_found(find([column[rows] for column in repeating], y[rows]), "the same features (copies)")
+    for columns in _fine_combinations(features.numbers[:, ~features.defines_group]):
+        rows = persons.first_rows
+        found = _partial_copies([column[rows] for column in columns], features.groups[rows], y[rows])
+        persons.join_found(found, "the same values in several fine-grained columns")
+    for each in (each for each in plainest_first if not each.is_sure):
+        _join_by(each, persons, features.groups, y)
+    return persons
 
 
-def hash_rows(features: Features) -> np.ndarray:
-    hashes = features.groups.astype(np.uint64)
-    for column in (*features.numbers.T, *features.codes.T):
-        hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + pd.util.hash_array(column)
-    return hashes
+def _join_by(identifier: Identifier, persons: Persons, groups: np.ndarray, y: np.ndarray) -> None:
+    """Once an identifier has explained the repeats, the strangers who share an income must not be chained to them."""
+    candidate, rows = identifier.candidate, persons.first_rows
+    if as_identifier(candidate.take(rows), groups[rows], y[rows]):
+        persons.join(candidate.codes, f"the same {candidate.name}")
+        persons.linked_by.add(candidate.name)
+        persons.in_doubt |= not identifier.is_sure
 
 
-def copied_rows(features: Features, y: np.ndarray) -> np.ndarray | None:
-    """Numbers that join identical rows, if those are copies. Rows that are alike by chance have mixed labels."""
-    codes, distinct = pd.factorize(hash_rows(features))
-    first, repeats = _repeats(codes)
-    if len(distinct) < max(FEWEST_PERSONS, len(y) / MOST_ROWS_EACH) or len(repeats) < len(y) / 200:
+def _fine_combinations(numbers: np.ndarray) -> Iterator[list[np.ndarray]]:
+    """Sets of numeric columns that together would single a person out, while other columns vary between their rows."""
+    chosen, combinations = [], 1.0
+    for column in numbers.T:
+        shares = pd.Series(column).value_counts(normalize=True, dropna=False, sort=False).to_numpy()
+        if FEWEST_PERSONS < len(shares) < 0.9 * len(column):
+            chosen.append(column)
+            combinations /= shares @ shares
+        if combinations > FINE_ENOUGH * len(column):
+            yield chosen
+            chosen, combinations = [], 1
+
+
+def _partial_copies(columns: list[np.ndarray], groups: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+    codes = without_placeholders(number_rows(columns))
+    pairs = Pairs.of(codes)
+    if not pairs.against_any_row(groups).at_most(SELDOM):
         return None
-    # Look-alikes also agree where the label is all but certain, but then on the commoner label.
-    is_rare = y == (y.mean() < 0.5)
-    plain = is_rare[repeats].mean() >= is_rare.mean() / 2 and _always_agrees(y, first, repeats)
-    return codes if plain and np.bincount(codes).max() <= len(y) / 10 else None
-
-
-def _repeats(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each row that repeats a code: the first row with that code, and the row itself."""
-    numbered = pd.factorize(codes)[0]
-    is_first = np.concatenate([[True], numbered[1:] > np.maximum.accumulate(numbered)[:-1]])
-    repeats = np.flatnonzero(~is_first)
-    return np.flatnonzero(is_first)[numbered[repeats]], repeats
-
-
-def _always_agrees(trait: np.ndarray, first: np.ndarray, repeats: np.ndarray) -> bool:
-    """Whether repeats share the trait, where chance would have made many of them differ."""
-    by_chance = (1 - (np.bincount(trait) / len(trait))[trait[first]]).sum()
-    return bool(by_chance >= 7 and (trait[first] != trait[repeats]).sum() <= (1 - ALL_BUT_ALWAYS) * by_chance)
-
-
-def join(links: list[np.ndarray]) -> np.ndarray | None:
-    """One numbering in which rows are together if any of these numberings has them together."""
-    from scipy.sparse import coo_array, csgraph
-
-    if not links:
-        return None
-    first, repeats = np.hstack([_repeats(codes) for codes in links])
-    graph = coo_array((np.ones(len(first)), (first, repeats)), shape=(len(links[0]),) * 2)
-    return pd.factorize(csgraph.connected_components(graph, directed=False)[1])[0] if len(first) else None
+    neighbours = pairs.neighbours(rank_rows(columns))
+    agree = pairs.against(neighbours, groups).at_most(SELDOM) and pairs.against(neighbours, y).at_most(0.5)
+    return codes if agree else None

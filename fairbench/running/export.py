@@ -13,7 +13,7 @@ from fairbench.data.card import Card, File, Layout
 from fairbench.data.dataset import Dataset
 from fairbench.data.labels import key
 from fairbench.data.loader import Loaded, load
-from fairbench.data.persons import hash_rows
+from fairbench.data.repeats import number_rows
 from fairbench.errors import FitError, InputError, require_known
 from fairbench.method import CRITERIA
 from fairbench.protocol.cell import current_counts, current_decisions
@@ -50,7 +50,7 @@ def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -
         target=row.data.target,
         labels=row.data.labels,
         uses_group=bool(row.facts.uses_group),
-        coarse=len(pd.unique(hash_rows(dataset.features))) < 0.9 * people,
+        coarse=number_rows(dataset.features.columns()).max() + 1 < 0.9 * people,
         protected=card.protected,
         groups=[group.name for group in loaded.summary.groups],
         cut={
