@@ -55,6 +55,7 @@ def run(
     merge: Annotated[list[str] | None, text("NEW=A,B", "Join groups under a new name.")] = None,
     drop_group: Annotated[list[str] | None, text("NAME,...", "Leave out these groups' rows.")] = None,
     drop: Annotated[list[str] | None, text("COL,...", "Columns that are not features.")] = None,
+    allow: Annotated[list[str] | None, text("COL,...", "Features to keep although they give the label away.")] = None,
     categorical: Annotated[list[str] | None, text("COL,...", "Columns whose numbers are codes.")] = None,
     numeric: Annotated[
         list[str] | None, text("COL,...", "Columns to keep as numbers, whatever they look like.")
@@ -130,6 +131,7 @@ def run(
         merge=assignments(merge, "--merge", "Other=A,B"),
         drop_groups=split(drop_group),
         drop=split(drop),
+        allow=split(allow),
         categorical=split(categorical),
         numeric=split(numeric),
         current=current,

@@ -74,6 +74,7 @@ class Card(Layout):
 
     features: Names = []
     drop: Names = []
+    allow: Names = []
     categorical: Names = []
     numeric: Names = []
     ordinal: Names = []
@@ -142,7 +143,7 @@ def adapt(card: Card, changes: dict[str, Any], all_rows: bool = False) -> Card:
     if "protected" in changes:
         values |= {"merge": {}, "drop_groups": [], "reference": None}
         values["cut"] = {name: points for name, points in card.cut.items() if name == card.target}
-    for key in ("drop", "categorical", "numeric", "missing", "not_missing"):
+    for key in ("drop", "allow", "categorical", "numeric", "missing", "not_missing"):
         if key in changes:
             changes = {**changes, key: [*getattr(card, key), *Layout(missing=changes[key]).missing]}
     if all_rows and (card.sample or card.train_rows):

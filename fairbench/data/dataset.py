@@ -50,12 +50,29 @@ class DataSummary(BaseModel):
     notes: list[str]
     decisions: tuple[str, str] | None = None  # what the current model calls them
     copies: list[str] = []  # features that give the group away, and that a blind run leaves out
+    proxies: dict[str, float] = {}  # the other features that predict the group most, with their AUC
     reference: int | None = None  # the group that the four-fifths rule compares with
     tested_on: str | None = None  # the rows that a shift run tests on, in words
 
-    def describe_columns(self) -> str:
-        reasons = [f"{name} ({reason})" for name, reason in self.left_out.items()]
-        parts = {"Numbers": self.numeric, "Categories": self.categorical, "Left out": reasons}
+    def hidden(self, blind: bool) -> dict[str, str]:
+        """The columns that no model gets, with the reasons."""
+        if not blind:
+            return self.left_out
+        protected = {name: "protected" for name in self.numeric if name in self.protected}
+        return self.left_out | protected | dict.fromkeys(self.copies, "gives the group away")
+
+    def features(self, blind: bool) -> list[str]:
+        """The columns that models get. In an aware run, the group is one of them."""
+        given = [name for name in (*self.numeric, *self.categorical) if name not in self.hidden(blind)]
+        return given if blind else list(dict.fromkeys([*given, *self.protected]))
+
+    def describe_columns(self, blind: bool = False) -> str:
+        hidden = self.hidden(blind)
+        parts = {
+            "Numbers": [name for name in self.numeric if name not in hidden],
+            "Categories": [name for name in self.categorical if name not in hidden],
+            "Left out": [f"{name} ({reason})" for name, reason in hidden.items()],
+        }
         lines = [
             wrap(f"{title}: {', '.join(names)}", indent="    ", first="  ") for title, names in parts.items() if names
         ]

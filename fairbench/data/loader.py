@@ -1,5 +1,6 @@
 """The one loader: a card, and perhaps a DataFrame, become a Dataset."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,12 +17,13 @@ from fairbench.data.download import locate
 from fairbench.data.features import Schema, choose_features, require_usable
 from fairbench.data.files.reading import read_table
 from fairbench.data.files.table import Table, from_frame
-from fairbench.data.groups import read_groups, refuse_continuous, require_comparable, require_groups
+from fairbench.data.giveaways import label_copies, protected_copies, proxies
+from fairbench.data.groups import bands, read_groups, refuse_continuous, require_comparable, require_groups
 from fairbench.data.identifiers import as_identifier, candidates
 from fairbench.data.labels import Labels, key
 from fairbench.data.persons import NO_PERSON, Persons, find_persons, named_persons
 from fairbench.data.rows import Rows, read_shift, read_weights, select_rows
-from fairbench.data.suspicions import group_copies, suspicions
+from fairbench.data.suspicions import suspicions
 from fairbench.errors import InputError, Problems, listing
 from fairbench_datasets import toy
 
@@ -70,10 +72,9 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     left_out |= {name: "identifies persons" for name in schema.names if name in codes_of_persons}
     schema, features = schema.without(left_out), features.without(np.isin(schema.names, codes_of_persons))
     require_usable(schema, left_out)
-    parts = [
-        columns.labels(name).codes[kept] for name in protected if len(protected) > 1 and name not in schema.numeric
-    ]
-    features = replace(features, copies=group_copies(schema, features, [groups.codes, *parts]))
+    _refuse_label_copies(columns, card, schema, features, y)
+    categories, cut_numbers = _protected_values(columns, card, protected, outcomes)
+    features = replace(features, copies=protected_copies(features, categories, cut_numbers))
     names = Names(schema.numeric, schema.categories, " & ".join(protected), groups.names)
     tested_on, decisions = extras.pop("tested_on", None), extras.pop("decisions", None)
     dataset = Dataset(features, outcomes.y, names, outcomes.favourable, persons=persons.numbers, **extras)
@@ -95,9 +96,10 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
             *persons.notes(were_named=card.person is not None),
             *notes,
             *schema.missing_notes(features.numbers, features.codes),
-            *suspicions(card, schema, dataset),
+            *suspicions(card, schema, features),
         ],
         copies=[schema.names[place] for place in features.copies],
+        proxies={schema.names[place]: area for place, area in proxies(features, categories).items()},
         reference=None if card.reference is None else groups.keys.index(key(card.reference)),
         tested_on=tested_on,
         decisions=decisions,
@@ -149,7 +151,9 @@ def _roles(columns: Columns, card: Card) -> dict[str, str]:
     }
     lists = {
         **{option: [name] for option, name in wanted.items() if name is not None},
-        **{f"--{each}": getattr(card, each) for each in ("protected", "cut", "drop", "categorical", "numeric")},
+        **{
+            f"--{each}": getattr(card, each) for each in ("protected", "cut", "drop", "categorical", "numeric", "allow")
+        },
         **{each: getattr(card, each) for each in ("features", "ordinal", "numbered", "recode", "keep", "between")},
     }
     if absent := [f"{name!r} ({role})" for role, names in lists.items() for name in names if not columns.has(name)]:
@@ -248,6 +252,28 @@ def _persons(
     declared = columns.find_all([*card.features, *card.numeric, *card.categorical, *card.ordinal, *card.numbered], "")
     codes = [each.candidate.name for each in identifiers if persons.are_named_by(each)]
     return persons, [name for name in codes if name not in declared]
+
+
+def _refuse_label_copies(columns: Columns, card: Card, schema: Schema, features: Features, y: np.ndarray) -> None:
+    allowed = columns.find_all(card.allow, "--allow")
+    areas = {schema.names[place]: area for place, area in label_copies(features, y).items()}
+    if found := {name: area for name, area in areas.items() if name not in allowed}:
+        names = shlex.quote(",".join(f'"{name}"' if "," in name else name for name in found))
+        raise InputError(
+            f"The label can be read from {listing(f'{name!r} (AUC {area:.3f})' for name, area in found.items())}. A "
+            f"column that is filled in after the outcome would make every figure meaningless: leave it out with "
+            f"--drop {names}. If it is known when the decision is made, keep it with --allow {names}."
+        )
+
+
+def _protected_values(
+    columns: Columns, card: Card, protected: list[str], outcomes: _Outcomes
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The groups with each protected column's own categories, and the numbers of those that were cut."""
+    kept, cut = outcomes.rows.kept, columns.find_keys(card.cut, "--cut")
+    own = [bands(columns, name, cut[name]) if name in cut else columns.labels(name) for name in protected]
+    categories = [outcomes.groups.codes, *(labels.codes[kept] for labels in own if len(own) > 1)]
+    return categories, [columns.numbers(name)[kept] for name in protected if name in cut]
 
 
 def summarise_groups(dataset: Dataset) -> Iterator[GroupSummary]:

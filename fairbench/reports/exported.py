@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairbench.reports.wording import RATE_NAMES, joined, number
+from fairbench.reports.wording import RATE_NAMES, describe_blindness, joined, number
 from fairbench.results.row import Row
 from fairbench.saving.model import SavedModel
 
@@ -16,6 +16,7 @@ def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
         yield f"It uses {protected} to decide. For a model that does not, run and export with --blind."
     else:
         yield f"It does not use {protected} to decide."
+        yield from describe_blindness(row.data.copies, row.data.proxies)
     if about.strength is not None:
         aim = "the least objective"
         if goal.has_budget or goal.max_loss is not None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from fairbench.errors import listing
 from fairbench.method import CRITERIA
 from fairbench.protocol.designs import FOLDS
 from fairbench.reports.wording import (
@@ -10,6 +9,7 @@ from fairbench.reports.wording import (
     RATE_NAMES,
     counted,
     decision,
+    describe_blindness,
     joined,
     number,
     percent,
@@ -79,9 +79,10 @@ def conditions(table: Leaderboard) -> Iterator[str]:
     data, area = table.data, table.board.record.group_auc
     protected = joined(data.protected)
     if table.board.blind:
-        copies = f" Left out, as copies of it: {listing(data.copies)}." if data.copies else ""
-        guess = f" The other features still predict it with an AUC of {number(area, 2)} (.5 is chance)." if area else ""
-        yield f"No fitted model uses {protected} to decide.{copies}{guess}"
+        yield f"No fitted model uses {protected} to decide."
+        yield from describe_blindness(data.copies, data.proxies)
+        if area:
+            yield f"Together, the other features still predict it with an AUC of {number(area, 2)} (.5 is chance)."
     elif all(row.facts.uses_group for row in table.rows if row.ok and row.name not in (*REFERENCES, CURRENT_MODEL)):
         yield f"Every fitted model uses {protected} to decide. For models that do not, run with --blind."
     else:

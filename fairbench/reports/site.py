@@ -154,6 +154,10 @@ def _appendix(tables: Sequence[Leaderboard]) -> dict[str, Any]:
     return {
         "methods": {row.name: row.facts for row in sorted(rows, key=lambda row: row.name)},
         "records": list({table.data.name: table.board.record for table in tables}.values()),
+        "blindness": {
+            name: sorted({table.board.blind for table in tables if table.data.name == name})
+            for name in {table.data.name for table in tables}
+        },
         "commands": list(dict.fromkeys(command_without_folders(row.series.entry.command) for row in rows)),
         "versions": sorted({pair for versions in used for pair in versions.items()}),
         "report_version": metadata.version("fairbench-suite"),

@@ -1,7 +1,7 @@
 """The sentences around a leaderboard, as plain text. Each format escapes them in its own way."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from fairbench.data.dataset import DataSummary
 from fairbench.errors import listing
@@ -65,6 +65,14 @@ def decision(data: DataSummary, label: int) -> str:
     named = data.decisions and data.decisions[0] != data.decisions[1] and data.decisions != data.labels
     wordy = named and data.decisions and not data.decisions[label].isdigit()
     return f'given "{data.decisions[label]}"' if wordy and data.decisions else f'predicted "{data.labels[label]}"'
+
+
+def describe_blindness(copies: Sequence[str], proxies: Mapping[str, float]) -> Iterator[str]:
+    if copies:
+        yield f"Left out, as they give the group away: {listing(copies)}."
+    if proxies:
+        shown = listing(f"{name} (AUC {number(area, 2)})" for name, area in proxies.items())
+        yield f"Of the features that stay, these predict the group most: {shown}."
 
 
 def describe_data(data: DataSummary) -> Iterator[str]:

@@ -14,7 +14,7 @@ from fairbench.data.dataset import Dataset
 from fairbench.data.labels import key
 from fairbench.data.loader import Loaded, load
 from fairbench.data.repeats import number_rows
-from fairbench.errors import FitError, InputError, require_known
+from fairbench.errors import FitError, InputError, listing, require_known
 from fairbench.method import CRITERIA
 from fairbench.protocol.cell import current_counts, current_decisions
 from fairbench.protocol.outcome import storable
@@ -101,9 +101,15 @@ def _reload(row: Row, data: pd.DataFrame | Path | None) -> Loaded:
         gone := [file.name for file in card.files if not file.url and not Path(file.name).is_file()]
     ):
         raise InputError(f"The run's data file {gone[0]} is not there. Name it with --data.")
+    # The run has had these features, so whether one gives the label away was settled then.
+    card = card.model_copy(update={"allow": row.data.numeric + row.data.categorical})
     loaded = load(card, data if isinstance(data, pd.DataFrame) else None)
     if loaded.summary.fingerprint != row.data.fingerprint:
         raise InputError(f"The data of {row.data.name} have changed since the run. Run again before exporting.")
+    if row.board.blind and (copies := [name for name in loaded.summary.copies if name not in row.data.copies]):
+        raise InputError(
+            f"The run had features that give the group away: {listing(copies)}. Run again before exporting."
+        )
     return loaded
 
 

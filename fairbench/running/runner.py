@@ -78,7 +78,7 @@ def run_experiments(
                         raise
                     not_fetched[str(source.reference)] = str(error)
                     continue
-                execution.tell(intake.record.summary.describe_columns())
+                execution.tell(intake.record.summary.describe_columns(blind=all(experiment.blind)))
                 if any(experiment.blind):
                     area = attempt(pool, _group_auc, intake.loaded.dataset)
                     intake.record.group_auc = None if isinstance(area, str) else area
