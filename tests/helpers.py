@@ -174,3 +174,10 @@ def run_cell(dataset, method, protocol, repeat=0, criterion="equalized_odds", mo
 
 def dataset_of(frame, **options):
     return load(Source(options={"name": "data", **options}).card(), frame).dataset
+
+
+def read(data, **options):
+    """A table of loans, or its file, as the loader sees it."""
+    if isinstance(data, pd.DataFrame):
+        return load(Source(options={"name": "loans", **LOANS, **options}).card(), data)
+    return load(Source.of_file(data, LOANS | options).card())

@@ -14,9 +14,7 @@ import pyarrow.parquet
 import pytest
 
 from fairbench import InputError
-from fairbench.data.loader import load
-from fairbench.data.source import Source
-from helpers import LOANS, loans
+from helpers import LOANS, loans, read
 
 FRAME = loans(300)
 PLAIN = FRAME[["age", "sex", "status"]]
@@ -27,12 +25,6 @@ RNG = np.random.default_rng(1)
 def fresh_draws():
     """Otherwise a test's data would depend on which tests its worker had run before."""
     RNG.bit_generator.state = np.random.default_rng(1).bit_generator.state
-
-
-def read(data, **options):
-    if isinstance(data, pd.DataFrame):
-        return load(Source(options={"name": "loans", **LOANS, **options}).card(), data)
-    return load(Source.of_file(data, LOANS | options).card())
 
 
 def saved(frame, path, **options):

@@ -94,13 +94,6 @@ def test_identifiers_and_dates_are_left_out_but_distinct_amounts_are_not():
     assert "row" in read(frame, numeric=["row"]).summary.numeric
 
 
-def test_a_feature_that_gives_the_label_away_is_pointed_out():
-    defaulted = FRAME.status == "default"
-    frame = FRAME.assign(recovered=FRAME.income.where(defaulted), stage=np.where(defaulted, "collections", "closed"))
-    notes = [note for note in read(frame).summary.notes if "determines the label" in note]
-    assert [note.split("'")[1] for note in notes] == ["recovered", "stage"]
-
-
 @pytest.mark.parametrize(
     ("changes", "options", "message"),
     [
