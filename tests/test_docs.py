@@ -58,7 +58,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_published_run_is_whole_and_current_and_the_readme_shows_it():
+def test_the_published_run_is_whole_and_marks_what_is_outdated_and_the_readme_shows_it():
     script = runpy.run_path(ROOT / "scripts" / "update_readme.py")
     tables, readme = script["published"](), (ROOT / "README.md").read_text()
     asked = {
@@ -73,6 +73,7 @@ def test_the_published_run_is_whole_and_current_and_the_readme_shows_it():
         assert table.board.repeats == (10 if table.protocol.design == "draws" else 5)
         for row in table.rows:
             assert row.series.status == ("skipped" if table.board.blind and row.facts.needs_group else "ok")
-            assert row.facts.code == declared_code(row.facts.plugin, registry.load(row.facts.plugin).revision)
+            is_current = row.facts.code == declared_code(row.facts.plugin, registry.load(row.facts.plugin).revision)
+            assert row.series.status == "skipped" or is_current != bool(row.series.entry.outdated)
     assert script["with_results"](readme, tables) == readme
     assert script["findings_page"](tables) == (ROOT / "docs" / "findings.md").read_text()

@@ -1,5 +1,6 @@
 """The commands that read run folders."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ from typer import Argument, Exit
 
 from fairbench.cli import options
 from fairbench.cli.options import Folders, Force, split, text
+from fairbench.text import printable
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 
@@ -70,7 +72,8 @@ def pack(
     """Copy a run into a few small files, with Markdown tables, to publish."""
     from fairbench.reports.pack import write_pack
 
-    write_pack(folder, out, force)
+    for note in write_pack(folder, out, force):
+        print(printable(note), file=sys.stderr)
     print(out)
 
 

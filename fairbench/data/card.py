@@ -54,6 +54,7 @@ class Card(Layout):
     bibtex: str = ""
     problems: list[str] = []
     in_all: bool = False
+    public: bool = False
 
     files: list[File] = []
     generator: Literal["toy"] | None = None
@@ -121,6 +122,8 @@ def find_card(reference: str) -> Card:
 
 def _card_values(path: Path) -> dict[str, Any]:
     values = {"name": path.stem, **read_toml(path)}
+    if "files" in values or "generator" in values:  # a card that extends a built-in one may bring rows of its own
+        values.setdefault("public", path.parent == BUILT_IN)
     for file in values["files"] if isinstance(values.get("files"), list) else ():
         if isinstance(file, dict) and isinstance(file.get("name"), str) and "url" not in file:
             file["name"] = str((path.parent / file["name"]).resolve())

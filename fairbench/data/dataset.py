@@ -2,10 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from pydantic import BaseModel
 
+from fairbench.privacy import FEWEST_PEOPLE, blurred
 from fairbench.text import wrap
 
 
@@ -37,8 +39,10 @@ class DataSummary(BaseModel):
     citation: str
     bibtex: str
     problems: list[str]
+    public: bool = False
     checksums: dict[str, str]
     fingerprint: str
+    naming: str = ""  # a digest of the names of the features, their categories and the groups
     target: str
     labels: tuple[str, str]  # negative, positive
     favourable: int | None
@@ -95,6 +99,7 @@ class Features:
     codes: np.ndarray
     groups: np.ndarray
     defines_group: np.ndarray  # for each column of `numbers`
+    fewest: int = FEWEST_PEOPLE  # who must share a value before it is stored; 1 for public data
     copies: tuple[int, ...] = ()  # the columns, counted through `numbers` and then `codes`, that copy the group
 
     def take(self, rows: np.ndarray) -> "Features":
@@ -105,7 +110,12 @@ class Features:
         if not marked.any():
             return self
         numbers, codes = np.split(~marked, [self.numbers.shape[1]])
-        return Features(self.numbers[:, numbers], self.codes[:, codes], self.groups, self.defines_group[numbers])
+        return replace(
+            self,
+            numbers=self.numbers[:, numbers],
+            codes=self.codes[:, codes],
+            defines_group=self.defines_group[numbers],
+        )
 
     def columns(self) -> list[np.ndarray]:
         """All that is known of a row but its label."""
@@ -147,6 +157,10 @@ class Dataset:
         return 2 * self.groups + self.y
 
     @property
+    def has_current(self) -> bool:
+        return self.current is not None or self.current_score is not None
+
+    @property
     def current_share(self) -> float | None:
         """The share that the current model decides 1. A shift run's test rows do not count."""
         rows = np.arange(len(self.y)) if self.shifted is None else np.flatnonzero(~self.shifted)
@@ -159,6 +173,19 @@ class Dataset:
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
+    def persons_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.persons is None else self.persons[rows]
+
+    def counted_weights(self, rows: np.ndarray) -> np.ndarray:
+        """The weights for counts that are stored. Two sums of exact weights may differ by one person's."""
+        weights = self.weights_of(rows)
+        return weights if self.weights is None else blurred(weights, self.persons_of(rows), self.features.fewest)
+
+    @cached_property
+    def test_weights(self) -> np.ndarray:
+        """The same for test counts, where a row weighs alike in every split."""
+        return self.counted_weights(np.arange(len(self.y)))
 
     def fingerprint(self) -> str:
         """Covers all that a fit or a split can see, and no names: rewording a card leaves it alone."""

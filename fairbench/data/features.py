@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairbench.data.card import Card
 from fairbench.data.columns import Columns
+from fairbench.data.dataset import Features
 from fairbench.data.identifiers import numbers_the_rows
 from fairbench.data.periods import holds_dates
 from fairbench.errors import InputError, Problems, listing
@@ -112,13 +113,13 @@ def _reason_to_leave_out(columns: Columns, name: str, is_number: bool, rows: np.
     return f"looks like an identifier or free text: {distinct:,} distinct values" if identifies else None
 
 
-def require_usable(schema: Schema, left_out: dict[str, str]) -> None:
+def require_usable(schema: Schema, features: Features, left_out: dict[str, str]) -> None:
     if not schema.numeric and not schema.categories:
         reasons = "".join(f" {name!r} was left out ({reason})." for name, reason in left_out.items())
         raise InputError(f"No feature is left beside the label and the group.{reasons}")
-    width = len(schema.numeric) + sum(map(len, schema.categories.values()))
+    common = [int((np.bincount(codes)[1:] >= features.fewest).sum()) for codes in features.codes.T]
+    sizes, width = dict(zip(schema.categories, common, strict=True)), len(schema.numeric) + sum(common)
     if width > MAX_ENCODED_COLUMNS:
-        sizes = {name: len(levels) for name, levels in schema.categories.items()}
         widest = sorted(sizes, key=sizes.__getitem__, reverse=True)
         needed = np.searchsorted(np.cumsum([sizes[name] for name in widest]), width - MAX_ENCODED_COLUMNS) + 1
         raise InputError(

@@ -1,5 +1,6 @@
 """The one loader: a card, and perhaps a DataFrame, become a Dataset."""
 
+import hashlib
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ from fairbench.data.persons import NO_PERSON, Persons, find_persons, named_perso
 from fairbench.data.rows import Rows, read_shift, read_weights, select_rows
 from fairbench.data.suspicions import suspicions
 from fairbench.errors import InputError, Problems, listing
+from fairbench.privacy import FEWEST_PEOPLE
 from fairbench_datasets import toy
 
 
@@ -67,11 +69,13 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     assert outcomes
 
     groups = outcomes.groups
-    features = Features(numbers, codes, groups.codes, np.isin(schema.numeric, protected))
+    features = Features(
+        numbers, codes, groups.codes, np.isin(schema.numeric, protected), 1 if card.public else FEWEST_PEOPLE
+    )
     persons, codes_of_persons = _persons(columns, card, roles, features, outcomes)
     left_out |= {name: "identifies persons" for name in schema.names if name in codes_of_persons}
     schema, features = schema.without(left_out), features.without(np.isin(schema.names, codes_of_persons))
-    require_usable(schema, left_out)
+    require_usable(schema, features, left_out)
     _refuse_label_copies(columns, card, schema, features, y)
     categories, cut_numbers = _protected_values(columns, card, protected, outcomes)
     features = replace(features, copies=protected_copies(features, categories, cut_numbers))
@@ -80,9 +84,10 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     dataset = Dataset(features, outcomes.y, names, outcomes.favourable, persons=persons.numbers, **extras)
 
     summary = DataSummary(
-        **card.model_dump(include={"name", "title", "source", "licence", "citation", "bibtex", "problems"}),
+        **card.model_dump(include={"name", "title", "source", "licence", "citation", "bibtex", "problems", "public"}),
         checksums=checksums,
         fingerprint=dataset.fingerprint(),
+        naming=hashlib.sha256(repr(names).encode(errors="replace")).hexdigest()[:24],
         target=roles["--target"],
         labels=outcomes.labels,
         favourable=outcomes.favourable,
@@ -95,6 +100,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
             *outcomes.rows.notes,
             *persons.notes(were_named=card.person is not None),
             *notes,
+            *_blurring_notes(dataset),
             *schema.missing_notes(features.numbers, features.codes),
             *suspicions(card, schema, features),
         ],
@@ -276,10 +282,18 @@ def _protected_values(
     return categories, [columns.numbers(name)[kept] for name in protected if name in cut]
 
 
+def _blurring_notes(dataset: Dataset) -> Iterator[str]:
+    if dataset.weights is not None and (moved := np.abs(dataset.test_weights - dataset.weights).sum()):
+        yield (
+            f"So that no count gives away one person's weight, rates use the mean of {FEWEST_PEOPLE} similar weights "
+            f"in place of a rare one. That moves {max(moved / 2 / dataset.weights.sum(), 0.001):.1%} of all weight."
+        )
+
+
 def summarise_groups(dataset: Dataset) -> Iterator[GroupSummary]:
     strata, size = dataset.strata, 2 * dataset.n_groups
     rows = np.bincount(strata, minlength=size).reshape(-1, 2)
-    weights = dataset.weights_of(np.arange(len(strata)))
+    weights = dataset.test_weights
     totals = np.bincount(strata, weights, size)
     if dataset.persons is not None:
         units, places = np.unique(dataset.persons * size + strata, return_inverse=True)

@@ -69,19 +69,22 @@ def named_persons(columns: Columns, name: str, rows: np.ndarray) -> Persons:
 
 def find_persons(identifiers: list[Identifier], features: Features, y: np.ndarray) -> Persons:
     persons = Persons(len(y))
-    plainest_first = sorted(identifiers, key=lambda each: (not each.is_sure, not each.is_code, each.disagreement))
-    for each in (each for each in plainest_first if each.is_sure):
+    plainest_first = sorted(identifiers, key=lambda each: (not each.is_code, each.disagreement))
+    sure, doubtful = ([each for each in plainest_first if each.is_sure == wanted] for wanted in (True, False))
+    for each in (each for each in sure if each.is_code):
         _join_by(each, persons, features.groups, y)
     # A copy may have got a number or a time of its own.
     repeating = [column for column in features.columns() if len(pd.unique(column)) < 0.9 * len(y)]
     for find in (included_again, copied_rows):
         rows = persons.first_rows
         persons.join_found(find([column[rows] for column in repeating], y[rows]), "the same features (copies)")
+    for each in (each for each in sure if not each.is_code):
+        _join_by(each, persons, features.groups, y)
     for columns in _fine_combinations(features.numbers[:, ~features.defines_group]):
         rows = persons.first_rows
         found = _partial_copies([column[rows] for column in columns], features.groups[rows], y[rows])
         persons.join_found(found, "the same values in several fine-grained columns")
-    for each in (each for each in plainest_first if not each.is_sure):
+    for each in doubtful:
         _join_by(each, persons, features.groups, y)
     return persons
 

@@ -12,7 +12,7 @@ from fairbench.protocol.designs import Split, TestSet
 from fairbench.protocol.fitting import seed_globals
 from fairbench.protocol.outcome import Candidate, Outcome, Quality, Sums, Tested, storable
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.tuning import Task, Trial, Tuned, counts_on, own_rows, tune
+from fairbench.protocol.tuning import Task, Trial, Tuned, own_rows, tune
 from fairbench.protocol.workspace import Workspace
 
 BANDS = 5
@@ -59,7 +59,7 @@ def current_decisions(dataset: Dataset, protocol: Protocol, train: np.ndarray) -
 
 def current_counts(dataset: Dataset, decisions: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return metrics.confusion_counts(
-        decisions[rows], dataset.y[rows], dataset.groups[rows], dataset.n_groups, dataset.weights_of(rows)
+        decisions[rows], dataset.y[rows], dataset.groups[rows], dataset.n_groups, dataset.counted_weights(rows)
     )
 
 
@@ -83,7 +83,7 @@ class _Tally:
         self.dataset, self.split = dataset, split
         self.parts = {"test": split.test} | ({"unshifted": split.unshifted} if split.unshifted else {})
         rows = split.test.rows
-        self.y, self.groups, self.weights = dataset.y[rows], dataset.groups[rows], dataset.weights_of(rows)
+        self.y, self.groups, self.weights = dataset.y[rows], dataset.groups[rows], dataset.test_weights[rows]
         self._strata, self._width = dataset.strata, 2 * dataset.n_groups
         self._last_probabilities = np.empty(0)
         tested: dict[str, Any] = {
@@ -94,7 +94,7 @@ class _Tally:
 
     def sums(self, part: TestSet, values: Any) -> Sums:
         cells = part.blocks * self._width + self._strata[part.rows]
-        sums = np.bincount(cells, values * self.dataset.weights_of(part.rows), part.n_blocks * self._width)
+        sums = np.bincount(cells, values * self.dataset.test_weights[part.rows], part.n_blocks * self._width)
         used = sums.reshape(-1, self._width)[np.bincount(part.blocks, minlength=part.n_blocks) > 0]
         return [
             int(each) if each % 1 == 0 else each for each in used.round(6 if len(used) == 1 else 3).ravel().tolist()
@@ -128,7 +128,7 @@ def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Works
     }
     fields["validation"] = np.sum(trial.by_fold, axis=0).round(6 if space.protocol.design == "holdout" else 3).tolist()
     if space.protocol.select_on == "training":
-        fields["training"] = counts_on(training, fitted.decide(own_rows(training))).round(6).tolist()
+        fields["training"] = space.counts(fitted.decide(own_rows(training))).round(6).tolist()
     if (probabilities := fitted.probability_if_any(test)) is not None:
         fields["quality"] = tally.quality(probabilities)
     tally.outcome.randomised |= fitted.gives_chances or fitted.draws_unannounced(own_rows(training))
@@ -136,8 +136,7 @@ def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Works
     if linear and space.protocol.record_margins:
         sums = np.bincount(2 * tally.groups + tally.y, fitted.scores(test) * tally.weights, 2 * training.n_groups)
         fields["margin_sums"] = sums.reshape(-1, 2).tolist()
-    replaces_a_model = tally.dataset.current is not None or tally.dataset.current_score is not None
-    if linear and (space.protocol.record_margins or replaces_a_model):
+    if linear and (space.protocol.record_margins or tally.dataset.has_current):
         fields["weights"] = (
             np.append(fitted.estimator.coef_, getattr(fitted.estimator, "intercept_", 0)).round(6).tolist()
         )

@@ -48,14 +48,11 @@ class Design:
     def split(self, repeat: int) -> Split:
         raise NotImplementedError
 
-    def _persons(self, rows: np.ndarray) -> np.ndarray | None:
-        return None if self.dataset.persons is None else self.dataset.persons[rows]
-
     def _queue(self, rows: np.ndarray, seed: int) -> np.ndarray:
-        return queue(self.dataset.strata[rows], self._persons(rows), seed)
+        return queue(self.dataset.strata[rows], self.dataset.persons_of(rows), seed)
 
     def _in_blocks(self, rows: np.ndarray, most: int) -> TestSet:
-        persons = self._persons(rows)
+        persons = self.dataset.persons_of(rows)
         units = len(rows) if persons is None else len(np.unique(persons))
         n_blocks = int(np.clip(units // (FEWEST_IN_BLOCK * FOLDS) * FOLDS, FOLDS, most))
         return TestSet(rows, deal(self.dataset.strata[rows], persons, n_blocks, self.protocol.seed_of(0)), n_blocks)
@@ -72,7 +69,7 @@ class Design:
         """Every group needs both labels in each validation fold, and among the rows tested."""
         names, size = self.dataset.names.groups, 2 * self.dataset.n_groups
         for rows, least, part in ((split.train, self.protocol.folds, "training"), (tested, 1, "test")):
-            strata, persons = self.dataset.strata[rows], self._persons(rows)
+            strata, persons = self.dataset.strata[rows], self.dataset.persons_of(rows)
             units = strata if persons is None else np.unique(persons * size + strata) % size
             if len(short := np.flatnonzero(np.bincount(units, minlength=size).reshape(-1, 2).min(axis=1) < least)):
                 raise InputError(

@@ -8,6 +8,10 @@ from scipy import sparse
 from fairbench.data.dataset import Features, Names
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.metrics import quantile
+from fairbench.privacy import holders
+
+NEAR_MEDIAN = 20  # people
+POOLED = -1  # the level of all rare categories, which is also the code of one that a file has anew
 
 
 @dataclass(frozen=True)
@@ -15,8 +19,8 @@ class Encoder:
     """Its fields are plain lists, so that a saved model can store them as JSON.
 
     The matrix holds the numbers, then a flag for each number that was missing in training, then the one-hot
-    categories, then the one-hot group. A category not seen in training has no column, nor has a feature that
-    copies the group in a blind run.
+    categories, then the one-hot group. Categories that few people hold share one column with those not seen in
+    training, if together they are not few. A feature that copies the group has no column in a blind run.
     """
 
     columns: list[int]
@@ -28,23 +32,34 @@ class Encoder:
     with_group: bool
 
     @classmethod
-    def fit(cls, rows: Features, weights: np.ndarray, *, blind: bool = False, standard: bool = True) -> "Encoder":
-        hidden = np.isin(np.arange(rows.numbers.shape[1] + rows.codes.shape[1] + 1), rows.copies) & blind
+    def fit(
+        cls,
+        rows: Features,
+        weights: np.ndarray,
+        persons: np.ndarray | None = None,
+        *,
+        blind: bool = False,
+        standard: bool = True,
+    ) -> "Encoder":
+        hidden = np.isin(np.arange(rows.numbers.shape[1] + rows.codes.shape[1]), rows.copies) & blind
         hidden_numbers, hidden_codes = np.split(hidden, [rows.numbers.shape[1]])
         columns = np.flatnonzero(~(rows.defines_group & blind | hidden_numbers))
+        # A number that hardly anyone has would be given away by its mean.
+        known = [_people(~np.isnan(rows.numbers[:, column]), persons) for column in columns]
+        columns = columns[[not 0 < count < rows.fewest for count in known]]
         numbers = rows.numbers[:, columns].T
-        medians, centres, scales = np.array([_statistics(values, weights) for values in numbers]).reshape(-1, 3).T
+        statistics = [_statistics(values, weights, persons, rows.fewest) for values in numbers]
+        medians, centres, scales = np.array(statistics).reshape(-1, 3).T
         with_group = standard and not blind
-        categories = zip(_categories(rows, with_group), hidden_codes, strict=False)
+        categories = zip(rows.codes.T, hidden_codes, strict=True)
+        levels = [[] if is_hidden else _levels(codes, persons, rows.fewest) for codes, is_hidden in categories]
         return cls(
             columns=columns.tolist(),
             medians=medians.tolist(),
             centres=centres.tolist() if standard else [0.0] * len(columns),
             scales=scales.tolist() if standard else [1.0] * len(columns),
-            flagged=np.flatnonzero(np.isnan(numbers).any(axis=1)).tolist(),
-            levels=[
-                [] if is_hidden else np.flatnonzero(np.bincount(codes)).tolist() for codes, is_hidden in categories
-            ],
+            flagged=[place for place, own in enumerate(numbers) if _people(np.isnan(own), persons) >= rows.fewest],
+            levels=[*levels, np.unique(rows.groups).tolist()] if with_group else levels,
             with_group=with_group,
         )
 
@@ -52,7 +67,7 @@ class Encoder:
         numeric = [names.numeric[place] for place in self.columns]
         titles = [*numeric, *(f"{numeric[place]} is missing" for place in self.flagged)]
         labels = [
-            [f"{name} is missing", *(f"{name} = {level}" for level in levels)]
+            [f"{name} is missing", *(f"{name} = {level}" for level in levels), f"{name} is rare"]
             for name, levels in names.categories.items()
         ]
         labels.append([f"{names.protected} = {group}" for group in names.groups])
@@ -82,7 +97,8 @@ class Encoder:
         values[:, :width] = np.hstack([scaled, missing[:, self.flagged]])
         places[:, :width] = np.arange(width)
         for entry, (levels, codes) in enumerate(categories, start=width):
-            lookup = np.full(max(*levels, codes.max()) + 2, -1)  # the spare last slot answers for code -1
+            otherwise = levels.index(POOLED) if POOLED in levels else -1
+            lookup = np.full(max(*levels, codes.max()) + 2, otherwise)  # the spare last slot answers for code -1
             lookup[levels] = np.arange(len(levels))
             found = lookup[codes]
             values[:, entry] = found >= 0
@@ -98,14 +114,37 @@ def _categories(rows: Features, with_group: bool) -> list[np.ndarray]:
     return [*rows.codes.T, *([rows.groups] if with_group else [])]
 
 
-def _statistics(values: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
+def _people(rows: np.ndarray, persons: np.ndarray | None) -> int:
+    return int(rows.sum()) if persons is None else len(np.unique(persons[rows]))
+
+
+def _levels(codes: np.ndarray, persons: np.ndarray | None, fewest: int) -> list[int]:
+    is_common = holders(codes, persons) >= fewest
+    common = np.flatnonzero(is_common).tolist()
+    return [*common, POOLED] if _people(~is_common[codes], persons) >= fewest else common
+
+
+def _median(values: np.ndarray, weights: np.ndarray, persons: np.ndarray | None, fewest: int) -> float:
+    """It is stored, and the exact one may be a single person's value."""
+    equal = (weights == weights[0]).all()  # no sort is needed then
+    median = float(np.median(values)) if equal else quantile(values, weights, 0.5)
+    if fewest == 1 or _people(values == median, persons) >= fewest:
+        return median
+    levels, codes = np.unique(values, return_inverse=True)
+    nearest = np.argsort(np.abs(levels - median), kind="stable")
+    nearest = nearest[: np.searchsorted(holders(codes, persons)[nearest].cumsum(), NEAR_MEDIAN) + 1]
+    return float(np.average(levels[nearest], weights=np.bincount(codes, weights)[nearest]))
+
+
+def _statistics(
+    values: np.ndarray, weights: np.ndarray, persons: np.ndarray | None, fewest: int
+) -> tuple[float, float, float]:
     """The median of the values present, then the mean and deviation once it fills the others."""
     missing = np.isnan(values)
     if missing.all():
         return 0.0, 0.0, 1.0
     size = np.abs(values[~missing]).max() or 1.0  # dividing first keeps squares of extreme values finite
-    equal = (weights == weights[0]).all()  # no sort is needed then
-    median = np.median(values[~missing]) if equal else quantile(values[~missing], weights[~missing], 0.5)
+    median = _median(values[~missing], weights[~missing], None if persons is None else persons[~missing], fewest)
     filled = np.where(missing, median, values) / size
     mean = np.average(filled, weights=weights)
     deviation = np.sqrt(np.average((filled - mean) ** 2, weights=weights)) if np.ptp(filled) else 0

@@ -8,7 +8,7 @@ from fairbench.data.card import Names, Value
 from fairbench.schema import Strict
 
 # Raise it whenever splits, encoding, tuning or counting change. tests/protocol/test_revisions.py notices if they do.
-REVISION = 1
+REVISION = 2
 MAX_REPEATS = 1000
 DESIGN_KEYS = ("test_size", "train_rows", "test_on", "test_from")
 

@@ -86,12 +86,6 @@ def own_rows(training: Training) -> Rows:
     return Rows(training.X, training.groups)
 
 
-def counts_on(training: Training, decisions: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
-    return metrics.confusion_counts(
-        decisions, training.y[rows], training.groups[rows], training.n_groups, training.weights[rows]
-    )
-
-
 class _Tuner:
     def __init__(self, task: Task, space: Workspace) -> None:
         self._task, self._space, self._all = task, space, space.training
@@ -147,14 +141,14 @@ class _Tuner:
     def _counts(self, trial: Trial, fitted: Fitted, fold: Fold) -> np.ndarray:
         held, rate = Rows(fold.X, self._all.groups[fold.held]), self._all.rate
         if rate is None or holds_rate(fitted.estimator):
-            return counts_on(self._all, fitted.decide(held), fold.held)
+            return self._space.counts(fitted.decide(held), fold.held)
         scores = fitted.scores(held)
         cutoff = Cutoff.at(scores, self._all.weights[fold.held], rate)
         if self._task.overfits:
             above = cutoff.decide(fitted.scores(own_rows(fold.training)))
             rate = float(np.average(above, weights=fold.training.weights))
         trial.shares.append(rate)
-        return counts_on(self._all, cutoff.decide(scores), fold.held)
+        return self._space.counts(cutoff.decide(scores), fold.held)
 
     def _log_loss(self, trial: Trial, fitted: Fitted, fold: Fold) -> float:
         held, y = Rows(fold.X, self._all.groups[fold.held]), self._all.y[fold.held]

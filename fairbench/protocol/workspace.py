@@ -39,6 +39,7 @@ class Workspace:
         self._dataset, self._blind = dataset, blind
         self._encoded: dict[bytes, Rows] = {}
         self.encoder, self.training = self._prepare(train)
+        self._counted_weights = dataset.counted_weights(train)
         self.folds = []
         for fit, held in validation_folds(dataset, train, protocol, seed):
             encoder, training = self._prepare(train[fit])
@@ -48,17 +49,23 @@ class Workspace:
 
     def _prepare(self, rows: np.ndarray) -> tuple[Encoder, Training]:
         data, protocol = self._dataset, self.protocol
-        features, weights = data.features.take(rows), data.weights_of(rows)
-        encoder = Encoder.fit(features, weights, blind=self._blind, standard=protocol.encoding == "standard")
+        features, weights, persons = data.features.take(rows), data.weights_of(rows), data.persons_of(rows)
+        encoder = Encoder.fit(features, weights, persons, blind=self._blind, standard=protocol.encoding == "standard")
         columns = encoder.describe(features, data.names)
         if not columns.names:
             raise InputError("every feature holds the group, so a blind model has nothing to go on")
-        persons = None if data.persons is None else data.persons[rows]
         arrays = in_best_form(encoder.transform(features)), data.y[rows].astype(np.int64), features.groups, weights
         for array in arrays[1:]:
             array.setflags(write=False)
         return encoder, Training(
             *arrays, columns, protocol.positive_rate(data.favourable), persons, self.seed, meter=self.meter
+        )
+
+    def counts(self, decisions: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+        """Of decisions on the training rows, or on some of them."""
+        own = self.training
+        return metrics.confusion_counts(
+            decisions, own.y[rows], own.groups[rows], own.n_groups, self._counted_weights[rows]
         )
 
     def encode(self, rows: np.ndarray) -> Rows:

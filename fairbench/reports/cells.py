@@ -186,8 +186,10 @@ def coefficients(row: Row) -> Grid | None:
         for outcome, chosen in zip(row.outcomes, row.chosen, strict=False)
         if chosen.weights and outcome.columns
     ]
-    if not fits or row.name in (*REFERENCES, CURRENT_MODEL):
+    if not fits or row.name in (*REFERENCES, CURRENT_MODEL) or row.series.entry.outdated:
         return None
+    if row.series.record.is_unguarded:  # one person's category may be among them
+        fits = [{name: value for name, value in fit.items() if name in row.data.numeric} for fit in fits]
     means = {
         name: float(np.mean([fit.get(name, 0) for fit in fits]))
         for name in {name: None for fit in fits for name in fit}

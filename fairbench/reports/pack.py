@@ -1,28 +1,32 @@
 """A run as a few small files that suit version control. They still open as a run folder, and hold no path."""
 
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from fairbench.data.source import Source
-from fairbench.errors import InputError
+from fairbench.errors import InputError, listing
 from fairbench.protocol.outcome import Outcome
 from fairbench.reports.formats import render
 from fairbench.results.across import compare
 from fairbench.results.boards import gather, into_boards
 from fairbench.results.folder import RunFolder, packed_files
 from fairbench.results.leaderboard import rank_boards
+from fairbench.results.records import DataRecord, Manifest
 from fairbench.text import command_without_folders, file_name, slug, without_folders
 from fairbench.writing import write_folder
 
 
-def write_pack(path: Path, out: Path, force: bool = False) -> None:
+def write_pack(path: Path, out: Path, force: bool = False) -> list[str]:
+    """Returns what the user should know."""
     folder = RunFolder(path)
     manifest = folder.manifest()
     if (out / "cells").is_dir() or out.resolve() == path.resolve():
         raise InputError(f"{out} holds a run, which a pack would hide. Choose another --out.")
+    notes = _leave_out_unguarded(manifest)
     series = gather(manifest, folder)
     cells = {
-        key: _shareable(cell)
+        key: _shareable(cell, each.record)
         for each in series
         for key, cell in zip(each.entry.cells, each.stored, strict=True)
         if cell
@@ -38,6 +42,18 @@ def write_pack(path: Path, out: Path, force: bool = False) -> None:
     for family in compare(rank_boards(into_boards(series))):
         files[f"{slug(*family.tables[0].board.name[1:])}.md"] = render(family.tables, "markdown") + "\n"
     write_folder(out, files, "pack", force)
+    return notes
+
+
+def _leave_out_unguarded(manifest: Manifest) -> list[str]:
+    """Exact sums of weights give single people's away, and cannot be blurred afterwards."""
+    unsafe = [name for name, each in manifest.datasets.items() if each.is_unguarded and each.summary.groups[0].weights]
+    why = "it was run by an earlier version, whose counts can give away one person's weight. Run it again"
+    if len(unsafe) == len(manifest.datasets):
+        raise InputError(f"Cannot pack {listing(unsafe)}: {why}.")
+    manifest.datasets = {name: record for name, record in manifest.datasets.items() if name not in unsafe}
+    manifest.entries = [entry for entry in manifest.entries if entry.dataset not in unsafe]
+    return [f"Left out {name}: {why}." for name in unsafe]
 
 
 def _plain(value: Any) -> Any:
@@ -48,7 +64,12 @@ def _plain(value: Any) -> Any:
     return without_folders(value) if isinstance(value, str) else value
 
 
-def _shareable(cell: Outcome) -> Outcome:
+def _shareable(cell: Outcome, record: DataRecord) -> Outcome:
+    if record.is_unguarded and cell.columns:  # one person's category may be among them
+        kept = [name in record.summary.numeric for name in cell.columns]
+        cell = cell.model_copy(deep=True, update={"columns": list(compress(cell.columns, kept))})
+        for each in cell.candidates:
+            each.weights = each.weights and list(compress(each.weights, [*kept, True]))
     candidates = [each.model_copy(update={"nuisance": _plain(each.nuisance)}) for each in cell.candidates]
     return cell.model_copy(
         update={"error": _plain(cell.error), "dropped": _plain(cell.dropped), "candidates": candidates}

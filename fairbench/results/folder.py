@@ -16,7 +16,7 @@ from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
 from fairbench.results import format1
 from fairbench.results.archive import ARCHIVE, DAMAGE, Archive, to_archive
-from fairbench.results.keys import cell_key, digest
+from fairbench.results.keys import digest
 from fairbench.results.records import FORMAT, Manifest
 from fairbench.writing import write_atomically
 
@@ -96,18 +96,8 @@ class RunFolder:
             if (self.path / MANIFEST).exists() and not force:
                 raise
             return Manifest(datasets={}, entries=[])
-        if manifest.format < FORMAT:
-            self._rename_cells(manifest)
-        return manifest
-
-    def _rename_cells(self, manifest: Manifest) -> None:
-        """Copy an older format's cells to the names that a run looks for now."""
-        for entry in manifest.entries:
-            for repeat, key in enumerate(entry.cells):
-                if (outcome := self.read(key)) and not outcome.error:
-                    entry.cells[repeat] = cell_key(manifest.datasets[entry.dataset], entry, repeat, outcome.split)
-                    self.write(entry.cells[repeat], outcome.model_copy(update={"versions": entry.facts.versions}))
         manifest.format = FORMAT
+        return manifest
 
     def read(self, key: str) -> Outcome | None:
         """None for a cell that is missing or damaged, which running again mends."""

@@ -25,6 +25,7 @@ def cell_key(record: DataRecord, entry: Entry, repeat: int, split: str) -> str:
     protocol, facts = record.protocol, entry.facts
     criterion = (protocol.nuisance_by == "log_loss" and facts.aim) or entry.criterion
     hidden = record.summary.copies if entry.blind else None
+    naming = record.summary.naming if record.stores_coefficients else None
     return digest(
-        [record.identity, protocol.departures(), hidden, criterion, facts.code, facts.model_code, repeat, split]
+        [record.identity, protocol.departures(), hidden, naming, criterion, facts.code, facts.model_code, repeat, split]
     )

@@ -92,7 +92,17 @@ class DataRecord(BaseModel):
     @property
     def identity(self) -> tuple[Any, ...]:
         """Results can be set side by side where this agrees."""
-        return self.summary.fingerprint, self.protocol.positive_rate(self.summary.favourable), self.revision
+        rate = self.protocol.positive_rate(self.summary.favourable)
+        return self.summary.fingerprint, rate, self.revision, self.summary.public
+
+    @property
+    def stores_coefficients(self) -> bool:
+        return self.current is not None or self.protocol.record_margins
+
+    @property
+    def is_unguarded(self) -> bool:
+        """Whether its cells are from before rare weights were blurred and rare categories pooled."""
+        return self.revision < 2
 
 
 class Manifest(BaseModel):

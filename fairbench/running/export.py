@@ -11,15 +11,17 @@ import pandas as pd
 from fairbench import metrics, registry
 from fairbench.data.card import Card, File, Layout
 from fairbench.data.dataset import Dataset
+from fairbench.data.features import Schema
 from fairbench.data.labels import key
 from fairbench.data.loader import Loaded, load
 from fairbench.data.repeats import number_rows
 from fairbench.errors import FitError, InputError, listing, require_known
 from fairbench.method import CRITERIA
 from fairbench.protocol.cell import current_counts, current_decisions
+from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.outcome import storable
 from fairbench.protocol.selection import Selector
-from fairbench.protocol.tuning import counts_on, own_rows, tune
+from fairbench.protocol.tuning import own_rows, tune
 from fairbench.protocol.workspace import Workspace
 from fairbench.results.records import CURRENT_MODEL
 from fairbench.results.row import Row
@@ -41,6 +43,7 @@ def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -
             raise InputError(f"{row.name} or its base model has changed since the run. Run again before exporting.")
         chosen, estimator = sandbox.call(_tune_on_all, loaded.dataset, work, selector, row.board.blind, time_limit=None)
     card, dataset = loaded.card, loaded.dataset
+    schema, chosen["encoder"] = _naming_no_rare_category(loaded.schema, chosen["encoder"])
     people = len(dataset.y) if dataset.persons is None else dataset.persons.max() + 1
     description = Description(
         method=row.name,
@@ -59,10 +62,21 @@ def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -
         merge=card.merge,
         layout=Layout(**card.model_dump(include={"missing", "not_missing", "encoding", "delimiter"})),
         reading=loaded.reading,
-        features=loaded.schema,
+        features=schema,
         **chosen,
     )
     return SavedModel(description, estimator)
+
+
+def _naming_no_rare_category(schema: Schema, encoder: Encoder) -> tuple[Schema, Encoder]:
+    """Both with only the categories that have a column of their own. Code c stands for the c-th name."""
+    categories, levels = {}, list(encoder.levels)
+    for place, (name, values) in enumerate(schema.categories.items()):
+        named = [code for code in levels[place] if code > 0]
+        categories[name] = [values[code - 1] for code in named]
+        renumbered = {code: number for number, code in enumerate(named, start=1)}
+        levels[place] = [renumbered.get(code, code) for code in levels[place]]
+    return replace(schema, categories=categories), replace(encoder, levels=levels)
 
 
 def _work(row: Row, objects: Objects) -> Work:
@@ -122,10 +136,10 @@ def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) 
         raise FitError(str(tuned.trials[0].error))
     counts = validation = np.array([trial.by_fold for trial, _ in trials]).sum(axis=1)
     if protocol.select_on == "training":
-        counts = np.array([counts_on(space.training, fitted.decide(own_rows(space.training))) for _, fitted in trials])
-    has_current = dataset.current is not None or dataset.current_score is not None
+        counts = np.array([space.counts(fitted.decide(own_rows(space.training))) for _, fitted in trials])
     choice = selector.choose(
-        counts, current_counts(dataset, current_decisions(dataset, protocol, rows), rows) if has_current else None
+        counts,
+        current_counts(dataset, current_decisions(dataset, protocol, rows), rows) if dataset.has_current else None,
     )
     trial, fitted = trials[choice.index]
     figures = _figures(validation[choice.index], selector)

@@ -9,6 +9,7 @@ from fairbench.running.plan import Plan
 from fairbench.running.recipe import Recipe
 
 SAW_A_COPY = "it had a feature that copies the group"
+RENAMED = "columns or categories were renamed since this run"
 
 
 def shelve(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
@@ -49,7 +50,8 @@ def _make_room(planned: Manifest, stored: Manifest, name: str, where: object) ->
                 f"{where} holds a run on {name} with other settings ({differences}). Choose another --out."
             )
     for key, old in kin.items():
-        if not old.outdated and old.source == record.source and (cause := _what_changed(old, record)):
+        same_data = old.source == record.source or old.summary.fingerprint == record.summary.fingerprint
+        if same_data and not old.outdated and (cause := _what_changed(old, record)):
             old.outdated = f"{cause} since this run"
             _rename(stored, key, aside := _first_free(f"{key}-earlier", is_free))
             yield f"{cause.capitalize()}. The earlier results stay listed as {aside}, marked as outdated."
@@ -106,6 +108,11 @@ def _why_outdated(entry: Entry, plan: Plan, stored: Manifest) -> str | None:
     copies_differ = now and now.summary.copies != stored.datasets[entry.dataset].summary.copies
     if entry.blind and (copies_differ or entry.outdated == SAW_A_COPY):
         return SAW_A_COPY
+    before = stored.datasets[entry.dataset]
+    if entry.outdated == RENAMED or (
+        now and before.stores_coefficients and now.summary.naming != before.summary.naming
+    ):
+        return RENAMED
     if facts.plugin in plan.installed("methods"):
         profile = plan.profile(Recipe(facts.plugin, options=entry.options), "logistic")
         code = facts.code if isinstance(profile, str) else profile.code

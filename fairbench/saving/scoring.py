@@ -100,7 +100,7 @@ def _remarks(about: Description, rows: Features) -> Iterator[Remark]:
     for name, levels, codes in zip(about.features.categories, encoder.levels, rows.codes.T, strict=False):
         if levels:
             yield codes == 0, f"{name} missing"
-            yield codes < 0, f"{name} not seen in training"
+            yield codes < 0, f"{name} rare or not seen in training"
     yield rows.groups < 0, f"{' and '.join(about.protected)} blank or not seen in training"
 
 
@@ -122,7 +122,7 @@ def _summaries(about: Description, columns: Columns, rows: Features) -> Iterator
     for name, codes in zip(about.features.categories, rows.codes.T, strict=True):
         if (codes < 0).any():
             unseen = columns.labels(name).take(codes < 0).tally()
-            yield f"{name} has values not seen in training, which count as none of its categories: {unseen}."
+            yield f"{name} has values that were rare or not seen in training, and count alike: {unseen}."
     # Numbers in another unit, such as percent for shares, would be scored without complaint.
     encoder = about.encoder
     for place, centre, scale in zip(encoder.columns, encoder.centres, encoder.scales, strict=True):

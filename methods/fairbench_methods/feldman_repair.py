@@ -7,16 +7,21 @@ from scipy import sparse
 
 from fairbench import PreProcessor, Training
 from fairbench.kinds.matrices import dense, remembered
+from fairbench.privacy import blurred
 
-KNOTS = 512  # a saved model keeps at most this many values of a column for each group
+KNOTS = 64  # a saved model keeps at most this many values of a column for each group
 
 
 def repair_tables(values: np.ndarray, training: Training) -> list[np.ndarray]:
-    """For each group, some of its values above the median over groups of the values of the same rank."""
+    """For each group, some of its values above the median over groups of the values of the same rank.
+
+    They are saved with the model, so a value that few people hold is first averaged with its neighbours.
+    """
     distributions = []
     for group in range(training.n_groups):
         members = training.groups == group
-        levels, places = np.unique(values[members], return_inverse=True)
+        persons = None if training.persons is None else training.persons[members]
+        levels, places = np.unique(blurred(values[members], persons), return_inverse=True)
         shares = np.bincount(places, training.weights[members]) / training.weights[members].sum()
         distributions.append((levels, shares.cumsum(), shares.cumsum() - shares / 2))
     tables = []
@@ -72,7 +77,7 @@ METHOD = FeldmanRepair().as_method(
     strengths=tuple(tenths / 10 for tenths in range(11)),
     criteria=("demographic_parity",),
     cost=6.0,
-    revision=1,
+    revision=2,
     summary="Gives each numeric feature the same distribution in every group, keeping the order within a group.",
     citation="Feldman, Friedler, Moeller, Scheidegger and Venkatasubramanian 2015",
     bibtex="""@inproceedings{feldman2015certifying,

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -124,7 +122,7 @@ def test_whole_number_weights_give_the_encoding_and_the_rates_of_repeated_rows()
     np.testing.assert_allclose(ours, theirs)
     assert weighted.boards[0].record.summary.base_rate == pytest.approx((repeated.status == "default").mean())
 
-    datasets = dataset_of(frame, **LOANS, weights="weight", drop=["who"]), dataset_of(repeated, **LOANS, drop=["who"])
-    spaces = [Workspace(replace(data, persons=None), np.arange(len(data.y)), Protocol(), False, 0) for data in datasets]
+    datasets = dataset_of(frame, **LOANS, weights="weight", person="who"), dataset_of(repeated, **LOANS, person="who")
+    spaces = [Workspace(data, np.arange(len(data.y)), Protocol(), False, 0) for data in datasets]
     for name in ("medians", "centres", "scales"):
         np.testing.assert_allclose(*(getattr(space.encoder, name) for space in spaces))

@@ -128,9 +128,8 @@ def test_a_cell_equals_the_same_steps_done_with_scikit_learn():
 
 def test_encoding_imputes_from_training_rows_and_blind_hides_the_group():
     numbers = np.array([[1, 30], [np.nan, 40], [4, 50], [9, 60], [np.nan, 70], [1000, 80]])
-    rows = Features(
-        numbers, np.array([[1], [2], [1], [2], [3], [1]]), np.array([0, 1, 0, 1, 0, 1]), np.array([False, True])
-    )
+    codes, groups = np.array([[1], [2], [1], [2], [3], [1]]), np.array([0, 1, 0, 1, 0, 1])
+    rows = Features(numbers, codes, groups, np.array([False, True]), fewest=1)
     train = rows.take(np.arange(4))
     imputer = SimpleImputer(strategy="median").fit(train.numbers)
     scaled = StandardScaler().fit(imputer.transform(train.numbers)).transform(imputer.transform(numbers))

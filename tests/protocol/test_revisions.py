@@ -46,15 +46,29 @@ def behaviour(subject):
     frame = loans(1200)
     dataset = dataset_of(frame, **LOANS)
     if kind == "method":
-        return registry.load(name).revision, shares(run_cell(dataset, name, Protocol()))
+        # Weights count as rows, so these reach what a method does only on large data.
+        heavy = dataset_of(frame.assign(weight=1000), **LOANS, weights="weight")
+        cells = [
+            run_cell(dataset, name, Protocol()),
+            run_cell(heavy, name, Protocol(folds=2), criterion="demographic_parity"),
+        ]
+        return registry.load(name).revision, [share for cell in cells for share in shares(cell)]
     if kind == "model":
         return registry.load_model(name).revision, shares(run_cell(dataset, "unconstrained", Protocol(), model=name))
     found, shift = [], {"test_on": {"city": ["Köln"]}}
     frame = frame.assign(
-        who=np.arange(1200) // 2, weight=np.arange(1200) % 4 + 1, income=frame.income.where(frame.age > 22)
+        who=np.arange(1200) // 2,
+        weight=np.arange(1200) % 4 + 1,
+        income=frame.income.where(frame.age > 22),
+        amount=1000 + np.arange(1200) ** 1.5,
+        job=np.arange(1200) ** 2 // 6000,
     )
     for settings in ({}, {"train_rows": 300}, {"test_size": 0.3}, shift, {"rate": 0.4}, {"score": "balanced_accuracy"}):
-        for extra in ({"drop": ["who", "weight"], "person": "none"}, {"person": "who", "weights": "weight"}):
+        for extra in (
+            {"drop": ["who", "weight", "amount", "job"], "person": "none"},
+            {"person": "who", "weights": "weight", "drop": ["amount", "job"]},
+            {"person": "who", "weights": "amount", "categorical": ["job"]},
+        ):
             data = dataset_of(frame, **LOANS, favourable="repaid", test_on=settings.get("test_on", {}), **extra)
             protocol = Protocol(seed=3, **settings)
             split, outcome = design_of(data, protocol).split(6), run_cell(data, "unconstrained", protocol, 6)
@@ -68,8 +82,16 @@ def test_behaviour_moves_only_with_the_revision(subject):
     stored, (revision, found) = json.loads(STORED.read_text())[subject], behaviour(subject)
     assert revision == stored["revision"], "store the new revision's figures"
     difference = np.abs(np.subtract(found, stored["figures"]))
-    allowed = 0.004 if subject.endswith(SENSITIVE) else 0.0002
-    assert difference.mean() <= allowed, f"the {subject} behaves otherwise; raise its revision"
+    allowed = 0.02 if subject.endswith(SENSITIVE) else 0.0002
+    assert difference.max() <= allowed, f"the {subject} behaves otherwise; raise its revision"
+
+
+def test_one_figure_that_moves_is_noticed(monkeypatch):
+    stored = json.loads(STORED.read_text())["method agarwal"]
+    moved = [stored["figures"][0] + 0.03, *stored["figures"][1:]]
+    monkeypatch.setitem(globals(), "behaviour", lambda subject: (stored["revision"], moved))
+    with pytest.raises(AssertionError, match="raise its revision"):
+        test_behaviour_moves_only_with_the_revision("method agarwal")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def test_a_weighted_format_2_folder_with_a_current_model_opens():
     pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False)
 
 
-def test_a_format_1_folder_is_continued_with_the_holdout_and_refits_nothing(folder, capsys):
+def test_a_format_1_folder_keeps_its_results_when_it_is_run_again(folder, capsys):
     before = figures(fairbench.load_results(folder))
     options = {
         "dataset": str(FORMAT_1 / "loans.toml"),
@@ -60,14 +60,13 @@ def test_a_format_1_folder_is_continued_with_the_holdout_and_refits_nothing(fold
     with pytest.raises(InputError, match="the design holdout against cross-fit; the holdout is --test-size 0.3"):
         fairbench.run(**options)
     fairbench.run(**options, repeats=2, test_size=0.3)
-    assert "0 of 8 cells" in capsys.readouterr().err
-    after = figures(fairbench.load_results(folder))
-    assert [name for name in after if after[name]["outdated"]] == ["adversarial"]  # it has a new revision
-    assert {name: row["objective"] for name, row in after.items()} == {
+    assert "The earlier results stay listed as loans-earlier" in capsys.readouterr().err
+    after = fairbench.load_results(folder)
+    kept, anew = figures(after.only(dataset="loans-earlier")), figures(after.only(dataset="loans"))
+    assert all(row["outdated"] for row in kept.values()) and not any(row["outdated"] for row in anew.values())
+    assert {name: row["objective"] for name, row in kept.items()} == {
         name: row["objective"] for name, row in before.items()
     }
-    fairbench.run(**options, repeats=3, test_size=0.3)
-    assert "4 of 12 cells" in capsys.readouterr().err
 
 
 def test_the_format_1_suite_and_card_give_their_figures_under_the_holdout(tmp_path):

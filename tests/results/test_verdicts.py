@@ -98,7 +98,8 @@ def test_coin_tosses_stay_unpredictable_when_persons_repeat(kind):
     assert figures(results)["unconstrained"]["accuracy"] == pytest.approx(0.5, abs=0.07)
     assert "kept together, as one of 300 persons" in words(results)
     assert b"c00" not in b"".join(results.refit("unconstrained").parts().values()).lower()
-    assert figures(fairbench.run(frame, **options, person="none"))["unconstrained"]["accuracy"] > 0.75
+    split_up = fairbench.run(frame, **options, person="none", allow=["customer"] if kind == "identifier" else [])
+    assert figures(split_up)["unconstrained"]["accuracy"] > 0.75
 
 
 def test_a_blind_run_leaves_out_a_copy_of_the_group_and_says_what_the_rest_gives_away(tmp_path):
@@ -108,7 +109,7 @@ def test_a_blind_run_leaves_out_a_copy_of_the_group_and_says_what_the_rest_gives
     )
     results = fairbench.run(frame, **LOANS, blind=[True, False], methods=["zafar", "hardt"], out=tmp_path, **QUICK)
     blind, aware = results.only(blind=True), results.only(blind=False)
-    assert "Left out, as copies of it: applicant_sex" in words(blind)
+    assert "Left out, as they give the group away: applicant_sex" in words(blind)
     assert blind.boards[0].record.group_auc == pytest.approx(0.93, abs=0.035)  # that of two normals 2 apart, and income
     assert "Every fitted model uses sex to decide. For models that do not, run with --blind" in words(aware)
     uses = {(row.blind, row.method): row.uses_group for row in results.to_frame().query("status == 'ok'").itertuples()}

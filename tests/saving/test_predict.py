@@ -95,7 +95,7 @@ def test_a_model_reads_new_rows_as_it_read_its_training_rows_and_each_row_says_w
         "",
         "",
         "months filled in",
-        "income filled in; age filled in; months filled in; city not seen in training",
+        "income filled in; age filled in; months filled in; city rare or not seen in training",
     ]
     assert "See input_notes for 2 rows" in done.stderr
 

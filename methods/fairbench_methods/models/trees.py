@@ -1,5 +1,6 @@
 """Boosting and random forests, both by LightGBM."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -22,6 +23,7 @@ except (ImportError, OSError) as error:
 TREES = 100
 REPEATABLE = {"num_threads": 1, "deterministic": True, "force_row_wise": True, "verbosity": -1}
 DENSE = {"is_enable_sparse": False, "enable_bundle": False}  # categories come as codes, so nothing is sparse
+_FEATURE_INFOS = re.compile(r"^feature_infos=.*", re.MULTILINE)
 
 
 class Trees(Classifier):
@@ -36,7 +38,8 @@ class Trees(Classifier):
 
     def keep(self, booster: Any) -> Self:
         self.__dict__ = self.__getstate__()  # without what was derived from earlier trees
-        self.text_ = booster.model_to_string()
+        # Each feature's least and greatest value is some person's, and scoring needs neither.
+        self.text_ = _FEATURE_INFOS.sub(lambda line: re.sub(r"\[\S+\]", "none", line[0]), booster.model_to_string(), 1)
         return self
 
     @cached_property

@@ -1,0 +1,133 @@
+"""Nothing that is shared gives one person away."""
+
+import io
+import json
+import re
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fairbench
+from fairbench import InputError
+from fairbench.privacy import blurred
+from fairbench.reports.pack import write_pack
+from fairbench.results.folder import RunFolder
+from helpers import LOANS, QUICK, ROOT, figures, loans
+
+RNG = np.random.default_rng(0)
+FRAME = loans(480).assign(
+    amount=RNG.integers(100_000, 900_000, 480),
+    employer=["Zyxcorp", *["Quuxwerk"] * 4, *(f"Smallco{row}" for row in range(6)), *RNG.choice(["Bolt", "Cog"], 469)],
+    decision=lambda rows: np.where(rows["debt ratio"] > 0.35, "default", "repaid"),
+)
+OPTIONS = {**LOANS, "favourable": "repaid", "current": "decision", **QUICK}
+RARE = re.compile(b"zyxcorp|quuxwerk|smallco", re.IGNORECASE)
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shared")
+    methods = ["penalized-sd", "feldman-repair"]
+    results = fairbench.run(FRAME, **OPTIONS, weights="amount", methods=methods, out=folder / "run")
+    write_pack(folder / "run", folder / "pack")
+    results.report(folder / "site")
+    for method in methods:
+        results.refit(method).save(folder / f"{method}.fairbench")
+    return folder
+
+
+def contents(path):
+    if path.is_dir():
+        return [content for each in path.iterdir() for content in contents(each)]
+    if zipfile.is_zipfile(path):
+        return [zipfile.ZipFile(path).read(name) for name in zipfile.ZipFile(path).namelist()]
+    return [path.read_bytes()]
+
+
+@given(st.lists(st.tuples(st.integers(1, 40), st.integers(0, 25)), min_size=1, max_size=80), st.booleans())
+def test_every_blurred_value_is_shared_by_five_people(rows, repeating):
+    values, persons = np.array(rows).T
+    persons = persons if repeating else np.arange(len(rows))
+    shown = blurred(values**2.5, persons if repeating else None)
+    assert pd.Series(persons).groupby(shown).nunique().min() >= min(5, len(set(persons)))
+    common = pd.Series(persons).groupby(values).transform("nunique") >= 5
+    assert (shown[common] == values[common] ** 2.5).all()
+
+
+@pytest.mark.xdist_group("privacy")
+def test_no_count_nor_a_difference_of_two_is_one_persons_amount(shared):
+    pack = RunFolder(shared / "pack")
+    sums = []
+    for cell in (pack.read(key) for entry in pack.manifest().entries for key in entry.cells):
+        counts = np.array([[*each.test, *np.ravel(each.validation)] for each in cell.candidates])
+        sums += [*cell.test.totals, *counts.ravel(), *np.diff(counts, axis=0).ravel()]
+    # A mean of five whole numbers is by chance a sixth one in about one case of 8,000.
+    assert len(sums) > 10_000 and np.isin(FRAME.amount, np.abs(sums).round(2)).sum() <= 1
+
+
+@pytest.mark.xdist_group("privacy")
+def test_weighted_figures_stay_close_to_the_exact_ones(shared):
+    row = figures(fairbench.load_results(shared / "pack"))["current model"]
+    assert row["accuracy"] == pytest.approx(np.average(FRAME.decision == FRAME.status, weights=FRAME.amount), abs=5e-4)
+
+
+@pytest.mark.xdist_group("privacy")
+def test_rare_categories_are_pooled_and_never_named(shared):
+    assert not any(map(RARE.search, contents(shared)))
+    page = (shared / "site" / "index.html").read_text()
+    assert "employer = bolt" in page and "employer is rare" in page
+    rows = pd.concat([FRAME[:1]] * 4).assign(employer=["Zyxcorp", "Smallco1", "never seen", "Bolt"])
+    with pytest.warns(UserWarning, match="rare or not seen"):
+        scores = fairbench.load_model(shared / "penalized-sd.fairbench").predict(rows).score.tolist()
+    assert scores[0] == scores[1] == scores[2] != scores[3]
+
+
+def test_a_category_of_one_person_with_many_rows_is_rare_too(tmp_path):
+    frame = pd.concat([FRAME, *[FRAME[:1]] * 9]).assign(who=lambda rows: rows.index)
+    fairbench.run(frame, **OPTIONS, person="who", methods="zafar").refit("zafar").save(tmp_path / "model")
+    assert not any(map(RARE.search, contents(tmp_path / "model")))
+
+
+def incomes_in(path):
+    """How many incomes can be read from a model's numbers, once the scaling is undone."""
+    archive = zipfile.ZipFile(path)
+    encoder = json.loads(archive.read("model.json"))["encoder"]
+    numbers = [np.load(io.BytesIO(archive.read(name))).ravel() for name in archive.namelist() if name.endswith(".npy")]
+    numbers.append(np.array(re.findall(rb"-?\d+\.\d+", archive.read("estimator.json")), dtype=float))
+    unscaled = np.append(np.concatenate(numbers) * encoder["scales"][0] + encoder["centres"][0], encoder["medians"])
+    return (np.abs(FRAME.income.to_numpy()[:, None] - unscaled).min(axis=1) < 1e-4).sum()
+
+
+@pytest.mark.xdist_group("privacy")
+def test_a_saved_model_holds_no_persons_income(shared, tmp_path):
+    assert incomes_in(shared / "feldman-repair.fairbench") == 0
+    trees = fairbench.run(FRAME[1:], **OPTIONS, methods="unconstrained", model="boosting", repeats=1)
+    trees.refit("unconstrained").save(tmp_path / "trees")
+    assert incomes_in(tmp_path / "trees") == 0
+
+
+def test_an_earlier_versions_exact_weights_are_not_packed_nor_its_categories_shown(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "fixtures" / "format-2" / "weighted", tmp_path / "run")
+    with pytest.raises(InputError, match="one person's weight. Run it again"):
+        write_pack(folder, tmp_path / "pack")
+    page = fairbench.load_results(folder).report(tmp_path / "site").read_text()
+    assert "What unconstrained weighs" in page and "city = " not in page
+    fairbench.run(FRAME, **OPTIONS, weights="amount", methods="hardt", out=folder)
+    (note,) = write_pack(folder, tmp_path / "pack")
+    assert "data-earlier" in note and list(RunFolder(tmp_path / "pack").manifest().datasets) == ["data"]
+
+
+def test_coefficients_follow_renamed_columns(tmp_path):
+    def weights(frame, methods):
+        fairbench.run(frame, **OPTIONS, methods=methods, out=tmp_path / "run")
+        page = fairbench.load_results(tmp_path / "run").report(tmp_path / "site").read_text()
+        return re.findall(r">(income|debt ratio)</th><td[^>]*>([-+])", page)
+
+    assert set(weights(FRAME, ["unconstrained", "zafar"])) == {("income", "-"), ("debt ratio", "+")}
+    swapped = FRAME.rename(columns={"income": "debt ratio", "debt ratio": "income"})
+    assert set(weights(swapped, ["unconstrained"])) == {("income", "+"), ("debt ratio", "-")}
