@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fairbench.errors import FitError, InputError
-from fairbench.method import Method, Setting
-from fairbench.model import Model
+from fairbench.plugins.method import Method, Setting
+from fairbench.plugins.model import Model
 
 if TYPE_CHECKING:
     from fairbench.api import Results, load_results, run, run_suite

@@ -183,10 +183,10 @@ def run(
     """
     from pandas import DataFrame
 
-    from fairbench.results.folder import RunFolder
     from fairbench.running.plan import Objects
     from fairbench.running.runner import Execution, run_experiments
     from fairbench.running.suite import Experiment
+    from fairbench.store.folder import RunFolder
 
     view = view or _view_from(options)
     methods, models = _named(methods, "methods"), _named(model, "models")
@@ -218,7 +218,7 @@ def run(
         }
         given |= {"blind": blind or None, "all_rows": all_rows or None}
         arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
-        command = f"fairbench.run({', '.join(['data'] * (data is not None) + arguments)})"
+        command = f"fairbench.run({', '.join((['data'] if data is not None else []) + arguments)})"
     with ExitStack() as stack:
         folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="fairbench-"))))
         done = run_experiments([(experiment, sources)], folder, execution, command, objects, frame, _fits(view))
@@ -237,10 +237,10 @@ def run_suite(
     view: View | None = None,
 ) -> Results:
     """Run a suite file. Its folder is `out`, or else one under runs/local that is named after the file."""
-    from fairbench.results.folder import RunFolder, suite_folder
     from fairbench.running.plan import Objects
     from fairbench.running.runner import Execution, run_experiments
     from fairbench.running.suite import read_suite
+    from fairbench.store.folder import RunFolder, suite_folder
 
     experiments, view = read_suite(Path(suite)), view or View()
     folder = Path(out) if out else suite_folder(Path(suite), [each.protocol for each, _ in experiments])

@@ -11,13 +11,13 @@ from scipy import sparse
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from fairbench import registry
 from fairbench.errors import FitError, describe
-from fairbench.foreign import as_method
 from fairbench.kinds.estimator import FairClassifier, resolve
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
-from fairbench.method import Method, Setting
+from fairbench.plugins import registry
+from fairbench.plugins.foreign import as_method
+from fairbench.plugins.method import Method, Setting
 from fairbench.protocol.fitting import Fitted, build, fit_all, seed_globals
 from fairbench.protocol.tuning import Task
 from fairbench.protocol.workspace import Rows
@@ -48,7 +48,7 @@ class Conformance:
         return self.passed
 
     def __repr__(self) -> str:
-        return "\n".join(f"{c.status:8} {c.name}{': ' * bool(c.detail)}{c.detail}" for c in self.checks)
+        return "\n".join(f"{c.status:8} {c.name}{': ' if c.detail else ''}{c.detail}" for c in self.checks)
 
 
 def trial_rows(size: int = 900, n_groups: int = 2, seed: int = 1) -> Training:

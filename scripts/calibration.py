@@ -10,12 +10,13 @@ import numpy as np
 from joblib import Parallel, delayed, dump, load
 from tabulate import tabulate
 
-from fairbench import PostProcessor, Training, metrics, registry
+from fairbench import PostProcessor, Training, measures
 from fairbench.data import loader
 from fairbench.data.card import adapt, find_card
 from fairbench.data.dataset import Dataset
 from fairbench.data.source import Source
 from fairbench.kinds.estimator import resolve
+from fairbench.plugins import registry
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.selection import Selector
@@ -24,7 +25,7 @@ from fairbench.protocol.tuning import Task, tune
 from fairbench.protocol.workspace import Rows, Workspace
 from fairbench.results.boards import Board, Series
 from fairbench.results.leaderboard import Leaderboard, View
-from fairbench.results.records import CURRENT_MODEL, DataRecord, Entry
+from fairbench.store.records import CURRENT_MODEL, DataRecord, Entry
 
 STORE = Path("runs/local/calibration")
 TRUTH_ROWS = 200_000
@@ -88,12 +89,12 @@ class Trial:
     def true(self, name: str, figure: str = "objective") -> float:
         counts = np.array(self.truth[name])
         if figure.endswith("_gap"):
-            return float(metrics.gap(counts, figure[:-4]).mean())
+            return float(measures.gap(counts, figure[:-4]).mean())
         return float(
             (
-                metrics.objective(counts, CRITERION, "accuracy")
+                measures.objective(counts, CRITERION, "accuracy")
                 if figure == "objective"
-                else metrics.score(counts, figure)
+                else measures.score(counts, figure)
             ).mean()
         )
 
@@ -123,7 +124,7 @@ def run_trial(
             decisions = [each.fitted for each in tuned.trials if each.fitted][choice.index].decide(unseen)
             trial.outcomes.setdefault(name, []).append(outcome)
             trial.truth.setdefault(name, []).append(
-                metrics.confusion_counts(decisions, others.y, others.groups, others.n_groups)
+                measures.confusion_counts(decisions, others.y, others.groups, others.n_groups)
             )
     return trial
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 import fairbench
+from fairbench.inference.statistics import Estimate
 from fairbench.reports import cells, figures, findings, plots
 from fairbench.reports.markdown import escape_markdown, markdown_grid
 from fairbench.reports.wording import CRITERION_NAMES, counted, difference, joined, number, signed
 from fairbench.results.across import PAIRED, Comparison, Standing, compare, loss_on
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import POST_PROCESSING, UNCONSTRAINED
-from fairbench.results.statistics import Estimate
+from fairbench.store.records import POST_PROCESSING, UNCONSTRAINED
 from fairbench.writing import write_atomically
 
 ROOT = Path(__file__).parent.parent
@@ -88,7 +88,7 @@ def cost_of_blindness(families: Families, criterion: str) -> Iterator[str]:
 def best_blind(families: Families, criterion: str) -> Iterator[str]:
     first, *rivals = families[criterion, "logistic", True].standings
     yield (
-        f"{first.method}{', but not beyond doubt' * any(each.tied for each in rivals)}. Over "
+        f"{first.method}{', but not beyond doubt' if any(each.tied for each in rivals) else ''}. Over "
         f"{counted(first.boards, 'data set')}, it is shown to beat {sum(not each.tied for each in rivals) or 'none'} "
         f"of its {len(rivals)} rivals. Next come "
         f"{joined([f'{each.method} at {difference(each.behind)}' for each in rivals[:2]])}."

@@ -8,7 +8,7 @@ from fairbench.data.source import Source
 from fairbench.protocol.outcome import Candidate, Outcome, Tested
 from fairbench.protocol.settings import Protocol
 from fairbench.results.boards import Board, Series, into_boards
-from fairbench.results.records import DataRecord, Entry, MethodFacts
+from fairbench.store.records import DataRecord, Entry, MethodFacts
 from helpers import LOANS, loans
 
 

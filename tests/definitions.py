@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 from helpers import weights_of
 
 

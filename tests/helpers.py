@@ -14,7 +14,6 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from fairbench import registry
 from fairbench.data.card import find_card
 from fairbench.data.download import data_folder
 from fairbench.data.loader import load
@@ -22,6 +21,7 @@ from fairbench.data.source import Source
 from fairbench.kinds.estimator import resolve
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
+from fairbench.plugins import registry
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.encoding import Encoder
@@ -30,7 +30,7 @@ from fairbench.protocol.tuning import Task
 from fairbench.protocol.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent
-NINE = (
+FIRST_METHODS = (
     "penalized-avd",
     "penalized-sd",
     "zafar",
@@ -41,11 +41,11 @@ NINE = (
     "decoupled",
     "adversarial",
 )
-ELEVEN = (
+LATER_METHODS = (
     *("linear-post", "fairgbm", "agarwal", "fairret", "frappe", "oxonfair", "fairbatch", "massaging"),
     *("feldman-repair", "correlation-remover", "reject-option"),
 )
-BUILT_IN = ("constant", "unconstrained", *NINE, *ELEVEN)
+BUILT_IN = ("constant", "unconstrained", *FIRST_METHODS, *LATER_METHODS)
 LOANS = {"target": "status", "positive": "default", "protected": "sex"}
 QUICK = {"jobs": 1, "quiet": True}
 LOAN_OPTIONS = ["--target", "status", "--positive", "default", "--protected", "sex"]

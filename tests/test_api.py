@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import fairbench
-from helpers import BUILT_IN, ELEVEN, LOANS, NINE, figures, loans
+from helpers import BUILT_IN, FIRST_METHODS, LATER_METHODS, LOANS, figures, loans
 
 QUICK = {"repeats": 2, "jobs": 1, "quiet": True}
 
@@ -26,7 +26,7 @@ def test_balanced_accuracy_keeps_a_rare_outcome_from_giving_constant_classifiers
     frame = loans(4000, offset=-5.2)
     assert (frame.status == "default").mean() == pytest.approx(0.05, abs=0.015)
     rows = figures(fairbench.run(frame, **LOANS, score="balanced_accuracy", **QUICK | {"repeats": 1}))
-    for name in {"unconstrained", *NINE, *ELEVEN} - {"fairgbm"}:
+    for name in {"unconstrained", *FIRST_METHODS, *LATER_METHODS} - {"fairgbm"}:
         assert not rows[name]["nearly_constant"]
         assert rows[name]["balanced_accuracy"] > 0.7
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from fairbench import registry
-from fairbench.results.keys import declared_code
+from fairbench.plugins import registry
 from fairbench.running.suite import read_suite
+from fairbench.store.keys import declared_code
 from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, precision_score
 
-from fairbench import metrics
+from fairbench import measures
 
 bits = st.integers(0, 1)
 
@@ -14,40 +14,40 @@ bits = st.integers(0, 1)
 def test_metrics_equal_fairlearns(rows, first_decisions):
     every_cell = [(decision, place % 2, place // 2) for place, decision in enumerate(first_decisions)]
     decisions, y, groups = np.array(every_cell + rows).T
-    counts = metrics.confusion_counts(decisions, y, groups, 3)
+    counts = measures.confusion_counts(decisions, y, groups, 3)
     functions = {"fpr": peer.false_positive_rate, "fnr": peer.false_negative_rate, "parity": peer.selection_rate}
     frame = peer.MetricFrame(metrics=functions, y_true=y, y_pred=decisions, sensitive_features=groups)
     for rate in functions:
-        np.testing.assert_allclose(metrics.group_rates(counts, rate), frame.by_group[rate])
-        assert metrics.gap(counts, rate) == pytest.approx(frame.difference()[rate])
-    assert metrics.score(counts, "balanced_accuracy") == pytest.approx(balanced_accuracy_score(y, decisions))
+        np.testing.assert_allclose(measures.group_rates(counts, rate), frame.by_group[rate])
+        assert measures.gap(counts, rate) == pytest.approx(frame.difference()[rate])
+    assert measures.score(counts, "balanced_accuracy") == pytest.approx(balanced_accuracy_score(y, decisions))
     gaps = 2 * peer.equalized_odds_difference(y, decisions, sensitive_features=groups, agg="mean")
-    assert metrics.objective(counts, "equalized_odds", "accuracy") == pytest.approx(
+    assert measures.objective(counts, "equalized_odds", "accuracy") == pytest.approx(
         1 - accuracy_score(y, decisions) + gaps
     )
     precisions = [precision_score(y[groups == g], decisions[groups == g], zero_division=np.nan) for g in range(3)]
-    np.testing.assert_allclose(metrics.precision(counts), precisions)
+    np.testing.assert_allclose(measures.precision(counts), precisions)
     for favourable in set(decisions):
         ratio = peer.demographic_parity_ratio(y, (decisions == favourable).astype(int), sensitive_features=groups)
-        assert metrics.disparate_impact(counts, favourable) == pytest.approx(ratio)
+        assert measures.disparate_impact(counts, favourable) == pytest.approx(ratio)
 
 
 def test_an_empty_denominator_is_undefined_and_never_zero():
-    counts = metrics.confusion_counts(np.array([1, 0, 1]), np.array([1, 0, 0]), np.array([0, 0, 1]), 2)
-    assert metrics.gap(counts, "fpr") == 1
-    assert np.isnan(metrics.gap(counts, "fnr"))
-    assert np.isnan(metrics.objective(counts, "equalized_odds", "accuracy"))
+    counts = measures.confusion_counts(np.array([1, 0, 1]), np.array([1, 0, 0]), np.array([0, 0, 1]), 2)
+    assert measures.gap(counts, "fpr") == 1
+    assert np.isnan(measures.gap(counts, "fnr"))
+    assert np.isnan(measures.objective(counts, "equalized_odds", "accuracy"))
 
 
 def test_expected_counts_are_the_mean_of_drawn_ones():
     rng = np.random.default_rng(0)
     probability, y, groups = rng.random(50), rng.integers(2, size=50), rng.integers(2, size=50)
-    drawn = [metrics.confusion_counts(rng.random(50) < probability, y, groups, 2) for _ in range(4000)]
-    np.testing.assert_allclose(metrics.confusion_counts(probability, y, groups, 2), np.mean(drawn, axis=0), atol=0.1)
+    drawn = [measures.confusion_counts(rng.random(50) < probability, y, groups, 2) for _ in range(4000)]
+    np.testing.assert_allclose(measures.confusion_counts(probability, y, groups, 2), np.mean(drawn, axis=0), atol=0.1)
 
 
 @pytest.mark.parametrize(("given_rare", "expected"), [(0, True), (9, True), (10, False)])
 def test_nearly_constant_means_under_a_tenth_of_the_rarer_label(given_rare, expected):
     counts = np.array([[[900, 0], [100 - given_rare, given_rare]]])
-    assert metrics.nearly_constant(counts) == expected
-    assert metrics.nearly_constant(counts[:, ::-1, ::-1]) == expected
+    assert measures.nearly_constant(counts) == expected
+    assert measures.nearly_constant(counts[:, ::-1, ::-1]) == expected

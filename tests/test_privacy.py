@@ -16,7 +16,7 @@ import fairbench
 from fairbench import InputError
 from fairbench.privacy import blurred
 from fairbench.reports.pack import write_pack
-from fairbench.results.folder import RunFolder
+from fairbench.store.folder import RunFolder
 from helpers import LOANS, QUICK, ROOT, figures, loans
 
 RNG = np.random.default_rng(0)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Exit
 
-from fairbench import registry
-from fairbench.method import CRITERIA
+from fairbench.plugins import registry
+from fairbench.plugins.method import CRITERIA
 from fairbench.text import printable, wrap
 
 
@@ -32,7 +32,7 @@ def methods() -> None:
             facts = [
                 method.citation,
                 aims and f"aims at {aims}",
-                "needs the group" * method.needs_group,
+                "needs the group" if method.needs_group else "",
                 " or ".join(method.models) or ("any base model" if method.uses_base_model else method.own_model),
             ]
             lines = [method.summary or "(no summary)", "; ".join(filter(None, facts))]

@@ -89,7 +89,7 @@ def predict(
     for note in [
         *notes,
         *renamed,
-        f"Decisions: {tally}." + f" See input_notes for {remarked:,} rows." * bool(remarked),
+        f"Decisions: {tally}." + (f" See input_notes for {remarked:,} rows." if remarked else ""),
     ]:
         print(printable(note), file=sys.stderr)
 

@@ -11,7 +11,7 @@ from typer import Exit, Option
 from fairbench.cli import options
 from fairbench.cli.options import assignments, given, split, text
 from fairbench.errors import InputError, require_known
-from fairbench.method import CRITERIA, SCORES
+from fairbench.plugins.method import CRITERIA, SCORES
 from fairbench.text import printable
 
 
@@ -93,7 +93,7 @@ def run(
     from fairbench import api
     from fairbench.protocol.settings import Protocol
     from fairbench.reports.formats import FORMATS
-    from fairbench.results.folder import default_folder
+    from fairbench.store.folder import default_folder
 
     require_known("format", format, FORMATS)
     view = options.view(max_gap, min_ratio, None, gap_weight, against)

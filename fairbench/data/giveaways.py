@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.dataset import Features
-from fairbench.metrics import area_under_roc, ratio
+from fairbench.measures import area_under_roc, ratio
 
 ENOUGH_ROWS = 50_000
 FEW_VALUES = 32

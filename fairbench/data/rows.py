@@ -22,7 +22,7 @@ class Rows:
 
     def drop(self, rows: np.ndarray, reason: str, advice: str = "") -> None:
         if lost := int((self.kept & rows).sum()):
-            self.notes.append(f"Dropped {lost:,} row{'s' * (lost > 1)} {reason}.{advice}")
+            self.notes.append(f"Dropped {lost:,} row{'s' if lost > 1 else ''} {reason}.{advice}")
         self.kept &= ~rows
         if not self.kept.any():
             raise InputError(f"No row is left. {' '.join(self.notes)}")

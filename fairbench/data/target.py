@@ -10,7 +10,7 @@ from fairbench.data.columns import Columns
 from fairbench.data.groups import bands
 from fairbench.data.labels import Labels, key
 from fairbench.errors import InputError, listing
-from fairbench.metrics import area_under_roc
+from fairbench.measures import area_under_roc
 
 _COMPARISONS = {">": (operator.gt, "<="), ">=": (operator.ge, "<"), "<": (operator.lt, ">="), "<=": (operator.le, ">")}
 _COMPARISON = re.compile(r"(.*?)\s*([<>]=?)\s*([+-]?\d*\.?\d+)")
@@ -36,8 +36,10 @@ def matching(labels: Labels, column: str, value: str, option: str) -> np.ndarray
     """1 for the rows that have this value, of the two that the column must hold."""
     if len(labels.names) > 2:
         numeric = all(re.fullmatch(r"[-+.,\d]+", name) for name in labels.names[:100])
-        cut = f" To cut numbers in two, give a comparison, as in {option} '>={labels.names[0]}'." * (
-            numeric and option == "--positive"
+        cut = (
+            f" To cut numbers in two, give a comparison, as in {option} '>={labels.names[0]}'."
+            if numeric and option == "--positive"
+            else ""
         )
         raise InputError(
             f"Column {column!r} must hold two values but has {len(labels.names):,}: {labels.tally()}.{cut}"

@@ -14,15 +14,15 @@ from sklearn.utils import TransformerTags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 
-from fairbench import registry
 from fairbench.errors import FitError, listing
-from fairbench.foreign import as_model, first_line
 from fairbench.kinds.matrices import ColumnMap, as_matrix
 from fairbench.kinds.scorer import Part
 from fairbench.kinds.training import Training
-from fairbench.method import CRITERIA, SCORES, Method, Setting
-from fairbench.metrics import quantile
-from fairbench.model import Base
+from fairbench.measures import quantile
+from fairbench.plugins import registry
+from fairbench.plugins.foreign import as_model, first_line
+from fairbench.plugins.method import CRITERIA, SCORES, Method, Setting
+from fairbench.plugins.model import Base
 
 Solutions = Iterator[tuple[Any, dict[str, Any] | FitError]]
 RUN_SETS = ("criterion", "model", "balanced", "random_state")

@@ -10,8 +10,8 @@ from fairbench.errors import FitError
 from fairbench.kinds.estimator import FairClassifier, Solutions, resolve
 from fairbench.kinds.scorer import Scorer
 from fairbench.kinds.training import Training
-from fairbench.metrics import balancing_weights, quantile
-from fairbench.model import Base
+from fairbench.measures import balancing_weights, quantile
+from fairbench.plugins.model import Base
 
 
 def _one_by_one(batch: Sequence[Any], learn: Callable[[Any], Any]) -> Solutions:
@@ -55,12 +55,14 @@ class OnBaseModel(FairClassifier):
         own = balancing_weights(training.y, training.weights) if self.balanced else training.weights
         return training.fit(self.base, X=X, y=y, weights=own * weights)
 
-    def honest(self, training: Training, score: Callable[[Training, Any, np.ndarray], np.ndarray]) -> np.ndarray:
+    def as_on_new_rows(
+        self, training: Training, score: Callable[[Training, Any, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
         """Results for the training rows that are like those for new rows: out of fold, if the model overfits."""
         return training.out_of_fold(score) if self.base.model.overfits else score(training, training.X, training.groups)
 
     def base_scores(self, training: Training) -> np.ndarray:
-        return self.honest(training, lambda part, X, groups: self.fit_base(part).scores(X))
+        return self.as_on_new_rows(training, lambda part, X, groups: self.fit_base(part).scores(X))
 
     def odds_shift(self, training: Training) -> float:
         totals = np.bincount(training.y, training.weights)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from fairbench.foreign import Foreign, takes
 from fairbench.kinds.matrices import ColumnMap, dense, remembered
-from fairbench.model import Base
+from fairbench.plugins.foreign import Foreign, takes
+from fairbench.plugins.model import Base
 
-SUREST = 1e-9
+LEAST_PROBABILITY = 1e-9
 
 
 class Part:
@@ -49,7 +49,8 @@ class Scorer(Part):
         classifier, inputs = self.classifier, self._inputs(X)
         if isinstance(classifier, Part) or not hasattr(classifier, "predict_proba"):
             return np.asarray(self.classifier.decision_function(inputs), dtype=float)
-        return logit(np.clip(np.asarray(classifier.predict_proba(inputs), dtype=float)[:, 1], SUREST, 1 - SUREST))
+        positive = np.asarray(classifier.predict_proba(inputs), dtype=float)[:, 1]
+        return logit(np.clip(positive, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
 
     def _inputs(self, X: Any) -> Any:
         if self.encoding == "codes":

@@ -13,8 +13,8 @@ from fairbench.dealing import deal
 from fairbench.errors import FitError, listing
 from fairbench.kinds.matrices import ColumnMap, share
 from fairbench.kinds.scorer import Scorer
-from fairbench.method import CRITERIA
-from fairbench.model import Base
+from fairbench.plugins.method import CRITERIA
+from fairbench.plugins.model import Base
 
 INNER_FOLDS = 3
 

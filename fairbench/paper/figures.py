@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from fairbench import metrics
+from fairbench import measures
+from fairbench.inference.resampling import Tally
 from fairbench.protocol.outcome import Candidate, Outcome
 from fairbench.reports.figures import COLOURS, INK, styled
 from fairbench.results.boards import Series
-from fairbench.results.resampling import Tally
 from fairbench_datasets import toy
 
 
@@ -39,7 +39,7 @@ def boundaries(series: Series) -> Figure:
                     ha="center",
                     fontsize=9,
                 )
-            accuracy = metrics.score(_test_counts(series.outcomes[0], candidate), "accuracy")
+            accuracy = measures.score(_test_counts(series.outcomes[0], candidate), "accuracy")
             axes.set(
                 title=f"c = {candidate.strength:g}, accuracy {accuracy:.1%}",
                 xlabel="A (the group)",
@@ -63,11 +63,11 @@ def strength_curves(avd: Series, sd: Series) -> Figure:
             )
             sums = np.array([[each.margin_sums for each in outcome.candidates] for outcome in series.outcomes])
             relaxed = np.ptp(sums / counts.sum(axis=-1), axis=-2) ** power
-            top.plot(strengths, metrics.score(counts, "accuracy").mean(axis=0), color=INK)
+            top.plot(strengths, measures.score(counts, "accuracy").mean(axis=0), color=INK)
             top.set_title(series.name)
             for label, (rate, style) in enumerate((("fpr", "-"), ("fnr", "--"))):
                 look = {"color": COLOURS[label], "linestyle": style, "label": rate.upper()}
-                middle.plot(strengths, metrics.gap(counts, rate).mean(axis=0), **look)
+                middle.plot(strengths, measures.gap(counts, rate).mean(axis=0), **look)
                 bottom.plot(strengths, relaxed[..., label].mean(axis=0), **look)
             bottom.set_xlabel("c")
         for axes, name in zip(panels[:, 0], ("accuracy", "real gap", "relaxed gap (the penalty)"), strict=True):

@@ -6,14 +6,14 @@ from pathlib import Path
 import jinja2
 
 from fairbench.errors import InputError
+from fairbench.inference import statistics
 from fairbench.paper import figures
 from fairbench.reports.figures import to_bytes
 from fairbench.reports.markdown import markdown_grid
 from fairbench.reports.wording import CRITERION_NAMES, number
-from fairbench.results import statistics
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import CONSTANT, UNCONSTRAINED
 from fairbench.results.row import Row
+from fairbench.store.records import CONSTANT, UNCONSTRAINED
 from fairbench.writing import write_folder
 
 AVD, SD = "penalized-avd", "penalized-sd"
@@ -98,8 +98,8 @@ class _Run:
                     f"{number(row.figures[name].mean)} / {number(constant.figures[name].mean)}"
                     for name in ("accuracy", "objective")
                 ]
-                caveat = f"; nearly constant in {row.constant_repeats} of {len(row.choices)}" * bool(
-                    row.constant_repeats
+                caveat = (
+                    f"; nearly constant in {row.constant_repeats} of {len(row.choices)}" if row.constant_repeats else ""
                 )
                 lines.append(
                     [dataset.removeprefix("paper-"), CRITERION_NAMES[criterion], method, *pairs, answer + caveat]

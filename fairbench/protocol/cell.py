@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbench import metrics
+from fairbench import measures
 from fairbench.data.dataset import Dataset
 from fairbench.errors import FitError, describe
 from fairbench.protocol.cutoff import Cutoff
@@ -58,7 +58,7 @@ def current_decisions(dataset: Dataset, protocol: Protocol, train: np.ndarray) -
 
 
 def current_counts(dataset: Dataset, decisions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return metrics.confusion_counts(
+    return measures.confusion_counts(
         decisions[rows], dataset.y[rows], dataset.groups[rows], dataset.n_groups, dataset.counted_weights(rows)
     )
 
@@ -101,7 +101,7 @@ class _Tally:
         ]
 
     def auc(self, scores: np.ndarray) -> float | None:
-        area = metrics.area_under_roc(scores, self.y, self.weights)
+        area = measures.area_under_roc(scores, self.y, self.weights)
         return None if np.isnan(area) else round(area, 5)
 
     def quality(self, probabilities: np.ndarray) -> int:

@@ -156,12 +156,12 @@ def validation_folds(
 
     strata, places = dataset.strata[train], np.arange(len(train))
     halves = protocol.validation == "halves"
-    if dataset.persons is not None:
-        parts = [
-            deal(strata, dataset.persons[train], 2 if halves else protocol.folds, seed ^ fold * halves)
-            for fold in range(protocol.folds)
-        ]
-        held = [part == (0 if halves else fold) for fold, part in enumerate(parts)]
+    if (persons := dataset.persons_of(train)) is not None:
+        if halves:
+            held = [deal(strata, persons, 2, seed ^ fold) == 0 for fold in range(protocol.folds)]
+        else:
+            parts = deal(strata, persons, protocol.folds, seed)
+            held = [parts == fold for fold in range(protocol.folds)]
         return [(places[~each], places[each]) for each in held]
     if halves:
         stratify = strata if protocol.stratify else None

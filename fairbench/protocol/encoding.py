@@ -7,7 +7,7 @@ from scipy import sparse
 
 from fairbench.data.dataset import Features, Names
 from fairbench.kinds.matrices import ColumnMap
-from fairbench.metrics import quantile
+from fairbench.measures import quantile
 from fairbench.privacy import holders
 
 NEAR_MEDIAN = 20  # people

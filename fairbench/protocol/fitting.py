@@ -13,10 +13,10 @@ from scipy.special import expit, logit
 from sklearn.exceptions import ConvergenceWarning
 
 from fairbench.errors import FitError
-from fairbench.foreign import Foreign, require_unfitted
 from fairbench.kinds.estimator import FairClassifier, fit_together
 from fairbench.kinds.training import Training
-from fairbench.method import Method, Setting
+from fairbench.plugins.foreign import Foreign, require_unfitted
+from fairbench.plugins.method import Method, Setting
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.workspace import Rows
 

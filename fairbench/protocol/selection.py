@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairbench import metrics
+from fairbench import measures
 from fairbench.errors import InputError
 from fairbench.protocol.settings import Protocol
 
@@ -64,20 +64,20 @@ class Selector:
 
         Where no candidate meets the budget, the one that comes closest is returned, and says so.
         """
-        goal, scores = self.goal, metrics.score(counts, self.protocol.score)
-        constant = metrics.nearly_constant(counts) & (self.protocol.fixed_rate is None)
+        goal, scores = self.goal, measures.score(counts, self.protocol.score)
+        constant = measures.nearly_constant(counts) & (self.protocol.fixed_rate is None)
         eligible = np.ones(len(counts), dtype=bool) if self.protocol.allow_constant or constant.all() else ~constant
         excess = self.excess(counts)
         if goal.max_loss is not None:
             if current is None:
                 raise InputError("--max-loss compares with a current model, and this run has none.")
-            floor = min(metrics.score(current, self.protocol.score), scores[eligible].max()) - goal.max_loss
+            floor = min(measures.score(current, self.protocol.score), scores[eligible].max()) - goal.max_loss
             loss = np.where(scores >= floor, -self._ratio(counts), np.inf)
         elif goal.has_budget:
             within = eligible & (excess <= 0)
             loss = np.where(within, -scores, np.inf) if within.any() else excess
         else:
-            loss = metrics.objective(counts, self.criterion, self.protocol.score, goal.gap_weight)
+            loss = measures.objective(counts, self.criterion, self.protocol.score, goal.gap_weight)
         indices = np.flatnonzero(eligible)
         index = int(indices[np.argmin(np.where(np.isnan(loss), np.inf, loss)[indices].round(DIGITS))])
         return Choice(index, bool(constant[index]), float(excess[index]))
@@ -85,11 +85,11 @@ class Selector:
     def excess(self, counts: np.ndarray) -> np.ndarray:
         parts = []
         if self.goal.max_gap is not None:
-            parts.append(metrics.gaps(counts, self.criterion).max(axis=0) - self.goal.max_gap)
+            parts.append(measures.gaps(counts, self.criterion).max(axis=0) - self.goal.max_gap)
         if self.goal.min_ratio is not None:
             parts.append(self.goal.min_ratio - self._ratio(counts))
         return np.nan_to_num(np.max(parts, axis=0), nan=1).round(DIGITS) if parts else np.zeros(len(counts))
 
     def _ratio(self, counts: np.ndarray) -> np.ndarray:
         assert self.favourable is not None
-        return metrics.disparate_impact(counts, self.favourable, self.reference)
+        return measures.disparate_impact(counts, self.favourable, self.reference)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from fairbench import metrics
+from fairbench import measures
 from fairbench.errors import FitError, describe
 from fairbench.kinds.training import Fold, Training
-from fairbench.method import Method, Setting
-from fairbench.model import Base, combinations
+from fairbench.plugins.method import Method, Setting
+from fairbench.plugins.model import Base, combinations
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.fitting import Fitted, fit_all, holds_rate
 from fairbench.protocol.workspace import Rows, Workspace
@@ -39,7 +39,10 @@ class Task:
         return combinations({name: values for name, values in grid.items() if name not in self.params})
 
     def setting(self, strength: Any, nuisance: Mapping[str, Any], seed: int, balanced: bool = False) -> Setting:
-        criterion, score = self.method.aim(self.criterion) or self.criterion, "balanced_" * balanced + "accuracy"
+        criterion, score = (
+            self.method.aim(self.criterion) or self.criterion,
+            ("balanced_" if balanced else "") + "accuracy",
+        )
         base = self.base and replace(self.base, seed=seed)
         return Setting(criterion, strength, seed, self.model, score, {**nuisance, **self.params}, base)
 
@@ -107,7 +110,7 @@ class _Tuner:
         grid = [[Trial(strength, nuisance) for nuisance in options_for(strength)] for strength in task.method.strengths]
         self._validate([trial for rivals in grid for trial in rivals], self._counts)
         chosen = [
-            _first_best(rivals, lambda counts: metrics.objective(counts, task.criterion, protocol.score))
+            _first_best(rivals, lambda counts: measures.objective(counts, task.criterion, protocol.score))
             for rivals in grid
         ]
         others = plain + [trial for rivals in grid for trial in rivals if trial not in chosen]

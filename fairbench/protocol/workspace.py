@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairbench import metrics
+from fairbench import measures
 from fairbench.data.dataset import Dataset
 from fairbench.errors import FitError, InputError, describe
 from fairbench.kinds.matrices import share
 from fairbench.kinds.training import Fold, Meter, Training
-from fairbench.model import Base, combinations
+from fairbench.plugins.model import Base, combinations
 from fairbench.protocol.designs import validation_folds
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.settings import Protocol
@@ -64,7 +64,7 @@ class Workspace:
     def counts(self, decisions: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         """Of decisions on the training rows, or on some of them."""
         own = self.training
-        return metrics.confusion_counts(
+        return measures.confusion_counts(
             decisions, own.y[rows], own.groups[rows], own.n_groups, self._counted_weights[rows]
         )
 
@@ -80,7 +80,7 @@ class Workspace:
         return self.protocol.score == "balanced_accuracy" and self.protocol.fixed_rate is None
 
     def score_weights(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return metrics.balancing_weights(y, weights) if self.balanced else weights
+        return measures.balancing_weights(y, weights) if self.balanced else weights
 
     def tuned(self, base: Base, given: Mapping[str, Any]) -> Base:
         """The base model with the values of its grid that have the least validation log-loss, but for those given."""

@@ -8,8 +8,8 @@ import numpy as np
 from fairbench.reports.findings import budget
 from fairbench.reports.wording import decision, difference, number, percent, signed, with_interval
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import CURRENT_MODEL, REFERENCES
 from fairbench.results.row import Row, four_fifths
+from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 LEGEND = (
     "A gap is the highest group's rate less the lowest, as expected on new people: FPR among the true negatives, FNR "
@@ -46,7 +46,7 @@ def figure_columns(table: Leaderboard) -> dict[str, str]:
 
 
 def rank(table: Leaderboard, row: Row) -> str:
-    return f"{row.rank}{'~' * table.is_tied(row)}" if row.rank else "-"
+    return f"{row.rank}{'~' if table.is_tied(row) else ''}" if row.rank else "-"
 
 
 def strength(row: Row) -> str:
@@ -58,15 +58,15 @@ def seconds(row: Row) -> str:
 
 
 def traits(row: Row) -> str:
-    group = ["by group"] if row.facts.needs_group else ["sees group"] * bool(row.facts.uses_group)
-    return ", ".join(group + ["random"] * row.randomised)
+    group = ["by group"] if row.facts.needs_group else (["sees group"] if row.facts.uses_group else [])
+    return ", ".join(group + (["random"] if row.randomised else []))
 
 
 def standing(row: Row) -> list[str]:
     """Why a row has no rank, and how its test figures stand to a budget."""
     tested = {"within": "within on test", "over": "over on test", "not settled": "unsettled on test"}
     on_test = [tested[row.on_test_rows]] if row.on_test_rows and row.rank else []
-    return [*filter(None, [row.unranked_because]), *on_test, *["outdated"] * bool(row.series.entry.outdated)]
+    return [*filter(None, [row.unranked_because]), *on_test, *(["outdated"] if row.series.entry.outdated else [])]
 
 
 def flat_grid(table: Leaderboard) -> Grid:
@@ -138,7 +138,7 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
             share = seen["selection_rate" if favourable is None else "favourable_rate"][place]
             compared = ["reference", ""] if place == row.reference else [with_interval(ratio), four_fifths(ratio) or ""]
             errors = [number(seen[name][place]) for name in ("fpr", "fnr")]
-            rates.append([row.name, group.name, percent(share), *compared * (favourable is not None), *errors])
+            rates.append([row.name, group.name, percent(share), *(compared if favourable is not None else []), *errors])
             if row.name not in REFERENCES:
                 figures = [
                     seen["precision"][place],
@@ -151,15 +151,14 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
     follows = f", within {budget(table)}" if table.goal.has_budget else ""
     yield Grid(
         f"Group by group{follows}",
-        ["method", "group", "share", *["ratio", "four fifths"] * (favourable is not None), "FPR", "FNR"],
+        ["method", "group", "share", *(["ratio", "four fifths"] if favourable is not None else []), "FPR", "FNR"],
         rates,
         f'Share: of the group\'s rows, those {decision(data, shown)}. FPR: of "{negative}" rows, those '
         f"{decision(data, 1)}. "
         f'FNR: of "{positive}" rows, those {decision(data, 0)}. These rates were observed, so their differences '
         "need not "
         "equal the leaderboard's gaps, which are those to expect on new people."
-        + " Name the favourable outcome with --favourable to see ratios."
-        * (favourable is None),
+        + (" Name the favourable outcome with --favourable to see ratios." if favourable is None else ""),
         names=2,
     )
     yield Grid(

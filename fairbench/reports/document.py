@@ -30,8 +30,8 @@ def boards(tables: Sequence[Leaderboard], groups: bool) -> Iterator[Part]:
         if plain := plain_answer(table):
             yield f"Is there a fairer model? {plain.headline}"
             yield Grid("", plain.header, plain.lines)
-            yield " ".join(plain.sentences) + f" To save it: export {plain.command}" * bool(plain.command)
-        yield "On the leaderboard: " * bool(plain) + findings.verdict(table)
+            yield " ".join(plain.sentences) + (f" To save it: export {plain.command}" if plain.command else "")
+        yield ("On the leaderboard: " if plain else "") + findings.verdict(table)
         yield " ".join(findings.conditions(table))
         yield table
         yield Bullets(list(notes.remarks(table)))

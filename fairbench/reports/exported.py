@@ -10,7 +10,7 @@ from fairbench.saving.model import SavedModel
 def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
     about, goal = saved.description, row.goal
     strength = "" if about.strength is None else f" at strength {about.strength:g}"
-    yield f"Saved {about.method}{f' on {about.base_model}' * bool(about.base_model)}{strength} to {out}."
+    yield f"Saved {about.method}{f' on {about.base_model}' if about.base_model else ''}{strength} to {out}."
     protected = joined(about.protected)
     if about.uses_group:
         yield f"It uses {protected} to decide. For a model that does not, run and export with --blind."

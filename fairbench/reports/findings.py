@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 from fairbench.protocol.designs import FOLDS
 from fairbench.reports.wording import (
     CRITERION_NAMES,
@@ -17,8 +17,8 @@ from fairbench.reports.wording import (
 )
 from fairbench.results.boards import Board
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
 from fairbench.results.row import Row
+from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
 
 RARE = 0.1
 
@@ -28,7 +28,7 @@ def setting(board: Board) -> str:
 
 
 def title(table: Leaderboard) -> str:
-    return f"{table.data.name}: {setting(table.board)}" + " (outdated)" * bool(table.board.record.outdated)
+    return f"{table.data.name}: {setting(table.board)}" + (" (outdated)" if table.board.record.outdated else "")
 
 
 def score_name(table: Leaderboard) -> str:
@@ -54,7 +54,8 @@ def budget(table: Leaderboard) -> str:
 def rules(table: Leaderboard) -> str:
     protocol, goal, repeats = table.protocol, table.goal, table.board.repeats
     gaps = gap_sum(table) if goal.gap_weight == 1 else f"{goal.gap_weight:g} × ({gap_sum(table)})"
-    rule = f"Ranked by the objective, {'balanced ' * (protocol.score != 'accuracy')}error + {gaps}; lower is better."
+    error = "error" if protocol.score == "accuracy" else "balanced error"
+    rule = f"Ranked by the objective, {error} + {gaps}; lower is better."
     if goal.has_budget:
         rule = f"Ranked by {score_name(table)}, among strengths with {budget(table)} on {protocol.select_on} rows."
     elif goal.max_loss is not None:
@@ -177,7 +178,7 @@ def _cause(table: Leaderboard, reference: Row) -> str:
             "Try a new run with --score balanced_accuracy."
         )
     if by_objective and noise > gain / 3 > 0:
-        more = f" Finish the round with --repeats {FOLDS}." * (table.board.repeats < FOLDS)
+        more = f" Finish the round with --repeats {FOLDS}." if table.board.repeats < FOLDS else ""
         return (
             f"The likely cause is too few rows: noise alone gives an exactly fair rule gaps of {number(noise)}, "
             f"against a gain of at most {number(gain)} in {score_name(table)}.{more}"
@@ -189,5 +190,5 @@ def _cause(table: Leaderboard, reference: Row) -> str:
         )
     return (
         "The likely cause is too few rows, or features that say too little about the "
-        f"label{' within this budget' * table.goal.has_budget}."
+        f"label{' within this budget' if table.goal.has_budget else ''}."
     )

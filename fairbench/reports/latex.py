@@ -5,12 +5,12 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
+from fairbench.inference.statistics import Estimate
 from fairbench.reports import cells, findings, notes, summary
 from fairbench.reports.cells import Grid
 from fairbench.reports.wording import describe_data, interval, number
 from fairbench.results.across import Comparison, compare
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.statistics import Estimate
 from fairbench.text import printable, slug
 
 NEEDS = r"% Needs \usepackage{booktabs}"
@@ -99,7 +99,7 @@ def _ranking(table: Leaderboard) -> str:
         figures = [row.figure(name) for name in columns]
         means = [number(figure.mean) if row.ok else "" for figure in figures]
         labels = ", ".join(filter(None, [row.facts.base_model, *cells.standing(row), cells.traits(row)]))
-        tried = f"of {row.candidates}" * (row.candidates > 1)
+        tried = f"of {row.candidates}" if row.candidates > 1 else ""
         lines.append(
             _line([cells.rank(table, row), row.name, *means, cells.strength(row), cells.seconds(row)]) + "[-3pt]"
         )
@@ -134,8 +134,8 @@ def _grid(grid: Grid, board: str, label: str) -> Iterator[str]:
         ]
         body = _tabular("l" * grid.names + "c" * (len(grid.header) - grid.names), [_line(grid.header)], lines)
         yield _float(
-            f"{board}. {grid.title}{', continued' * bool(page)}.",
-            label + f"-{page + 1}" * bool(page),
+            f"{board}. {grid.title}{', continued' if page else ''}.",
+            label + (f"-{page + 1}" if page else ""),
             body,
             grid.note,
             "scriptsize",
@@ -155,13 +155,13 @@ def _summary(comparison: Comparison) -> Iterator[str]:
         _panel(comparison, chunk, tight, last=place == len(chunks)) for place, chunk in enumerate(chunks, start=1)
     ]
     note = "Bold: the leader. Underlined: cannot be told from it. " + summary.note(comparison)
-    note += " .174(14) stands for .174±.014." * tight
+    note += " .174(14) stands for .174±.014." if tight else ""
     label = slug("summary", *comparison.tables[0].board.name[1:])
     for page, start in enumerate(range(0, len(panels), 2)):
         caption = f"{summary.title(comparison)}. " + ("Continued." if page else summary.verdict(comparison))
         yield _float(
             caption,
-            label + f"-{page + 1}" * bool(page),
+            label + (f"-{page + 1}" if page else ""),
             "\n\\par\\medskip\n".join(panels[start : start + 2]),
             note,
             "scriptsize",
@@ -182,9 +182,9 @@ def _panel(comparison: Comparison, tables: Sequence[Leaderboard], tight: bool, l
             mean, bracket, ends = map(escape_latex, standing.replace(" to ", ",").replace("+", "").partition("("))
             texts.append(STYLES[mark] % rf"{mean.strip()}{{\tiny{bracket}{ends}}}".replace("-", "$-$"))
         lines.append(" & ".join([escape_latex(method), *texts]) + END_OF_LINE)
-    titles = [table.data.name for table in tables] + ["overall"] * last
+    titles = [table.data.name for table in tables] + (["overall"] if last else [])
     header = ["method", *(_stacked(title, 8 if tight else 11) for title in titles)]
-    size = r"\fontsize{6}{7.2}\selectfont\setlength{\tabcolsep}{0.7pt}" * tight
+    size = r"\fontsize{6}{7.2}\selectfont\setlength{\tabcolsep}{0.7pt}" if tight else ""
     return f"{{{size}{_tabular('l' + 'c' * len(titles), [' & '.join(header) + END_OF_LINE], lines)}}}"
 
 

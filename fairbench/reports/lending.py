@@ -101,7 +101,7 @@ def _offer(table: Leaderboard, found: Answer) -> list[str]:
         if best.row.facts.uses_group
         else f"does not use {protected} to decide"
     )
-    chance = ", and settles some cases by lottery" * best.row.randomised
+    chance = ", and settles some cases by lottery" if best.row.randomised else ""
     name = best.row.name if found.verdict == "yes" else f"The closest model, called {best.row.name},"
     if found.verdict == "yes":
         cost = f"falls by at most {_points(-best.change.low)}" if best.change.low < 0 else "does not fall"
@@ -125,4 +125,4 @@ def _doubt(table: Leaderboard, best: Rival, search: str) -> str:
 
 
 def _points(share: float) -> str:
-    return f"{100 * share:.2g} percentage point{'s' * (f'{100 * share:.2g}' != '1')}"
+    return f"{100 * share:.2g} percentage point{'s' if f'{100 * share:.2g}' != '1' else ''}"

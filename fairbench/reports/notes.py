@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from fairbench.errors import listing
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 from fairbench.protocol.designs import FOLDS
 from fairbench.reports.findings import score_name
 from fairbench.reports.wording import CRITERION_NAMES, RATE_NAMES, counted, decision, percent
 from fairbench.results.answer import RATE_TOLERANCE
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
 from fairbench.results.row import FOUR_FIFTHS, Row
+from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
 from fairbench.text import without_folders
 
 MEASURABLE_ROWS = 30
@@ -77,7 +77,9 @@ def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
         )
     if table.goal.has_budget and row.rank and row.figure("ratio").mean < FOUR_FIFTHS:
         doubt = "" if row.four_fifths == "below" else ", although these rows do not settle it"
-        yield f"below four fifths in impact ratio{doubt}" + "; see --min-ratio" * (table.goal.min_ratio is None)
+        yield f"below four fifths in impact ratio{doubt}" + (
+            "; see --min-ratio" if table.goal.min_ratio is None else ""
+        )
     if row.facts.aim and row.facts.aim != table.board.criterion:
         yield f"aims at {CRITERION_NAMES[row.facts.aim]}"
     if not row.facts.trained_for_score:

@@ -10,9 +10,9 @@ from fairbench.protocol.outcome import Outcome
 from fairbench.reports.formats import render
 from fairbench.results.across import compare
 from fairbench.results.boards import gather, into_boards
-from fairbench.results.folder import RunFolder, packed_files
 from fairbench.results.leaderboard import rank_boards
-from fairbench.results.records import DataRecord, Manifest
+from fairbench.store.folder import RunFolder, packed_files
+from fairbench.store.records import DataRecord, Manifest
 from fairbench.text import command_without_folders, file_name, slug, without_folders
 from fairbench.writing import write_folder
 

@@ -14,8 +14,8 @@ from fairbench.reports import findings
 from fairbench.reports.figures import COLOURS, GREY, INK, styled
 from fairbench.reports.wording import percent, with_interval
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 from fairbench.results.row import Row
+from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 from fairbench.text import printable
 
 _FIXED_LOOKS = {POST_PROCESSING: (INK, "o"), UNCONSTRAINED: (GREY, "X"), CURRENT_MODEL: (INK, "*")}

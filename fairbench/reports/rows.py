@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fairbench import metrics
+from fairbench import measures
+from fairbench.inference.resampling import Tally
+from fairbench.inference.statistics import Estimate
 from fairbench.reports import notes, summary
 from fairbench.results.across import compare
 from fairbench.results.answer import answer
 from fairbench.results.leaderboard import COMPARED, Leaderboard
-from fairbench.results.resampling import Tally
 from fairbench.results.row import FIGURES, Row, four_fifths
-from fairbench.results.statistics import Estimate
 from fairbench.text import never_a_formula, printable, without_folders
 
 Line = dict[str, Any]
@@ -138,9 +138,9 @@ def split_rows(tables: Sequence[Leaderboard]) -> list[Line]:
 
 def _split_rows(table: Leaderboard, row: Row) -> Iterator[Line]:
     def figures(counts: np.ndarray, prefix: str) -> Line:
-        found = {name: metrics.score(counts, name) for name in ("accuracy", "balanced_accuracy")}
-        found |= {f"{rate}_gap": metrics.gap(counts, rate) for rate in ("fpr", "fnr", "parity")}
-        found["objective"] = metrics.objective(
+        found = {name: measures.score(counts, name) for name in ("accuracy", "balanced_accuracy")}
+        found |= {f"{rate}_gap": measures.gap(counts, rate) for rate in ("fpr", "fnr", "parity")}
+        found["objective"] = measures.objective(
             counts, table.board.criterion, table.protocol.score, table.goal.gap_weight
         )
         return {prefix + name: float(value) for name, value in found.items()}

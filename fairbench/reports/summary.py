@@ -2,12 +2,12 @@
 
 import math
 
+from fairbench.inference.statistics import Estimate
 from fairbench.reports import findings
 from fairbench.reports.cells import Grid
 from fairbench.reports.wording import counted, difference, joined, number
 from fairbench.results.across import Comparison, Standing
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.statistics import Estimate
 
 LEADER, TIED = "*", "~"
 FEWEST_BOARDS = 2
@@ -22,12 +22,12 @@ def verdict(comparison: Comparison) -> str:
     """A method that ran on fewer data sets cannot come first overall, but may be better where it ran."""
     partial = [
         f"{each.method} is {'ahead of' if each.tied else 'shown to beat'} {comparison.standings[0].method} on the "
-        f"{counted(each.boards, 'data set')} where it ran{', but not beyond doubt' * each.tied}."
+        f"{counted(each.boards, 'data set')} where it ran{', but not beyond doubt' if each.tied else ''}."
         for each in comparison.standings
         if each.behind.mean < 0
     ]
     rest = _overall_verdict([each for each in comparison.standings if each.behind.mean >= 0], len(comparison.voting))
-    return " ".join([*partial, *["The others are compared apart."] * bool(partial), rest])
+    return " ".join([*partial, *(["The others are compared apart."] if partial else []), rest])
 
 
 def _overall_verdict(standings: list[Standing], voting: int) -> str:
@@ -60,7 +60,7 @@ def note(comparison: Comparison) -> str:
         f"Each cell is the {figure} ({'lower' if figure == 'objective' else 'higher'} is better), with the longer side "
         "of its 95% interval. Overall: the mean distance behind the first method, with a 95% interval paired over the "
         "data sets that "
-        "both ran on." + f" No winner, and so no vote: {joined(idle)}." * bool(idle)
+        "both ran on." + (f" No winner, and so no vote: {joined(idle)}." if idle else "")
     )
 
 
@@ -91,8 +91,8 @@ def overall(comparison: Comparison, method: str) -> tuple[str, str]:
         return "", ""
     if standing is comparison.standings[0]:
         return "first", LEADER
-    partly = f" on {standing.boards}" * (standing.boards < len(comparison.voting))
-    return difference(standing.behind) + partly, TIED if standing.tied else LEADER * (standing.behind.mean < 0)
+    partly = f" on {standing.boards}" if standing.boards < len(comparison.voting) else ""
+    return difference(standing.behind) + partly, TIED if standing.tied else LEADER if standing.behind.mean < 0 else ""
 
 
 def grid(comparison: Comparison) -> Grid:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from tabulate import tabulate
 
@@ -43,8 +44,9 @@ def _panels(grid: Grid) -> Iterator[str]:
     """As many columns as fit, with the names repeated."""
     room = NAME_WIDTH if len(grid.header) > 3 else 3 * NAME_WIDTH
     lines = [[*(textwrap.fill(name, room) for name in line[: grid.names]), *line[grid.names :]] for line in grid.lines]
-    for line, above in reversed(list(zip(lines[1:], lines, strict=False)) * (grid.names > 1)):
-        line[0] = "" if line[0] == above[0] else line[0]
+    if grid.names > 1:
+        for above, line in reversed(list(pairwise(lines))):
+            line[0] = "" if line[0] == above[0] else line[0]
 
     def panel(columns: list[int]) -> str:
         kept = [*range(grid.names), *columns]
@@ -72,7 +74,7 @@ def _ranking(table: Leaderboard) -> str:
         labels = filter(None, [cells.traits(row), *cells.standing(row)] if row.ok else [])
         name = "\n".join([textwrap.fill(row.name, NAME_WIDTH), *(f" {label}" for label in labels)])
         figures = [f"{number(row.figure(each).mean)}\n{interval(row.figure(each), '-')}" for each in columns]
-        tried = f"\nof {row.candidates}" * (row.candidates > 1)
+        tried = f"\nof {row.candidates}" if row.candidates > 1 else ""
         model = textwrap.shorten(row.facts.base_model or "", 99)
         model = f"{model if len(model) <= 8 else model[:7] + '…'}\n{cells.seconds(row)} s" if model else ""
         if not row.ok:

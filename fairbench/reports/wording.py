@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from fairbench.data.dataset import DataSummary
 from fairbench.errors import listing
-from fairbench.results.statistics import Estimate
+from fairbench.inference.statistics import Estimate
 
 RATE_NAMES = {"fpr": "FPR", "fnr": "FNR", "parity": "parity"}
 CRITERION_NAMES = {
@@ -57,7 +57,7 @@ def joined(names: Sequence[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' if count != 1 else ''}"
 
 
 def decision(data: DataSummary, label: int) -> str:

@@ -1,1 +1,1 @@
-"""Run folders, and the leaderboards and statistics derived from them."""
+"""Leaderboards from stored counts, and the standing across data sets."""

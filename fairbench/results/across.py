@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from fairbench.inference.statistics import ALPHA, Estimate, OverDataSets
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import CURRENT_MODEL, REFERENCES
 from fairbench.results.row import Row
-from fairbench.results.statistics import ALPHA, Estimate, OverDataSets
+from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 PAIRED = OverDataSets()
 

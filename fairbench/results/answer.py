@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
+from fairbench.inference.statistics import ALPHA, Estimate
 from fairbench.protocol.selection import Goal
 from fairbench.results.boards import Board
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.records import CURRENT_MODEL, REFERENCES
 from fairbench.results.row import Row
-from fairbench.results.statistics import ALPHA, Estimate
+from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 MARGIN = 0.01  # "about as accurate": shown to be at most this far below the current model
 LEAST_GAIN = 0.01  # in the impact ratio

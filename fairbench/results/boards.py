@@ -9,8 +9,8 @@ import numpy as np
 
 from fairbench.errors import InputError, listing, require_known
 from fairbench.protocol.outcome import Outcome
-from fairbench.results.folder import RunFolder
-from fairbench.results.records import BoardName, DataRecord, Entry, Manifest
+from fairbench.store.folder import RunFolder
+from fairbench.store.records import BoardName, DataRecord, Entry, Manifest
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Board:
     @property
     def name(self) -> list[str]:
         """The words of its file names."""
-        return [self.record.summary.name, self.criterion, self.model, *["blind"] * self.blind]
+        return [self.record.summary.name, self.criterion, self.model, *(["blind"] if self.blind else [])]
 
     @cached_property
     def repeats(self) -> int:

@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from fairbench import metrics
+from fairbench import measures
 from fairbench.errors import require_known
-from fairbench.method import CRITERIA
+from fairbench.inference import statistics
+from fairbench.inference.statistics import ALPHA, Inference, OverDraws, OverSplits
+from fairbench.plugins.method import CRITERIA
 from fairbench.protocol.selection import DIGITS, Goal
-from fairbench.results import statistics
 from fairbench.results.boards import Board
-from fairbench.results.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 from fairbench.results.row import Row
-from fairbench.results.statistics import ALPHA, Inference, OverDraws, OverSplits
+from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 
 COMPARED = ("objective", "accuracy", "balanced_accuracy", "fpr_gap", "fnr_gap", "parity_gap")
 NARROWED = 0.01  # a gap that fell by less has not closed, so it cannot have been levelled down
@@ -95,7 +95,7 @@ class Leaderboard:
         counts = sample.counts * (sample.effective(totals) / np.maximum(totals, 1e-300))[..., None]
         return {
             rate: statistics.noise_floor(
-                float(metrics.pooled_rate(sample.counts, rate)), metrics.denominator(counts, rate)
+                float(measures.pooled_rate(sample.counts, rate)), measures.denominator(counts, rate)
             )
             for rate in CRITERIA[self.board.criterion]
         }
@@ -156,7 +156,7 @@ class Leaderboard:
 
         def benefit(row: Row, rate: str) -> np.ndarray:
             """Each group's share of favourable decisions, among the rows that the rate is measured on."""
-            rates = row.measured().sample.observed(lambda counts: metrics.group_rates(counts, rate))
+            rates = row.measured().sample.observed(lambda counts: measures.group_rates(counts, rate))
             return rates if (rate == "fnr") != bool(favourable) else 1 - rates
 
         for row in self.rows:
@@ -171,6 +171,6 @@ class Leaderboard:
 def rank_boards(boards: Sequence[Board], view: View | None = None) -> list[Leaderboard]:
     view = view or View()
     names = sorted({series.name for board in boards for series in board.series})
-    for name in (*view.methods, *[view.against] * bool(view.against)):
+    for name in (*view.methods, *([view.against] if view.against else [])):
         require_known("method in this run", str(name), names)
     return [Leaderboard(board, view) for board in boards]

@@ -5,12 +5,12 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from fairbench import metrics
-from fairbench.method import CRITERIA
+from fairbench import measures
+from fairbench.inference.resampling import Pooled, Sample, Separate, Tally
+from fairbench.inference.statistics import Estimate
+from fairbench.plugins.method import CRITERIA
 from fairbench.protocol.designs import FOLDS
 from fairbench.results.boards import Series
-from fairbench.results.resampling import Pooled, Sample, Separate, Tally
-from fairbench.results.statistics import Estimate
 
 
 class Measured:
@@ -43,12 +43,12 @@ class Measured:
     def _figure(self, name: str, counts: np.ndarray) -> np.ndarray:
         favourable = self._data.favourable
         if name in ("accuracy", "balanced_accuracy"):
-            return metrics.score(counts, name)
+            return measures.score(counts, name)
         if favourable is None:
             return np.full(counts.shape[:-3], np.nan)
         if name == "favourable_rate":
-            return metrics.favourable_rates(counts.sum(axis=-3), favourable)
-        return metrics.disparate_impact(counts, favourable, self._data.reference if name == "ratio" else None)
+            return measures.favourable_rates(counts.sum(axis=-3), favourable)
+        return measures.disparate_impact(counts, favourable, self._data.reference if name == "ratio" else None)
 
     def values(self, name: str, gap_weight: float = 1.0) -> np.ndarray:
         """In each split of a holdout, or else in each draw."""
@@ -89,7 +89,7 @@ class Measured:
         seen, high = float(self.sample.observed(partial(self._figure, name))), found.high
         if name in ("disparate_impact", "ratio") and (least := self.sample.least_gap("parity")) is not None:
             assert self._data.favourable is not None
-            high = max(high, 1 - least / metrics.favourable_rates(self.sample.counts, self._data.favourable).max())
+            high = max(high, 1 - least / measures.favourable_rates(self.sample.counts, self._data.favourable).max())
         return Estimate(seen, found.sd, min(found.low, seen), max(high, seen))
 
 

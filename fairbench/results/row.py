@@ -5,14 +5,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fairbench import metrics
-from fairbench.method import CRITERIA
+from fairbench import measures
+from fairbench.inference.statistics import Estimate
+from fairbench.plugins.method import CRITERIA
 from fairbench.protocol.outcome import Candidate, Outcome, Quality
 from fairbench.protocol.selection import Choice, Goal, Selector
 from fairbench.results.boards import Board, Series
 from fairbench.results.measured import Measured, measure
-from fairbench.results.records import CURRENT_MODEL, REFERENCES
-from fairbench.results.statistics import Estimate
+from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 FIGURES = ("accuracy", "balanced_accuracy", "fpr_gap", "fnr_gap", "parity_gap", "objective", "disparate_impact")
 FOUR_FIFTHS = 0.8
@@ -186,11 +186,11 @@ class Row:
         """What was observed for each group on the test rows."""
         sample, favourable = self.measured().sample, self.data.favourable
         rates = {"selection_rate": "parity", "fpr": "fpr", "fnr": "fnr", "precision": "precision"}
-        found = {"size": metrics.denominator(sample.counts, "parity")}
-        found |= {name: sample.observed(partial(metrics.group_rates, rate=rate)) for name, rate in rates.items()}
+        found = {"size": measures.denominator(sample.counts, "parity")}
+        found |= {name: sample.observed(partial(measures.group_rates, rate=rate)) for name, rate in rates.items()}
         undefined = np.full(len(self.data.groups), np.nan)
         found["favourable_rate"] = undefined if favourable is None else np.abs(1 - favourable - found["selection_rate"])
-        found["base_rate"] = metrics.ratio(sample.counts[:, 1].sum(axis=-1), found["size"])
+        found["base_rate"] = measures.ratio(sample.counts[:, 1].sum(axis=-1), found["size"])
         excess = [each.excess for each in self._qualities() if each.excess]
         bands = (
             np.sum(excess, axis=0) / sample.tally.by_split.sum(axis=(0, 2, 3))[:, None]
@@ -216,8 +216,8 @@ class Row:
         if favourable is None:
             return [Estimate()] * len(self.data.groups)
         rates = self.by_group()["favourable_rate"]
-        values = sample.values(partial(metrics.impact_ratios, favourable=favourable, reference=self.reference))
-        pairs = zip(metrics.ratio(rates, rates[self.reference]).tolist(), values.T, strict=True)
+        values = sample.values(partial(measures.impact_ratios, favourable=favourable, reference=self.reference))
+        pairs = zip(measures.ratio(rates, rates[self.reference]).tolist(), values.T, strict=True)
         return [replace(sample.inference.estimate(own), mean=seen).within(0, np.inf) for seen, own in pairs]
 
     @property

@@ -17,7 +17,7 @@ CONNECT_SECONDS = 10
 WAIT_FOR_WORKERS_SECONDS = 3600  # a batch queue may take its time
 
 
-class Station(WorkerPlugin):
+class DataOnWorker(WorkerPlugin):
     """Carries the data to each worker once, also to one that joins late or replaces a dead one.
 
     Scattered data would be lost with the last worker that held it.
@@ -33,7 +33,7 @@ class Station(WorkerPlugin):
         self.pool.close()
 
 
-class Janitor(SchedulerPlugin):
+class ClientCleanup(SchedulerPlugin):
     """Clears a run's data and processes off the cluster when its client goes, even by kill -9."""
 
     def __init__(self, name: str, client_id: str) -> None:
@@ -45,10 +45,10 @@ class Janitor(SchedulerPlugin):
             scheduler.remove_plugin(self.name)
 
 
-def _perform_on_worker(station_name: str, bundle: Sequence[Job], time_limit: float) -> dict[str, Outcome]:
-    station, outcomes = get_worker().plugins[station_name], dict[str, Outcome]()
-    assert isinstance(station, Station)
-    perform(bundle, station.pool, station.datasets, time_limit, outcomes.__setitem__)
+def _perform_on_worker(plugin_name: str, bundle: Sequence[Job], time_limit: float) -> dict[str, Outcome]:
+    plugin, outcomes = get_worker().plugins[plugin_name], dict[str, Outcome]()
+    assert isinstance(plugin, DataOnWorker)
+    perform(bundle, plugin.pool, plugin.datasets, time_limit, outcomes.__setitem__)
     return outcomes
 
 
@@ -65,9 +65,9 @@ def run_on_cluster(
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
     name = f"fairbench-{uuid.uuid4().hex}"
     try:
-        client.register_plugin(Janitor(name, client.id))
+        client.register_plugin(ClientCleanup(name, client.id))
         used = {bundle[0].data_key: datasets[bundle[0].data_key] for bundle in bundles}
-        client.register_plugin(Station(used), name=name)
+        client.register_plugin(DataOnWorker(used), name=name)
         client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
         futures = [client.submit(_perform_on_worker, name, tuple(bundle), time_limit, pure=False) for bundle in bundles]
         for future in as_completed(futures, loop=client.loop):

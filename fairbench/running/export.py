@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairbench import metrics, registry
+from fairbench import measures
 from fairbench.data.card import Card, File, Layout
 from fairbench.data.dataset import Dataset
 from fairbench.data.features import Schema
@@ -16,14 +16,14 @@ from fairbench.data.labels import key
 from fairbench.data.loader import Loaded, load
 from fairbench.data.repeats import number_rows
 from fairbench.errors import FitError, InputError, listing, require_known
-from fairbench.method import CRITERIA
+from fairbench.plugins import registry
+from fairbench.plugins.method import CRITERIA
 from fairbench.protocol.cell import current_counts, current_decisions
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.outcome import storable
 from fairbench.protocol.selection import Selector
 from fairbench.protocol.tuning import own_rows, tune
 from fairbench.protocol.workspace import Workspace
-from fairbench.results.records import CURRENT_MODEL
 from fairbench.results.row import Row
 from fairbench.running.intake import with_design
 from fairbench.running.jobs import Work
@@ -32,6 +32,7 @@ from fairbench.running.recipe import Recipe
 from fairbench.running.sandbox import Sandbox
 from fairbench.saving.description import Description
 from fairbench.saving.model import SavedModel
+from fairbench.store.records import CURRENT_MODEL
 
 
 def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -> SavedModel:
@@ -162,9 +163,9 @@ def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) 
 
 
 def _figures(counts: np.ndarray, selector: Selector) -> dict[str, Any]:
-    figures: dict[str, Any] = {selector.protocol.score: metrics.score(counts, selector.protocol.score)}
-    figures |= {f"{rate}_gap": metrics.gap(counts, rate) for rate in CRITERIA[selector.criterion]}
+    figures: dict[str, Any] = {selector.protocol.score: measures.score(counts, selector.protocol.score)}
+    figures |= {f"{rate}_gap": measures.gap(counts, rate) for rate in CRITERIA[selector.criterion]}
     if selector.favourable is not None:
-        figures["favourable_rate"] = metrics.favourable_rates(counts.sum(axis=0), selector.favourable)
-        figures["impact_ratio"] = metrics.disparate_impact(counts, selector.favourable, selector.reference)
+        figures["favourable_rate"] = measures.favourable_rates(counts.sum(axis=0), selector.favourable)
+        figures["impact_ratio"] = measures.disparate_impact(counts, selector.favourable, selector.reference)
     return figures

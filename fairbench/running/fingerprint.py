@@ -8,8 +8,8 @@ from importlib import metadata
 from importlib.util import resolve_name
 from pathlib import Path
 
-from fairbench.libraries import ALWAYS, distributions, is_installed, locate
-from fairbench.results.keys import digest
+from fairbench.plugins.libraries import ALWAYS, distributions, is_installed, locate
+from fairbench.store.keys import digest
 
 
 def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:

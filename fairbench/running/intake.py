@@ -13,7 +13,7 @@ from fairbench.data.source import Source
 from fairbench.errors import InputError, listing
 from fairbench.protocol.designs import FOLDS, design_of
 from fairbench.protocol.settings import DESIGN_KEYS, Protocol
-from fairbench.results.records import DataRecord
+from fairbench.store.records import DataRecord
 
 LARGE = 200_000
 MOST_TRAIN_ROWS = 30_000

@@ -6,12 +6,17 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-from fairbench import registry
 from fairbench.data.dataset import Dataset
 from fairbench.errors import InputError, require_known
-from fairbench.foreign import as_method, as_model
-from fairbench.results.keys import cell_key, digest
-from fairbench.results.records import (
+from fairbench.plugins import registry
+from fairbench.plugins.foreign import as_method, as_model
+from fairbench.running.intake import Intake
+from fairbench.running.jobs import Job, Work
+from fairbench.running.recipe import ModelProfile, ModelRecipe, Profile, Recipe, attempt
+from fairbench.running.sandbox import Pool
+from fairbench.running.suite import Experiment
+from fairbench.store.keys import cell_key, digest
+from fairbench.store.records import (
     CONSTANT,
     CURRENT_MODEL,
     LOTTERY,
@@ -21,11 +26,6 @@ from fairbench.results.records import (
     MethodFacts,
     MethodOptions,
 )
-from fairbench.running.intake import Intake
-from fairbench.running.jobs import Job, Work
-from fairbench.running.recipe import ModelProfile, ModelRecipe, Profile, Recipe, attempt
-from fairbench.running.sandbox import Pool
-from fairbench.running.suite import Experiment
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any
 
 from fairbench.conformance import trial_rows
 from fairbench.errors import InputError, describe, listing
-from fairbench.method import Method
-from fairbench.model import Base
+from fairbench.plugins.method import Method
+from fairbench.plugins.model import Base
 from fairbench.protocol.fitting import build, fit_all, has_score, holds_rate
 from fairbench.protocol.tuning import Task
-from fairbench.results.records import MethodOptions
+from fairbench.store.records import MethodOptions
 
 
 class _Watched(Mapping[str, Any]):

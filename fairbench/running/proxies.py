@@ -5,7 +5,7 @@ import numpy as np
 from fairbench.data.dataset import Dataset
 from fairbench.dealing import queue
 from fairbench.kinds.matrices import dense
-from fairbench.metrics import area_under_roc
+from fairbench.measures import area_under_roc
 from fairbench.protocol.encoding import Encoder
 
 ROWS = 12_000

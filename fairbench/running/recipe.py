@@ -9,15 +9,15 @@ from typing import Any, Self
 
 import cloudpickle
 
-from fairbench import registry
 from fairbench.errors import FitError, InputError, describe
-from fairbench.method import Method
-from fairbench.model import Base, Model
+from fairbench.plugins import registry
+from fairbench.plugins.method import Method
+from fairbench.plugins.model import Base, Model
 from fairbench.protocol.outcome import storable
-from fairbench.results.keys import changes, declared_code, digest
-from fairbench.results.records import MethodOptions
 from fairbench.running.fingerprint import fingerprint
 from fairbench.running.sandbox import Pool
+from fairbench.store.keys import changes, declared_code, digest
+from fairbench.store.records import MethodOptions
 
 LOAD_TIME_LIMIT = 120
 

@@ -16,14 +16,14 @@ from fairbench.data.source import Source
 from fairbench.errors import InputError, listing
 from fairbench.protocol.outcome import Outcome
 from fairbench.results.boards import Board, gather, into_boards
-from fairbench.results.folder import RunFolder
 from fairbench.running.intake import take_in
 from fairbench.running.jobs import Job, into_bundles, perform
+from fairbench.running.merging import merge_into
 from fairbench.running.plan import Objects, Plan, recipes_for
 from fairbench.running.recipe import attempt
 from fairbench.running.sandbox import Pool
-from fairbench.running.shelving import shelve
 from fairbench.running.suite import Experiment
+from fairbench.store.folder import RunFolder
 from fairbench.text import printable
 
 
@@ -89,7 +89,7 @@ def run_experiments(
         for model, names in plan.left_out.items():
             execution.tell(f"Left out, as they cannot use the {model} model: {listing(names)}. Name one to run it.")
         with folder.editing(execution.force) as stored:
-            for note in shelve(plan, stored, folder.path):
+            for note in merge_into(plan, stored, folder.path):
                 execution.tell(note)
 
         pending = [job for key, job in plan.jobs.items() if (outcome := folder.read(key)) is None or outcome.error]

@@ -40,11 +40,17 @@ class Sandbox:
         lifeline, held = os.pipe()
         self._lifeline = os.fdopen(held, "wb")
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {worker.__name__} import main; main()", *[str(lifeline)] * POSIX],
+            [
+                sys.executable,
+                "-P",
+                "-c",
+                f"from {worker.__name__} import main; main()",
+                *([str(lifeline)] if POSIX else []),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
-            pass_fds=[lifeline] * POSIX,
+            pass_fds=([lifeline] if POSIX else []),
             start_new_session=True,  # Ctrl-C then reaches the parent alone, and is not recorded as a failure
         )
         os.close(lifeline)

@@ -10,8 +10,8 @@ from fairbench.data.card import Names, expand
 from fairbench.data.source import Source
 from fairbench.errors import InputError
 from fairbench.protocol.settings import Protocol
-from fairbench.results.records import MethodOptions
 from fairbench.schema import Strict, read_toml
+from fairbench.store.records import MethodOptions
 
 Criterion = Literal["equalized_odds", "fpr", "fnr", "demographic_parity"]
 

@@ -14,11 +14,16 @@ import numpy as np
 from scipy import sparse
 
 from fairbench.kinds.scorer import Part
-from fairbench.libraries import is_library
-from fairbench.model import Base
+from fairbench.plugins.libraries import is_library
+from fairbench.plugins.model import Base
 from fairbench.text import file_name
 
 OWN_PACKAGES = ("fairbench", "fairbench_methods")
+# Where the pickles of formats 1 and 2 look for what they refer to.
+MOVED = {
+    **{f"fairbench.{name}": f"fairbench.plugins.{name}" for name in ("method", "model", "foreign", "registry")},
+    "fairbench.metrics": "fairbench.measures.confusion",
+}
 
 
 def _is_own(module: str) -> bool:
@@ -138,5 +143,8 @@ def pickle_by_value(things: list[Any]) -> bytes:
 
 
 class SourceUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        return super().find_class(MOVED.get(module, module), name)
+
     def persistent_load(self, name: Any) -> Any:
         return name

@@ -162,7 +162,7 @@ def _uniform(
         state = _mixed(_mixed(state) ^ each.astype(np.uint64))
     twins = 0 if identifier else columns.n_rows - len(pd.unique(state))
     note = f"{twins:,} rows are the same as another, and share its draw. If they are different people, pass --id."
-    return (state >> np.uint64(11)) / 2.0**53, [note] * (twins > columns.n_rows / 100)
+    return (state >> np.uint64(11)) / 2.0**53, ([note] if twins > columns.n_rows / 100 else [])
 
 
 def _hashed(columns: Columns, name: str, salt: str) -> np.ndarray:

@@ -10,7 +10,7 @@ from fairbench.kinds.estimator import Solutions, distinct
 from fairbench.kinds.matrices import remembered, share
 from fairbench.kinds.processors import OnBaseModel
 from fairbench.kinds.scorer import Scorer
-from fairbench.model import Grid
+from fairbench.plugins.model import Grid
 from fairbench_methods.models.logistic import L2_GRID
 from fairbench_methods.numerics.roc import group_curves
 from fairbench_methods.numerics.thresholds import CoordinateSearch, PairSearch
@@ -38,7 +38,9 @@ class Decoupled(OnBaseModel):
         # Without pressure there is no gap to carry over to new rows, so the fits out of fold are spared.
         for pressed in {estimator.strength > 0 for estimator in batch}:
             scores = (
-                self.honest(training, self._score) if pressed else self._score(training, training.X, training.groups)
+                self.as_on_new_rows(training, self._score)
+                if pressed
+                else self._score(training, training.X, training.groups)
             )
             curves, costs = group_curves(scores, training), self.label_costs(training) / training.weights.sum()
             search = (PairSearch if training.n_groups == 2 else CoordinateSearch)(

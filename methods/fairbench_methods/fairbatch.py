@@ -7,7 +7,7 @@ import numpy as np
 
 from fairbench import Training
 from fairbench.kinds.estimator import Solutions, distinct
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 from fairbench_methods.numerics.network import network, sigmoid
 from fairbench_methods.trained import GradientTrained
 

@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from fairbench import FitError, PostProcessor, Training
 from fairbench.kinds.estimator import Solutions, distinct
 from fairbench.kinds.matrices import remembered
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 from fairbench_methods.numerics.membership import Membership
 
 NOISE = 1e-4
@@ -100,7 +100,7 @@ class LinearPost(PostProcessor):
     def learn_path(self, scores: np.ndarray, training: Training, batch: Sequence[Self]) -> Solutions:
         training.compared_rows(self.criterion)
         shift, weights = self.odds_shift(training), training.weights / training.weights.sum()
-        given = self.honest(training, lambda part, X, groups: _stack(self._memberships(part), X))
+        given = self.as_on_new_rows(training, lambda part, X, groups: _stack(self._memberships(part), X))
         eta = self.label_probability(scores, shift)
         joint = self._joint(eta, given)
         directions = np.random.default_rng(self.random_state).normal(size=training.X.shape[1])

@@ -104,7 +104,9 @@ class OxonFair(PostProcessor):
     criterion: str = "equalized_odds"
 
     def learn_path(self, scores: np.ndarray, training: Training, batch: Sequence[Self]) -> Solutions:
-        guesses = self.honest(training, lambda part, X, groups: Membership.fit(part, self.base).probabilities(X))
+        guesses = self.as_on_new_rows(
+            training, lambda part, X, groups: Membership.fit(part, self.base).probabilities(X)
+        )
         search = Search(expit(scores), guesses, training, self.criterion, self.label_costs(training))
         membership = Membership.fit(training, self.base)
         for bound in distinct(batch, "strength")[::-1]:

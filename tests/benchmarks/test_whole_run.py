@@ -5,7 +5,7 @@ import time
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from helpers import NINE, command, training_matrix
+from helpers import FIRST_METHODS, command, training_matrix
 
 
 def run_adult(out, jobs, *options):
@@ -30,7 +30,9 @@ def one_fit():
 
 
 def test_the_first_nine_methods(benchmark, report, tmp_path):
-    cpu = benchmark.pedantic(run_adult, (tmp_path, 2, "--methods", ",".join(["unconstrained", *NINE])), rounds=1)[1]
+    cpu = benchmark.pedantic(
+        run_adult, (tmp_path, 2, "--methods", ",".join(["unconstrained", *FIRST_METHODS])), rounds=1
+    )[1]
     assert report("the first nine methods / one LogisticRegression fit", cpu, one_fit(), at_most=120)
 
 

@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from fairbench.data.card import expand
-from helpers import LOAN_OPTIONS, NINE, ROOT, cli, figures, loans, require_files
+from helpers import FIRST_METHODS, LOAN_OPTIONS, ROOT, cli, figures, loans, require_files
 
-TARGET_EQUALIZED_ODDS = {*NINE, "linear-post", "agarwal", "fairret", "frappe", "oxonfair", "fairbatch"} - {
+TARGET_EQUALIZED_ODDS = {*FIRST_METHODS, "linear-post", "agarwal", "fairret", "frappe", "oxonfair", "fairbatch"} - {
     "reweighing",
     "prejudice-remover",
 }
@@ -28,7 +28,9 @@ def test_the_main_job(tmp_path):
     assert hardt["accuracy"] == pytest.approx(0.837, abs=0.004)
     assert max(hardt["fpr_gap"], hardt["fnr_gap"]) < 0.02
     first_ten = figures(
-        cli("leaderboard", tmp_path, "--methods", ",".join(["unconstrained", *NINE]), "--format", "json").stdout
+        cli(
+            "leaderboard", tmp_path, "--methods", ",".join(["unconstrained", *FIRST_METHODS]), "--format", "json"
+        ).stdout
     )
     assert sum(row["rank"] not in (None, 1) and not row["close_to_leader"] for row in first_ten.values()) >= 6
 
@@ -40,7 +42,9 @@ def test_the_main_job(tmp_path):
 
 def test_german_crowns_nobody_and_says_why(tmp_path):
     text = " ".join(
-        cli("run", "--dataset", "german", "--methods", ",".join(NINE), "--jobs", 1, cwd=tmp_path).stdout.split()
+        cli(
+            "run", "--dataset", "german", "--methods", ",".join(FIRST_METHODS), "--jobs", 1, cwd=tmp_path
+        ).stdout.split()
     )
     assert 'No winner: no method beats always answering "good"' in text
     assert "too few rows" in text

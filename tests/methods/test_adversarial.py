@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 from fairbench_methods.adversarial import Adversarial
 from fairbench_methods.numerics import game
 from helpers import biased, rates_by_group

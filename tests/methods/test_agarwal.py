@@ -4,7 +4,7 @@ from fairlearn import reductions
 from sklearn.linear_model import LogisticRegression
 
 from fairbench.kinds.estimator import fit_together
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 from fairbench_methods.agarwal import Agarwal
 from helpers import blind, rates_by_group, training_of
 

@@ -16,9 +16,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
 import fairbench
-from fairbench import registry
 from fairbench.kinds.estimator import resolve
 from fairbench.kinds.matrices import ColumnMap
+from fairbench.plugins import registry
 from fairbench.protocol.fitting import Fitted
 from fairbench.protocol.workspace import Rows
 from fairbench_methods.reweighing import Reweighing

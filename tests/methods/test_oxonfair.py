@@ -5,7 +5,7 @@ import pytest
 from oxonfair import DataDict, FairPredictor, group_metrics
 from sklearn.linear_model import LogisticRegression
 
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 from fairbench_methods.oxonfair import OxonFair
 from helpers import blind, rates_by_group
 

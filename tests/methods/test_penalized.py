@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from definitions import penalized_objective as objective
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 from fairbench_methods.numerics.newton import _box_minimum
 from fairbench_methods.penalized import Penalized
 from fairbench_methods.unconstrained import Unconstrained

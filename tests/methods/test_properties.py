@@ -10,14 +10,15 @@ from scipy.special import expit
 
 from definitions import covariances
 from definitions import penalized_objective as objective
-from fairbench import FitError, Setting, registry
-from fairbench.method import CRITERIA
+from fairbench import FitError, Setting
+from fairbench.plugins import registry
+from fairbench.plugins.method import CRITERIA
 from fairbench.protocol.fitting import Fitted, fit_all
 from fairbench.protocol.workspace import Rows
 from fairbench_methods.hardt import ThresholdProgram, mixture_probability
 from fairbench_methods.penalized import Penalized
 from fairbench_methods.zafar import Zafar
-from helpers import ELEVEN, NINE, rates_by_group, training_of, weights_of
+from helpers import FIRST_METHODS, LATER_METHODS, rates_by_group, training_of, weights_of
 
 AWKWARD = ("separable", "constant column", "duplicate column", "wide", "extreme scales", "tiny group", "ties")
 criteria = st.sampled_from(list(CRITERIA))
@@ -49,7 +50,7 @@ def awkward_data(draw, traits=AWKWARD):
     return X, y, groups
 
 
-@pytest.mark.parametrize("name", ["unconstrained", *NINE, *ELEVEN])
+@pytest.mark.parametrize("name", ["unconstrained", *FIRST_METHODS, *LATER_METHODS])
 @settings(max_examples=12)
 @given(data=awkward_data(), criterion=criteria, as_sparse=st.booleans())
 def test_every_candidate_decides_or_says_why_not(name, data, criterion, as_sparse):

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from fairbench import PreProcessor, Setting, registry
+from fairbench import PreProcessor, Setting
 from fairbench.kinds.estimator import FairClassifier
 from fairbench.kinds.matrices import as_matrix, dense
+from fairbench.plugins import registry
 from helpers import BUILT_IN
 
 # A pre-processor's transform(X, groups) is a step of its fit, and does not make it a transformer.

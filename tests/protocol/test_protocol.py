@@ -8,10 +8,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, confusion_matrix, log_loss, roc_auc_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from fairbench import Method, registry
+from fairbench import Method
 from fairbench.data.dataset import Features
+from fairbench.inference.resampling import Tally
 from fairbench.kinds.estimator import resolve
 from fairbench.kinds.scorer import Scorer
+from fairbench.plugins import registry
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of, validation_folds
 from fairbench.protocol.encoding import Encoder
@@ -19,7 +21,6 @@ from fairbench.protocol.selection import Goal, Selector
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import Task, tune
 from fairbench.protocol.workspace import Workspace
-from fairbench.results.resampling import Tally
 from fairbench.saving.codec import Packer
 from fairbench_methods.models.logistic import L2_GRID
 from helpers import BUILT_IN, LOANS, dataset_of, loaded, loans, run_cell

@@ -12,7 +12,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from fairbench import registry
+from fairbench.plugins import registry
 from fairbench.protocol.designs import design_of, validation_folds
 from fairbench.protocol.settings import REVISION, Protocol
 from helpers import BUILT_IN, LOANS, dataset_of, loans, run_cell

@@ -1,8 +1,8 @@
 import pytest
 
 import fairbench
-from fairbench.method import CRITERIA
 from fairbench.paper.page import AVD, BOTH, PUBLISHED, SD, SHOWN, write_page
+from fairbench.plugins.method import CRITERIA
 from helpers import ROOT, require_files
 
 pytestmark = pytest.mark.xdist_group("paper")

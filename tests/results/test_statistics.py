@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from fairbench.results import statistics
+from fairbench.inference import statistics
 
 HOLDOUT = statistics.OverSplits(0.3)
 

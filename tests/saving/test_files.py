@@ -14,7 +14,7 @@ import pytest
 import fairbench
 from fairbench import InputError
 from fairbench.running import export
-from helpers import BUILT_IN, ELEVEN, LOANS, NINE, QUICK, ROOT, cli, loans
+from helpers import BUILT_IN, FIRST_METHODS, LATER_METHODS, LOANS, QUICK, ROOT, cli, loans
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -40,7 +40,12 @@ def test_stored_models_decide_as_they_did_and_can_be_saved_anew(path, tmp_path):
 
 def test_format_2_has_a_model_of_each_of_its_methods():
     stored = [fairbench.load_model(path, trust=True) for path in FIXTURES.glob("format-2/*.fairbench")]
-    assert {model.description.method for model in stored} >= {"constant", "unconstrained", *NINE, *ELEVEN}
+    assert {model.description.method for model in stored} >= {
+        "constant",
+        "unconstrained",
+        *FIRST_METHODS,
+        *LATER_METHODS,
+    }
 
 
 class InThisProcess:

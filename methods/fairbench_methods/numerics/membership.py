@@ -9,7 +9,7 @@ from scipy.special import expit
 from fairbench import Training
 from fairbench.kinds.matrices import dense
 from fairbench.kinds.scorer import Part, Scorer
-from fairbench.model import Base
+from fairbench.plugins.model import Base
 
 
 @dataclass

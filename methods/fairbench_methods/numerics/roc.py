@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from fairbench import Training
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 
 
 @dataclass(frozen=True)

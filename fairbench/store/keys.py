@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from fairbench.protocol.outcome import storable
-from fairbench.results.records import DataRecord, Entry, MethodOptions
+from fairbench.store.records import DataRecord, Entry, MethodOptions
 
 
 def digest(value: Any) -> str:

@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from fairbench import metrics
-from fairbench.results.statistics import ALPHA, quantiles
+from fairbench import measures
+from fairbench.inference.statistics import ALPHA, quantiles
 
 DRAWS = 4000
 
@@ -48,7 +48,7 @@ class Bootstrap:
         return _drawn_counts(self)
 
     def rates(self, rate: str) -> np.ndarray:
-        return metrics.group_rates(self.counts(), rate)
+        return measures.group_rates(self.counts(), rate)
 
     def gap(self, rate: str) -> np.ndarray:
         return _drawn_gap(self, rate)
@@ -101,7 +101,7 @@ def _drawn_gap(bootstrap: Bootstrap, rate: str) -> np.ndarray:
 @lru_cache(maxsize=4096)
 def _least_gap(bootstrap: Bootstrap, rate: str) -> float:
     sums = (part.thaw().sum(axis=0) for part in (bootstrap.totals, bootstrap.decided))
-    observed, drawn = metrics.group_rates(as_counts(*sums), rate), bootstrap.rates(rate).T
+    observed, drawn = measures.group_rates(as_counts(*sums), rate), bootstrap.rates(rate).T
     drawn -= drawn.mean(axis=1, keepdims=True)
     first, second = np.nonzero(np.tri(len(observed), k=-1))
     errors = np.abs(drawn[first] - drawn[second])

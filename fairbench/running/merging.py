@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from itertools import count
 
 from fairbench.errors import InputError
-from fairbench.results.records import DataRecord, Entry, Manifest
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import Recipe
+from fairbench.store.records import DataRecord, Entry, Manifest
 
 SAW_A_COPY = "it had a feature that copies the group"
 RENAMED = "columns or categories were renamed since this run"
 
 
-def shelve(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
+def merge_into(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
     """Changes both manifests, and yields what the user should know."""
     planned = plan.manifest
     for name in list(planned.datasets):
@@ -30,7 +30,7 @@ def shelve(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
     for key, entry in earlier.items():
         if key not in rerun and (reason := _why_outdated(entry, plan, stored)) != entry.outdated:
             entry.outdated = reason
-            changed += [f"{entry.method} on {entry.dataset}"] * bool(reason)
+            changed += [f"{entry.method} on {entry.dataset}"] if reason else []
     stored.datasets |= planned.datasets
     stored.entries = list(earlier.values())
     if changed:

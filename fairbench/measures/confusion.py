@@ -6,7 +6,7 @@ fractional. A rate with an empty denominator is NaN, and so is any gap that invo
 
 import numpy as np
 
-from fairbench.method import CRITERIA
+from fairbench.plugins.method import CRITERIA
 
 
 def confusion_counts(

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fairbench.results.keys import declared_code
-from fairbench.results.records import CONSTANT, CURRENT_MODEL, MethodOptions
+from fairbench.store.keys import declared_code
+from fairbench.store.records import CONSTANT, CURRENT_MODEL, MethodOptions
 
 # The methods and base models of that release are revision 1 of themselves.
 BUILT_IN = {

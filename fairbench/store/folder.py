@@ -14,10 +14,10 @@ from filelock import FileLock
 from fairbench.errors import InputError
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
-from fairbench.results import format1
-from fairbench.results.archive import ARCHIVE, DAMAGE, Archive, to_archive
-from fairbench.results.keys import digest
-from fairbench.results.records import FORMAT, Manifest
+from fairbench.store import format1
+from fairbench.store.archive import ARCHIVE, DAMAGE, Archive, to_archive
+from fairbench.store.keys import digest
+from fairbench.store.records import FORMAT, Manifest
 from fairbench.writing import write_atomically
 
 MANIFEST = "manifest.json"
@@ -27,7 +27,7 @@ FLAT_PACK = "cells.jsonl.gz"  # where the first packs have their cells, with the
 
 def default_folder(protocol: Protocol) -> Path:
     asked = protocol.model_dump(exclude_unset=True, exclude={"repeats", "seed", "rate"})
-    return Path("runs/local") / "-".join([f"seed-{protocol.seed}", *[digest(asked)[:6]] * bool(asked)])
+    return Path("runs/local") / "-".join([f"seed-{protocol.seed}", *([digest(asked)[:6]] if asked else [])])
 
 
 def suite_folder(suite: Path, protocols: list[Protocol]) -> Path:

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from fairbench.errors import InputError
-from fairbench.model import Base, Grid
+from fairbench.plugins.model import Base, Grid
 
 # The rates that each criterion asks to be equal across groups.
 CRITERIA = {"equalized_odds": ("fpr", "fnr"), "fpr": ("fpr",), "fnr": ("fnr",), "demographic_parity": ("parity",)}

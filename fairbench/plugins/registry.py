@@ -7,9 +7,9 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal, TypeVar
 
 from fairbench.errors import FitError, InputError, describe, require_known
-from fairbench.foreign import as_method, as_model
-from fairbench.method import Method
-from fairbench.model import Model
+from fairbench.plugins.foreign import as_method, as_model
+from fairbench.plugins.method import Method
+from fairbench.plugins.model import Model
 
 T = TypeVar("T")
 Group = Literal["methods", "models"]

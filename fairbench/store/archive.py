@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from fairbench.protocol.outcome import Outcome, Sums
-from fairbench.results.records import Manifest
+from fairbench.store.records import Manifest
 
 ARCHIVE = "run.zip"
 DAMAGE = (OSError, EOFError, LookupError, ValueError, TypeError, RuntimeError, zipfile.BadZipFile, lzma.LZMAError)

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from fairbench import registry
+from fairbench.plugins import registry
 
 ALWAYS = ("numpy", "scipy", "sklearn")
 

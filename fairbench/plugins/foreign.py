@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from fairbench.errors import InputError
-from fairbench.method import SCORES, Method, Setting
-from fairbench.model import Model, seeded
+from fairbench.plugins.method import SCORES, Method, Setting
+from fairbench.plugins.model import Model, seeded
 
 OUTPUTS = ("predict", "predict_proba", "decision_function", "decision_probability")
 
@@ -111,7 +111,7 @@ class Foreign:
     def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None) -> "Foreign":
         import numpy as np
 
-        from fairbench.metrics import balancing_weights
+        from fairbench.measures import balancing_weights
 
         fit, extra = self.estimator.fit, {}
         # fairlearn's estimators take the group through **kwargs; scikit-learn's would refuse it there.

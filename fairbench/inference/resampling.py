@@ -7,11 +7,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import special
 
-from fairbench import metrics
+from fairbench import measures
 from fairbench.data.dataset import DataSummary
+from fairbench.inference.bootstrap import DRAWS, Bootstrap, as_counts
+from fairbench.inference.statistics import Inference, OverDraws, OverSplits
 from fairbench.protocol.outcome import Sums, Tested
-from fairbench.results.bootstrap import DRAWS, Bootstrap, as_counts
-from fairbench.results.statistics import Inference, OverDraws, OverSplits
 
 # Rates that were evened out on four folds differ on the fifth by 5/4 of what sampling alone would give.
 EVENED_OUT = (5 / 4) ** 2
@@ -90,7 +90,7 @@ class Sample:
         return figure(self.tally.by_split)
 
     def gap(self, rate: str) -> np.ndarray:
-        return self.values(lambda counts: metrics.gap(counts, rate))
+        return self.values(lambda counts: measures.gap(counts, rate))
 
     def least_gap(self, rate: str) -> float | None:
         """Where a gap's interval must reach down to, if its values' own lower end may be too high."""
@@ -192,14 +192,14 @@ class Pooled(Sample):
         return {}
 
     def _find_swings(self, rate: str) -> _Swings:
-        by_block, pooled = self.tally.by_split_and_block, metrics.group_rates(self.counts, rate)
-        rows = metrics.denominator(by_block, rate)
+        by_block, pooled = self.tally.by_split_and_block, measures.group_rates(self.counts, rate)
+        rows = measures.denominator(by_block, rate)
         sizes, tested = np.maximum(rows.sum(axis=1), 1e-9), rows.any(axis=1)
-        own = _nan_to(0, metrics.group_rates(self.tally.by_split, rate))
+        own = _nan_to(0, measures.group_rates(self.tally.by_split, rate))
         # One row's variance, from the blocks within each fit. Where those are few, the pooled draws fill in.
-        squares = ((_nan_to(0, metrics.group_rates(by_block, rate) - own[:, None]) * rows) ** 2).sum(axis=(0, 1))
+        squares = ((_nan_to(0, measures.group_rates(by_block, rate) - own[:, None]) * rows) ** 2).sum(axis=(0, 1))
         room = (sizes - (rows**2).sum(axis=1) / sizes).sum(axis=0)
-        overall = self._draws.rates(rate).var(axis=0) * metrics.denominator(self.counts, rate)
+        overall = self._draws.rates(rate).var(axis=0) * measures.denominator(self.counts, rate)
         borrowed = BORROWED_BLOCKS * sizes.sum(axis=0) / np.maximum((rows > 0).sum(axis=(0, 1)), 1)
         variances = _nan_to(1, (squares + borrowed * overall) / (room + borrowed) + 1e-12) / sizes
         deviations = _nan_to(0, own - pooled) * tested
@@ -223,7 +223,7 @@ class Separate(Sample):
         return self._spread(figure(self.tally.by_split), [figure(each.counts()) for each in self._draws])
 
     def gap(self, rate: str) -> np.ndarray:
-        return self._spread(metrics.gap(self.tally.by_split, rate), [each.gap(rate) for each in self._draws])
+        return self._spread(measures.gap(self.tally.by_split, rate), [each.gap(rate) for each in self._draws])
 
     def least_gap(self, rate: str) -> float | None:
         return float(np.mean([each.least_gap(rate) for each in self._draws]))

@@ -1,0 +1,41 @@
+"""What is measured: figures from confusion counts, criteria and metrics."""
+
+from fairbench.measures.confusion import (
+    area_under_roc,
+    balancing_weights,
+    confusion_counts,
+    denominator,
+    disparate_impact,
+    favourable_rates,
+    gap,
+    gaps,
+    group_rates,
+    impact_ratios,
+    nearly_constant,
+    objective,
+    pooled_rate,
+    precision,
+    quantile,
+    ratio,
+    score,
+)
+
+__all__ = [
+    "area_under_roc",
+    "balancing_weights",
+    "confusion_counts",
+    "denominator",
+    "disparate_impact",
+    "favourable_rates",
+    "gap",
+    "gaps",
+    "group_rates",
+    "impact_ratios",
+    "nearly_constant",
+    "objective",
+    "pooled_rate",
+    "precision",
+    "quantile",
+    "ratio",
+    "score",
+]

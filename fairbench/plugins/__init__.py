@@ -1,0 +1,1 @@
+"""What methods, base models, criteria and metrics tell the harness, and how they are found."""

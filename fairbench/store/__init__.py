@@ -1,0 +1,1 @@
+"""Run folders and packs: their records, the names of their cells, and older formats."""
