@@ -3,53 +3,43 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fairbench.errors import FitError, InputError
-from fairbench.plugins.method import Method, Setting
-from fairbench.plugins.model import Model
+# Imported on first use, so that `--help` and plugins do not pay for pandas and scikit-learn.
+_HOMES = {
+    "api": ("Results", "load_results", "run", "run_suite"),
+    "conformance": ("check",),
+    "errors": ("FitError", "InputError"),
+    "kinds.estimator": ("Solutions", "distinct"),
+    "kinds.matrices": ("dense", "remembered", "share"),
+    "kinds.networks": ("NetworkTrained", "TorchPenalty", "forward"),
+    "kinds.processors": ("InProcessor", "OnBaseModel", "PostProcessor", "PreProcessor"),
+    "kinds.scorer": ("Part", "Scorer"),
+    "kinds.training": ("Training",),
+    "measures": ("Criterion", "Gap", "Rate", "Worst"),
+    "plugins.method": ("Method", "Setting"),
+    "plugins.model": ("Base", "Grid", "Model"),
+    "saving.model": ("SavedModel", "load_model"),
+}
 
 if TYPE_CHECKING:
     from fairbench.api import Results, load_results, run, run_suite
     from fairbench.conformance import check
-    from fairbench.kinds.processors import InProcessor, PostProcessor, PreProcessor
+    from fairbench.errors import FitError, InputError
+    from fairbench.kinds.estimator import Solutions, distinct
+    from fairbench.kinds.matrices import dense, remembered, share
+    from fairbench.kinds.networks import NetworkTrained, TorchPenalty, forward
+    from fairbench.kinds.processors import InProcessor, OnBaseModel, PostProcessor, PreProcessor
+    from fairbench.kinds.scorer import Part, Scorer
     from fairbench.kinds.training import Training
+    from fairbench.measures import Criterion, Gap, Rate, Worst
+    from fairbench.plugins.method import Method, Setting
+    from fairbench.plugins.model import Base, Grid, Model
     from fairbench.saving.model import SavedModel, load_model
-
-__all__ = [
-    "FitError",
-    "InProcessor",
-    "InputError",
-    "Method",
-    "Model",
-    "PostProcessor",
-    "PreProcessor",
-    "Results",
-    "SavedModel",
-    "Setting",
-    "Training",
-    "check",
-    "load_model",
-    "load_results",
-    "run",
-    "run_suite",
-]
-
-# Imported on first use, so that `--help` and plugins do not pay for pandas and scikit-learn.
-_HOMES = {
-    "Results": "api",
-    "load_results": "api",
-    "run": "api",
-    "run_suite": "api",
-    "check": "conformance",
-    "InProcessor": "kinds.processors",
-    "PostProcessor": "kinds.processors",
-    "PreProcessor": "kinds.processors",
-    "Training": "kinds.training",
-    "SavedModel": "saving.model",
-    "load_model": "saving.model",
-}
+else:
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fairbench' has no attribute {name!r}")
-    return getattr(import_module(f"fairbench.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"fairbench.{home}"), name)
+    raise AttributeError(f"module 'fairbench' has no attribute {name!r}")

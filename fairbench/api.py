@@ -13,7 +13,10 @@ from typing import TYPE_CHECKING, Any
 from fairbench.data.card import expand
 from fairbench.data.source import Source
 from fairbench.errors import InputError, listing, require_known
+from fairbench.measures import CRITERIA, Criterion
+from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import Goal, Selector
+from fairbench.protocol.settings import Protocol
 from fairbench.reports import findings, formats, rows
 from fairbench.results.answer import answer
 from fairbench.results.boards import Board, narrow, open_boards
@@ -64,17 +67,22 @@ class Results:
         """Add every row's paired differences from this method."""
         return replace(self, view=replace(self.view, against=method))
 
+    def with_mixed_models(self) -> "Results":
+        """Rank the methods that have another base model than their leaderboard's too."""
+        return replace(self, view=replace(self.view, mixed_models=True))
+
     def only(
         self,
         *,
         methods: Names | None = None,
         dataset: Names | None = None,
-        criterion: Names | None = None,
+        criterion: Any = None,
         model: Names | None = None,
         blind: bool | None = None,
     ) -> "Results":
         """Choose rows and leaderboards. Ranks and tests then cover those rows alone."""
-        boards = narrow(self.boards, dataset=dataset, criterion=criterion, model=model, blind=blind)
+        criteria, models = list(_named(criterion or (), "criteria")), list(map(short_name, _listed(model or ())))
+        boards = narrow(self.boards, dataset=dataset, criterion=criteria, model=models, blind=blind)
         shown = self.view.methods if methods is None else tuple(name for name in _listed(methods) if name != "all")
         return replace(self, boards=boards, view=replace(self.view, methods=shown))
 
@@ -120,6 +128,7 @@ class Results:
                 raise InputError(f"The run has several leaderboards. Choose with {how}.")
         (table,) = rank_boards(boards, self.view)
         if method is not None:
+            method = short_name(method)
             require_known("finished method on this leaderboard", method, [row.name for row in table.rows if row.ok])
         elif self.view.goal == Goal() and (found := answer(table)) and found.verdict == "yes" and found.best:
             return found.best.row
@@ -132,7 +141,7 @@ class Results:
     ) -> "SavedModel":
         """Tune and fit an entry on all rows. `axes` are those of `only`; `data` is for a file that moved."""
         from fairbench.running.export import refit
-        from fairbench.running.plan import Objects
+        from fairbench.running.recipe import Objects
 
         given = Path(data) if isinstance(data, str | PathLike) else self.frame if data is None else data
         return refit(self.only(**axes).entry(method), self.objects or Objects(), given)
@@ -152,16 +161,14 @@ def load_results(folder: StrPath, *more: StrPath) -> Results:
     return Results(open_boards([Path(path) for path in (folder, *more)]))
 
 
-SETTINGS = ("score", "repeats", "seed", "rate", "test_size", "train_rows", "test_on", "test_from")
-
-
 def run(
     data: "DataFrame | StrPath | None" = None,
     *,
     dataset: Names | None = None,
     methods: str | Sequence[Any] | Mapping[str, Any] = "all",
-    criterion: Names = "equalized_odds",
+    criterion: Any = "equalized_odds",
     model: Any = "logistic",
+    metrics: Any = (),
     blind: bool | Sequence[bool] = False,
     all_rows: bool = False,
     out: StrPath | None = None,
@@ -176,34 +183,31 @@ def run(
 ) -> Results:
     """Tune and test methods on a DataFrame or file (`data`), or on data sets with a card (`dataset`).
 
-    `methods` and `model` hold installed names, records, estimator classes or unfitted estimators; a mapping names
-    them. `options` are the settings of the protocol, such as `repeats` and `rate`, and the keys of a data card, such
-    as `target`, `positive` and `protected`. Without `out`, nothing stays on disk. `command` is what reports give as
-    the way to reproduce the run.
+    `methods` and `model` hold names, records, estimator classes or unfitted estimators; a mapping names them.
+    `criterion` and `metrics` hold names, or Criterion objects and functions. `options` are the settings of the
+    protocol, such as `repeats` and `rate`, and the keys of a data card, such as `target`, `positive` and `protected`.
+    Without `out`, nothing stays on disk. `command` is what reports give as the way to reproduce the run.
     """
     from pandas import DataFrame
 
-    from fairbench.running.plan import Objects
+    from fairbench.running.recipe import Objects
     from fairbench.running.runner import Execution, run_experiments
     from fairbench.running.suite import Experiment
     from fairbench.store.folder import RunFolder
 
     view = view or _view_from(options)
-    methods, models = _named(methods, "methods"), _named(model, "models")
-    objects = Objects(
-        *({name: each for name, each in named.items() if not isinstance(each, str)} for named in (methods, models))
-    )
-    aliases = {name: {"use": each} for name, each in methods.items() if isinstance(each, str) and each != name}
-    if renamed := [name for name, each in models.items() if isinstance(each, str) and each != name]:
-        raise InputError(f"An installed base model keeps its name, so it cannot be called {renamed[0]!r}.")
-    protocol = {name: value for name in SETTINGS if (value := options.pop(name, None)) is not None}
-    axes = {
-        "methods": list(methods),
-        "criteria": _listed(criterion),
-        "models": list(models),
-        "blind": list(blind) if isinstance(blind, Sequence) else blind,
+    named: dict[Any, dict[str, Any]] = {
+        group: _named(things, group)
+        for group, things in {"methods": methods, "criteria": criterion, "models": model, "metrics": metrics}.items()
     }
-    experiment = Experiment.parse({**axes, "method": aliases, "protocol": protocol}, "Options")
+    objects = Objects(
+        {group: {name: each for name, each in own.items() if not isinstance(each, str)} for group, own in named.items()}
+    )
+    protocol = {name: value for name in Protocol.model_fields if (value := options.pop(name, None)) is not None}
+    axes = {group: list(own) for group, own in named.items()}
+    blinds = list(blind) if isinstance(blind, Sequence) else blind
+    described = {**axes, "blind": blinds, "method": _aliases(named), "protocol": protocol}
+    experiment = Experiment.parse(described, "Options").anchored_at(Path.cwd())
     execution = Execution(jobs, time_limit, scheduler, quiet, force)
     frame = data.copy() if isinstance(data, DataFrame) else None
     sources = _sources(data, dataset, options, all_rows, frame is not None)
@@ -211,9 +215,10 @@ def run(
         given = {
             "dataset": dataset,
             **options,
-            "methods": list(methods),
-            "criterion": criterion,
-            "model": list(models),
+            "methods": axes["methods"],
+            "criterion": axes["criteria"],
+            "model": axes["models"],
+            "metrics": axes["metrics"] or None,
             **protocol,
         }
         given |= {"blind": blind or None, "all_rows": all_rows or None}
@@ -237,7 +242,7 @@ def run_suite(
     view: View | None = None,
 ) -> Results:
     """Run a suite file. Its folder is `out`, or else one under runs/local that is named after the file."""
-    from fairbench.running.plan import Objects
+    from fairbench.running.recipe import Objects
     from fairbench.running.runner import Execution, run_experiments
     from fairbench.running.suite import read_suite
     from fairbench.store.folder import RunFolder, suite_folder
@@ -250,9 +255,19 @@ def run_suite(
     return Results(done.boards, view, not_fetched=done.not_fetched)
 
 
+def _aliases(named: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, str]]:
+    renamed = [
+        (group, name, each) for group, own in named.items() for name, each in own.items() if isinstance(each, str)
+    ]
+    for group, name, each in renamed:
+        if group != "methods" and name != each:
+            raise InputError(f"Installed {group} keep their names, so {each} cannot be called {name!r}.")
+    return {name: {"use": each} for _, name, each in renamed if name != each}
+
+
 def _view_from(options: dict[str, Any]) -> View:
     goal = {name: options.pop(name) for name in ("max_gap", "min_ratio", "max_loss", "gap_weight") if name in options}
-    return View(Goal(**goal), against=options.pop("against", None))
+    return View(Goal(**goal), against=options.pop("against", None), mixed_models=options.pop("mixed_models", False))
 
 
 def _fits(view: View) -> "Callable[[Plan], None]":
@@ -260,7 +275,7 @@ def _fits(view: View) -> "Callable[[Plan], None]":
 
     def check(plan: "Plan") -> None:
         for record in plan.manifest.datasets.values():
-            Selector("fpr", record.protocol, view.goal, record.summary.favourable)
+            Selector(CRITERIA["fpr"], record.protocol, view.goal, record.summary.favourable)
         if view.against:
             require_known("method in this run", view.against, sorted({entry.method for entry in plan.manifest.entries}))
 
@@ -285,6 +300,7 @@ def _named(things: Any, kind: str) -> dict[str, Any]:
     named: dict[str, Any] = {}
     for each in things if isinstance(things, list | tuple) else [things]:
         name = each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__)
+        name = each.name if isinstance(each, Criterion) else name
         if named.setdefault(name, each) is not each and not isinstance(each, str):
             raise InputError(f"Two {kind} would be called {name!r}. Pass a dict that gives each a name.")
     return named

@@ -1,11 +1,9 @@
 """Checks that a method keeps the promises that the protocol relies on."""
 
-import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import cloudpickle
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
@@ -15,11 +13,12 @@ from fairbench.errors import FitError, describe
 from fairbench.kinds.estimator import FairClassifier, resolve
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
-from fairbench.plugins import registry
-from fairbench.plugins.foreign import as_method
+from fairbench.measures import CRITERIA
+from fairbench.plugins import pickling, registry
+from fairbench.plugins.accepting import as_method
 from fairbench.plugins.method import Method, Setting
-from fairbench.protocol.fitting import Fitted, build, fit_all, seed_globals
-from fairbench.protocol.tuning import Task
+from fairbench.protocol.fitting import Fitted, fit_all, seed_globals
+from fairbench.protocol.tuning import Task, own_rows, useless_nuisance, without_effect
 from fairbench.protocol.workspace import Rows
 
 PATH_AGREEMENT = 0.005  # the mean difference in decisions that solver tolerances may explain
@@ -73,7 +72,7 @@ class _Subject:
     def __init__(self, method: Method, n_groups: int = 2, model: str = "logistic") -> None:
         self.method, self.n_groups = method, n_groups
         used = method.model_for(model) if method.uses_base_model else None
-        self.task = Task(method, "equalized_odds", resolve(used, 0) if used else None)
+        self.task = Task(method, CRITERIA["equalized_odds"], resolve(used, 0) if used else None)
         new = trial_rows(600, n_groups, seed=2)
         self.new = Rows(new.X, new.groups)
         self.middle = method.strengths[len(method.strengths) // 2]
@@ -83,10 +82,10 @@ class _Subject:
         return trial_rows(n_groups=self.n_groups)
 
     def setting(self, strength: Any, seed: int = 0) -> Setting:
-        return self.task.setting(strength, self.task.nuisance_values()[0], seed)
+        return self.task.setting(strength, self.task.first_values(), seed)
 
     def fit(self, strength: Any, seed: int = 0, training: Training | None = None) -> Fitted:
-        alone = replace(self.method, path=None)
+        alone = as_method(replace(self.method, path=None))
         return Fitted.of(self.method, *fit_all(alone, training or self.training(), [self.setting(strength, seed)]))
 
     def decide(self, fitted: Fitted, rows: Rows | None = None) -> np.ndarray:
@@ -108,14 +107,14 @@ def _output(subject: _Subject) -> None:
     _require(
         labels.shape == subject.new.groups.shape and np.isin(labels, (0, 1)).all(), "predict must give one 0 or 1 a row"
     )
-    if len(subject.task.nuisance_values()) > 1:
+    if len(subject.method.nuisance_values(subject.task.model)) > 1:
         fitted.trained_probability(subject.new)
 
 
 def _inputs_unmodified(subject: _Subject) -> None:
     method, setting = subject.method, subject.setting(subject.middle)
     rows, intact, new = subject.training(), subject.training(), Rows(subject.new.X.copy(), subject.new.groups.copy())
-    estimator = build(method, setting)
+    estimator = method.build(setting)
     if isinstance(estimator, FairClassifier):
         estimator = subject.fit(subject.middle, training=rows).estimator
     else:
@@ -167,16 +166,38 @@ def _rows_independent(subject: _Subject) -> None:
 
 
 def _strength_matters(subject: _Subject) -> None:
-    ends = {subject.task.no_pressure, subject.method.strengths[-1]}
+    ends = {subject.method.no_pressure, subject.method.strengths[-1]}
     if len(ends) < 2:
         raise NotApplicable("it has no strength")
     least, most = (subject.decide(subject.fit(strength)) for strength in ends)
     _require(not np.allclose(least, most), "the least and the most pressure give the same decisions")
 
 
+def _nuisance_matters(subject: _Subject) -> None:
+    task, options = subject.task, subject.method.nuisance_values(subject.task.model)
+    if len(options) < 2:
+        raise NotApplicable("it has no nuisance values")
+    _require(not (problem := nuisance_acting_only_under_pressure(task)), str(problem))
+
+
+def nuisance_acting_only_under_pressure(task: Task) -> str | None:
+    """A parameter that does nothing at all on trial rows may still matter on real ones, and is left to the tuning."""
+    method, options = task.method, task.method.nuisance_values(task.model)
+
+    def idle_at(strength: Any) -> list[str]:
+        rows, settings = trial_rows(300), [task.setting(strength, task.first_values() | each, 0) for each in options]
+        fits = (Fitted.of(method, each) for each in fit_all(method, rows, settings))
+        return without_effect(options, [each.trained_probability(own_rows(rows)) for each in fits])
+
+    idle = idle_at(method.no_pressure) if len(options) > 1 else []
+    always_idle = idle_at(method.strengths[-1]) if idle else []
+    useless = [name for name in idle if name not in always_idle]
+    return useless_nuisance(useless) if useless else None
+
+
 def _path_equals_fits(subject: _Subject) -> None:
     method = subject.method
-    if not (method.path or isinstance(build(method, subject.setting(subject.middle)), FairClassifier)):
+    if not (method.path or isinstance(method.build(subject.setting(subject.middle)), FairClassifier)):
         raise NotApplicable("it has no path")
     along = fit_all(method, subject.training(), [subject.setting(strength) for strength in method.strengths])
     for strength, estimator in zip(method.strengths, along, strict=True):
@@ -211,7 +232,7 @@ def _other_base_model(subject: _Subject) -> None:
 
 def _survives_saving(subject: _Subject) -> None:
     fitted = subject.fit(subject.middle)
-    copy = pickle.loads(cloudpickle.dumps(fitted))
+    copy = pickling.loads(pickling.dumps(fitted)[0])
     _require(np.allclose(subject.decide(copy), subject.decide(fitted)), "a pickled copy decides otherwise")
 
 
@@ -222,6 +243,7 @@ CHECKS: dict[str, Callable[[_Subject], None]] = {
     "seeds matter": _seeds_matter,
     "rows independent": _rows_independent,
     "strength has an effect": _strength_matters,
+    "nuisance has an effect": _nuisance_matters,
     "path equals single fits": _path_equals_fits,
     "sparse equals dense": _sparse_equals_dense,
     "three groups": _three_groups,

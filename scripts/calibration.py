@@ -29,7 +29,7 @@ from fairbench.store.records import CURRENT_MODEL, DataRecord, Entry
 
 STORE = Path("runs/local/calibration")
 TRUTH_ROWS = 200_000
-CRITERION = "equalized_odds"
+CRITERION = measures.CRITERIA["equalized_odds"]
 SETTINGS = {
     "6,000 rows, White and Black": (6_000, {"drop_groups": ["Asian", "Other"]}),
     "20,000 rows, by sex": (20_000, {"protected": ["SEX"]}),
@@ -61,7 +61,9 @@ def tasks(names: Sequence[str]) -> dict[str, Task]:
     methods = {name: Fickle().as_method() if name == FICKLE else registry.load(name) for name in names}
     params = {name: {"l2": 3.0} | ({"transfer": 0.2} if name == "decoupled" else {}) for name in names}
     return {
-        name: Task(method, CRITERION, resolve("logistic", 0) if method.uses_base_model else None, params[name])
+        name: Task(
+            replace(method, params=params[name]), CRITERION, resolve("logistic", 0) if method.uses_base_model else None
+        )
         for name, method in methods.items()
     }
 
@@ -89,12 +91,10 @@ class Trial:
     def true(self, name: str, figure: str = "objective") -> float:
         counts = np.array(self.truth[name])
         if figure.endswith("_gap"):
-            return float(measures.gap(counts, figure[:-4]).mean())
+            return float(measures.Gap(measures.RATES[figure.removesuffix("_gap")]).of(counts).mean())
         return float(
             (
-                measures.objective(counts, CRITERION, "accuracy")
-                if figure == "objective"
-                else measures.score(counts, figure)
+                CRITERION.objective(counts, "accuracy") if figure == "objective" else measures.score(counts, figure)
             ).mean()
         )
 

@@ -7,9 +7,10 @@ import numpy as np
 
 import fairbench
 from fairbench.inference.statistics import Estimate
+from fairbench.measures import CRITERIA
 from fairbench.reports import cells, figures, findings, plots
 from fairbench.reports.markdown import escape_markdown, markdown_grid
-from fairbench.reports.wording import CRITERION_NAMES, counted, difference, joined, number, signed
+from fairbench.reports.wording import counted, difference, joined, number, signed
 from fairbench.results.across import PAIRED, Comparison, Standing, compare, loss_on
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.store.records import POST_PROCESSING, UNCONSTRAINED
@@ -101,7 +102,7 @@ def model_or_method(families: Families, criterion: str) -> Iterator[str]:
     boards = pairs(boosting, families[criterion, "logistic", False])
     own = [(table, table) for _, table in boards]
     model = paired(boards, POST_PROCESSING, POST_PROCESSING)
-    others = {row.name for row in own[0][0].rows if row.facts.aim == criterion} - {POST_PROCESSING}
+    others = {row.name for row in own[0][0].rows if row.facts.aim == CRITERIA[criterion]} - {POST_PROCESSING}
     typical = float(np.median([paired(own, name, POST_PROCESSING).mean for name in others]))
     yield "Yes." if abs(model.mean) > typical and model.low * model.high > 0 else "Not on this evidence."
     yield (
@@ -121,7 +122,7 @@ QUESTIONS = {
 
 def answers(tables: Sequence[Leaderboard], criterion: str) -> str:
     families = {
-        (board.criterion, board.model, board.blind): each
+        (board.criterion.name, board.model, board.blind): each
         for each in compare(tables)
         for board in [each.tables[0].board]
     }
@@ -139,8 +140,8 @@ def findings_page(tables: Sequence[Leaderboard]) -> str:
         "Their 95% intervals are [paired over data sets](statistics.md#across-data-sets), and do not allow for "
         "having picked the best method.",
     ]
-    for criterion in dict.fromkeys(table.board.criterion for table in tables):
-        parts += [f"## {CRITERION_NAMES[criterion].capitalize()}", answers(tables, criterion)]
+    for criterion in dict.fromkeys(table.board.criterion.name for table in tables):
+        parts += [f"## {CRITERIA[criterion].label.capitalize()}", answers(tables, criterion)]
     lines = [
         [
             findings.setting(each.tables[0].board),

@@ -3,8 +3,7 @@
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
-from fairbench.plugins.method import CRITERIA
-from helpers import weights_of
+from helpers import CRITERIA, weights_of
 
 
 def penalized_objective(estimator, X, y, groups):

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from fairbench import Criterion
 from fairbench.data.card import find_card
 from fairbench.data.download import data_folder
 from fairbench.data.loader import load
@@ -22,6 +24,7 @@ from fairbench.kinds.estimator import resolve
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
 from fairbench.plugins import registry
+from fairbench.plugins.accepting import as_method
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.encoding import Encoder
@@ -45,6 +48,8 @@ LATER_METHODS = (
     *("linear-post", "fairgbm", "agarwal", "fairret", "frappe", "oxonfair", "fairbatch", "massaging"),
     *("feldman-repair", "correlation-remover", "reject-option"),
 )
+# The rates that each criterion asks to be equal across groups.
+CRITERIA = {"equalized_odds": ("fpr", "fnr"), "fpr": ("fpr",), "fnr": ("fnr",), "demographic_parity": ("parity",)}
 BUILT_IN = ("constant", "unconstrained", *FIRST_METHODS, *LATER_METHODS)
 LOANS = {"target": "status", "positive": "default", "protected": "sex"}
 QUICK = {"jobs": 1, "quiet": True}
@@ -163,13 +168,22 @@ def install_plugins(folder, monkeypatch, source, entry_points, package="extra", 
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
 
+def aim_of(method, criterion):
+    return (method.aim(Criterion.of(criterion)) or Criterion.of(criterion)).name
+
+
+def task_of(method, criterion="equalized_odds", model="logistic", params=None):
+    method = registry.load(method) if isinstance(method, str) else as_method(method)
+    base = resolve(method.model_for(model), 0) if method.uses_base_model else None
+    return Task(replace(method, params=params or method.params), Criterion.of(criterion), base)
+
+
 def run_cell(dataset, method, protocol, repeat=0, criterion="equalized_odds", model="logistic", params=None):
     """One cell, computed in this process."""
-    method = registry.load(method) if isinstance(method, str) else method
-    base = resolve(method.model_for(model), 0) if method.uses_base_model else None
+    task = task_of(method, criterion, model, params)
     split = design_of(dataset, protocol).split(repeat)
     space = Workspace(dataset, split.train, protocol, False, protocol.seed_of(repeat))
-    return cell.evaluate(dataset, Task(method, criterion, base, params or {}), split, space)
+    return cell.evaluate(dataset, task, split, space)
 
 
 def dataset_of(frame, **options):

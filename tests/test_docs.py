@@ -34,12 +34,14 @@ def test_the_blocks_run(page, tmp_path):
         "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this one the other way round
     }
     blocks = BLOCK.findall(page.read_text())
-    script = "".join(code for source, language, code in blocks if language == "python" and not source)
+    script = "".join(
+        code for source, language, code in blocks if language == "python" and not (source or code[0] == "#")
+    )
     commands = [[sys.executable, "-c", script]] if script else []
     for source, language, code in blocks:
         if source:
             assert code in (ROOT / source).read_text()
-        elif language == "toml":
+        elif language != "bash" and code[0] == "#":  # a file, named in its first line
             (tmp_path / code.splitlines()[0].removeprefix("# ")).write_text(code)
         elif language == "bash":
             commands.append(["bash", "-ec", code])

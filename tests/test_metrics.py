@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, precision_score
 
-from fairbench import measures
+from fairbench import Gap, measures
+from fairbench.measures import CRITERIA, RATES
 
 bits = st.integers(0, 1)
 
@@ -18,15 +19,15 @@ def test_metrics_equal_fairlearns(rows, first_decisions):
     functions = {"fpr": peer.false_positive_rate, "fnr": peer.false_negative_rate, "parity": peer.selection_rate}
     frame = peer.MetricFrame(metrics=functions, y_true=y, y_pred=decisions, sensitive_features=groups)
     for rate in functions:
-        np.testing.assert_allclose(measures.group_rates(counts, rate), frame.by_group[rate])
-        assert measures.gap(counts, rate) == pytest.approx(frame.difference()[rate])
+        np.testing.assert_allclose(RATES[rate].of(counts), frame.by_group[rate])
+        assert Gap(RATES[rate]).of(counts) == pytest.approx(frame.difference()[rate])
     assert measures.score(counts, "balanced_accuracy") == pytest.approx(balanced_accuracy_score(y, decisions))
     gaps = 2 * peer.equalized_odds_difference(y, decisions, sensitive_features=groups, agg="mean")
-    assert measures.objective(counts, "equalized_odds", "accuracy") == pytest.approx(
+    assert CRITERIA["equalized_odds"].objective(counts, "accuracy") == pytest.approx(
         1 - accuracy_score(y, decisions) + gaps
     )
     precisions = [precision_score(y[groups == g], decisions[groups == g], zero_division=np.nan) for g in range(3)]
-    np.testing.assert_allclose(measures.precision(counts), precisions)
+    np.testing.assert_allclose(RATES["precision"].of(counts), precisions)
     for favourable in set(decisions):
         ratio = peer.demographic_parity_ratio(y, (decisions == favourable).astype(int), sensitive_features=groups)
         assert measures.disparate_impact(counts, favourable) == pytest.approx(ratio)
@@ -34,9 +35,9 @@ def test_metrics_equal_fairlearns(rows, first_decisions):
 
 def test_an_empty_denominator_is_undefined_and_never_zero():
     counts = measures.confusion_counts(np.array([1, 0, 1]), np.array([1, 0, 0]), np.array([0, 0, 1]), 2)
-    assert measures.gap(counts, "fpr") == 1
-    assert np.isnan(measures.gap(counts, "fnr"))
-    assert np.isnan(measures.objective(counts, "equalized_odds", "accuracy"))
+    assert Gap(RATES["fpr"]).of(counts) == 1
+    assert np.isnan(Gap(RATES["fnr"]).of(counts))
+    assert np.isnan(CRITERIA["equalized_odds"].objective(counts, "accuracy"))
 
 
 def test_expected_counts_are_the_mean_of_drawn_ones():

@@ -121,7 +121,7 @@ def test_a_parameter_that_a_plugin_never_reads_is_refused(tmp_path, monkeypatch,
         f'datasets = ["german"]\nmethods = ["late"]\nprotocol.repeats = 1\nmethod.late.params.{key} = 1'
     )
     done = cli("run", "--suite", "suite.toml", "--jobs", 1, cwd=tmp_path, status=2 * refused)
-    assert ("never reads the suite's parameter 'dept'" in done.stderr) == refused
+    assert ("never reads the parameter 'dept'" in done.stderr) == refused
 
 
 def test_weights_reach_a_plain_estimator_and_one_that_cannot_take_them_says_so():

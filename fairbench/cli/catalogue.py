@@ -1,39 +1,51 @@
 """The commands that list and check what is installed."""
 
 import sys
+from collections.abc import Callable
 from contextlib import closing, redirect_stdout
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Exit
 
+from fairbench.errors import FitError, listing
+from fairbench.measures import Criterion
 from fairbench.plugins import registry
-from fairbench.plugins.method import CRITERIA
+from fairbench.plugins.method import ANY, LABEL_RATES, Method
 from fairbench.text import printable, wrap
+
+T = TypeVar("T")
+
+
+def _profiles(group: registry.Group, profile: Callable[[Any], T]) -> dict[str, T | FitError]:
+    from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe
+    from fairbench.running.sandbox import Pool
+
+    with closing(Pool()) as pool:
+        names = registry.installed(group)
+        return {name: pool.attempt(profile, Recipe(group, name), time_limit=LOAD_TIME_LIMIT) for name in names}
+
+
+def _aims(method: Method) -> str:
+    shapes = {ANY: "any criterion", LABEL_RATES: "any gaps in FPR, FNR or parity"}
+    if isinstance(method.criteria, str):
+        return shapes[method.criteria]
+    return ", ".join(Criterion.of(each).label for each in method.criteria or ())
 
 
 def methods() -> None:
     """List the installed methods."""
-    from fairbench.reports.wording import CRITERION_NAMES
-    from fairbench.running.recipe import Recipe, load_profiles
-    from fairbench.running.sandbox import Pool
+    from fairbench.running.probe import profile_method
 
-    with closing(Pool()) as pool:
-        profiles = load_profiles({name: Recipe(name) for name in registry.installed()}, pool)
-    for name, profile in profiles.items():
-        if isinstance(profile, str):
-            lines = [profile]
+    for name, profile in _profiles("methods", profile_method).items():
+        if isinstance(profile, FitError):
+            lines = [f"could not be loaded: {profile}"]
         else:
             method = profile.method
-            aims = (
-                "any criterion"
-                if len(method.criteria) == len(CRITERIA)
-                else ", ".join(map(CRITERION_NAMES.__getitem__, method.criteria))
-            )
             facts = [
                 method.citation,
-                aims and f"aims at {aims}",
+                f"aims at {_aims(method)}" if method.criteria else "",
                 "needs the group" if method.needs_group else "",
-                " or ".join(method.models) or ("any base model" if method.uses_base_model else method.own_model),
+                " or ".join(method.models or ()) or ("any base model" if method.uses_base_model else method.own_model),
             ]
             lines = [method.summary or "(no summary)", "; ".join(filter(None, facts))]
         for first, line in zip((f"{name:20} ", None), filter(None, lines), strict=False):
@@ -42,15 +54,15 @@ def methods() -> None:
 
 def models() -> None:
     """List the installed base models."""
-    from fairbench.running.recipe import ModelRecipe, load_profiles
-    from fairbench.running.sandbox import Pool
+    from fairbench.running.probe import profile_model
 
-    with closing(Pool()) as pool:
-        profiles = load_profiles({name: ModelRecipe(name) for name in registry.installed("models")}, pool)
-    for name, profile in profiles.items():
-        grid = {} if isinstance(profile, str) else profile.grid
-        tuned = "".join(f" Tunes {parameter} over {', '.join(map(str, values))}." for parameter, values in grid.items())
-        print(wrap(getattr(profile, "summary", profile) + tuned, indent=" " * 13, first=f"{name:12} "))
+    for name, profile in _profiles("models", profile_model).items():
+        if isinstance(profile, FitError):
+            text = f"could not be loaded: {profile}"
+        else:
+            tuned = (f"Tunes {key} over {listing(values)}." for key, values in profile.model.grid.items())
+            text = " ".join([profile.model.summary, *tuned])
+        print(wrap(text, indent=" " * 13, first=f"{name:12} "))
 
 
 def datasets(name: Annotated[str | None, Argument(help="Print this data set's card.")] = None) -> None:
@@ -77,7 +89,7 @@ def datasets(name: Annotated[str | None, Argument(help="Print this data set's ca
     print(printable("\n".join(["", *map(wrap, describe_data(data)), *data.describe_columns().splitlines()[1:]])))
 
 
-def check(method: Annotated[str, Argument(help="An installed method's name.")]) -> None:
+def check(method: Annotated[str, Argument(help="An installed method's name, FILE.py:NAME or MODULE:NAME.")]) -> None:
     """Check that a method keeps the promises that the protocol relies on."""
     from fairbench import conformance
 

@@ -23,6 +23,7 @@ MaxLoss = Annotated[
 ]
 GapWeight = Annotated[float | None, text("W", "Choose and rank by error + W times the gaps. Default: 1.")]
 Against = Annotated[str | None, text("METHOD", "Show every row's paired differences from this method.")]
+MixedModels = Annotated[bool, Option("--mixed-models", help="Rank methods on another base model too.")]
 Methods = Annotated[str | None, text("A,B", "Show these methods only.")]
 Datasets = Annotated[str | None, text("A,B", "Show these data sets only.")]
 Criteria = Annotated[str | None, text("A,B", "Show these criteria only.")]
@@ -68,7 +69,7 @@ def assignments(values: Iterable[str] | None, option: str, example: str) -> dict
 
 
 def given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value not in (None, [], {}) and value is not False}
+    return {name: value for name, value in options.items() if value not in (None, [], (), {}) and value is not False}
 
 
 def view(
@@ -77,8 +78,13 @@ def view(
     max_loss: float | None,
     gap_weight: float | None,
     against: str | None = None,
+    mixed_models: bool = False,
 ) -> Any:
     from fairbench.protocol.selection import Goal
     from fairbench.results.leaderboard import View
 
-    return View(Goal(max_gap, min_ratio, max_loss, 1.0 if gap_weight is None else gap_weight), against=against)
+    return View(
+        Goal(max_gap, min_ratio, max_loss, 1.0 if gap_weight is None else gap_weight),
+        against=against,
+        mixed_models=mixed_models,
+    )

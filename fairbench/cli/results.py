@@ -27,6 +27,7 @@ def leaderboard(
     min_ratio: options.MinRatio = None,
     max_loss: options.MaxLoss = None,
     gap_weight: options.GapWeight = None,
+    mixed_models: options.MixedModels = False,
     groups: options.Groups = False,
     summary: options.Summary = False,
     splits: options.Splits = False,
@@ -34,7 +35,9 @@ def leaderboard(
     """Print the leaderboards of finished runs."""
     from fairbench.api import load_results
 
-    results = replace(load_results(*folders), view=options.view(max_gap, min_ratio, max_loss, gap_weight, against))
+    results = replace(
+        load_results(*folders), view=options.view(max_gap, min_ratio, max_loss, gap_weight, against, mixed_models)
+    )
     results = results.only(
         methods=split(methods), dataset=split(dataset), criterion=split(criterion), model=split(model), blind=blind
     )
@@ -54,12 +57,15 @@ def report(
     max_gap: options.MaxGap = None,
     min_ratio: options.MinRatio = None,
     gap_weight: options.GapWeight = None,
+    mixed_models: options.MixedModels = False,
     force: Force = False,
 ) -> None:
     """Write a static site with tables, plots and all that is needed to reproduce them."""
     from fairbench.api import load_results
 
-    results = replace(load_results(*folders), view=options.view(max_gap, min_ratio, None, gap_weight, against))
+    results = replace(
+        load_results(*folders), view=options.view(max_gap, min_ratio, None, gap_weight, against, mixed_models)
+    )
     results = results.only(
         methods=split(methods), dataset=split(dataset), criterion=split(criterion), model=split(model), blind=blind
     )

@@ -4,25 +4,69 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Context, Exit, Option
 
 from fairbench.cli import options
 from fairbench.cli.options import assignments, given, split, text
 from fairbench.errors import InputError, require_known
-from fairbench.plugins.method import CRITERIA, SCORES
+from fairbench.measures import SCORES
 from fairbench.text import printable
+
+LISTS = (
+    *("methods", "criterion", "model", "metrics", "protected", "drop_groups", "drop", "allow", "categorical"),
+    *("numeric", "missing", "not_missing"),
+)
+ASSIGNMENTS = {"cut": "age=25", "merge": "Other=A,B", "test_on": "state=CA,NY", "test_from": "year=2020"}
+AXES = ("data", "dataset", "methods", "criterion", "model", "metrics", "blind", "all_rows")
+
+
+def _experiment(typed: dict[str, Any]) -> dict[str, Any]:
+    """The options that describe the experiment, as `fairbench.run` takes them."""
+    from fairbench.data.card import Card
+    from fairbench.protocol.settings import Protocol
+
+    keys = (*AXES, *Card.model_fields, *Protocol.model_fields)
+    return given(**{name: _parsed(name, value) for name, value in given(**typed).items() if name in keys})
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if name == "dataset":  # a card's path may hold a comma
+        return [value] if Path(value).suffix == ".toml" and Path(value).is_file() else split(value)
+    if name == "test_from":
+        return {key: ",".join(each) for key, each in assignments([value], "--test-from", ASSIGNMENTS[name]).items()}
+    if name in ASSIGNMENTS:
+        return assignments(value, f"--{name.replace('_', '-')}", ASSIGNMENTS[name])
+    if name == "score":
+        require_known("score", value, SCORES)
+    if name == "rate" and value != "free":
+        if not re.fullmatch(r"\d*\.?\d+%?", value):
+            raise InputError(f"--rate takes a share such as 0.3, or free, not {value!r}.")
+        return float(value.rstrip("%")) / (100 if "%" in value else 1)
+    return split(value) if name in LISTS else value
 
 
 def run(
-    methods: Annotated[str | None, text("all|A,B", "The methods to compare. Default: all.")] = None,
+    context: Context,
+    methods: Annotated[
+        str | None, text("all|A,B", "The methods: names, FILE.py:NAME or MODULE:NAME. Default: all.")
+    ] = None,
     dataset: Annotated[str | None, text("all|A,B|CARD.toml", "Data sets, by name or by the path of a card.")] = None,
     suite: Annotated[Path | None, text("FILE.toml", "A file that describes the whole experiment.")] = None,
     out: Annotated[Path | None, text("DIR", "The run folder. Default: one under runs/local.")] = None,
-    criterion: Annotated[str | None, text("NAME", "equalized_odds (default), fpr, fnr or demographic_parity.")] = None,
+    criterion: Annotated[
+        str | None,
+        text(
+            "NAME",
+            "equalized_odds (default), fpr, fnr, demographic_parity, predictive_parity, worst_group or a plugin.",
+        ),
+    ] = None,
     model: Annotated[
         str | None, text("NAME", "The base model: logistic (default), boosting, mlp, forest or a plugin.")
+    ] = None,
+    metrics: Annotated[
+        str | None, text("A,B", "Further figures to report: worst_calibration_error, abcc or plugins.")
     ] = None,
     score: Annotated[
         str | None, text("NAME", "accuracy, or balanced_accuracy for rare outcomes. Default: the card's.")
@@ -53,7 +97,9 @@ def run(
         list[str] | None, text("COL=X,...", "Cut a numeric protected column or target, as in age=25.")
     ] = None,
     merge: Annotated[list[str] | None, text("NEW=A,B", "Join groups under a new name.")] = None,
-    drop_group: Annotated[list[str] | None, text("NAME,...", "Leave out these groups' rows.")] = None,
+    drop_groups: Annotated[
+        list[str] | None, Option("--drop-group", metavar="NAME,...", help="Leave out these groups' rows.")
+    ] = None,
     drop: Annotated[list[str] | None, text("COL,...", "Columns that are not features.")] = None,
     allow: Annotated[list[str] | None, text("COL,...", "Features to keep although they give the label away.")] = None,
     categorical: Annotated[list[str] | None, text("COL,...", "Columns whose numbers are codes.")] = None,
@@ -81,6 +127,7 @@ def run(
     min_ratio: options.MinRatio = None,
     gap_weight: options.GapWeight = None,
     against: options.Against = None,
+    mixed_models: options.MixedModels = False,
     groups: options.Groups = False,
     summary: options.Summary = False,
     splits: options.Splits = False,
@@ -96,58 +143,9 @@ def run(
     from fairbench.store.folder import default_folder
 
     require_known("format", format, FORMATS)
-    view = options.view(max_gap, min_ratio, None, gap_weight, against)
-    for kind, values, valid in (("criterion", criterion, CRITERIA), ("score", score, SCORES)):
-        for value in split(values):
-            require_known(kind, value, valid)
-    if rate not in (None, "free") and not re.fullmatch(r"\d*\.?\d+%?", rate or ""):
-        raise InputError(f"--rate takes a share such as 0.3, or free, not {rate!r}.")
-    starts = assignments(test_from and [test_from], "--test-from", "year=2020")
-    protocol = given(
-        score=score,
-        repeats=repeats,
-        seed=seed,
-        rate=rate if rate in (None, "free") else float(str(rate).rstrip("%")) / (100 if "%" in str(rate) else 1),
-        test_size=test_size,
-        train_rows=train_rows,
-        test_on=assignments(test_on, "--test-on", "state=CA,NY"),
-        test_from={name: ",".join(values) for name, values in starts.items()},
-    )
-    experiment = given(
-        data=data,
-        dataset=[dataset]
-        if dataset and Path(dataset).suffix == ".toml" and Path(dataset).is_file()
-        else split(dataset),
-        methods=split(methods),
-        criterion=split(criterion),
-        model=split(model),
-        all_rows=all_rows,
-        blind=blind,
-        target=target,
-        positive=positive,
-        favourable=favourable,
-        protected=split(protected),
-        cut=assignments(cut, "--cut", "age=25"),
-        merge=assignments(merge, "--merge", "Other=A,B"),
-        drop_groups=split(drop_group),
-        drop=split(drop),
-        allow=split(allow),
-        categorical=split(categorical),
-        numeric=split(numeric),
-        current=current,
-        current_positive=current_positive,
-        current_score=current_score,
-        reference=reference,
-        person=person,
-        weights=weights,
-        missing=split(missing),
-        not_missing=split(not_missing),
-        sheet=sheet,
-        encoding=encoding,
-        decimal=decimal,
-        delimiter=delimiter,
-        **protocol,
-    )
+    view = options.view(max_gap, min_ratio, None, gap_weight, against, mixed_models)
+    experiment = _experiment(context.params)
+    protocol = {name: value for name, value in experiment.items() if name in Protocol.model_fields}
     execution = given(jobs=jobs, time_limit=time_limit, scheduler=scheduler, force=force, view=view)
     if suite and experiment:
         option = next(iter(experiment)).replace("_", "-")

@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from fairbench import measures
 from fairbench.inference.statistics import ALPHA, quantiles
+from fairbench.measures import Rate, Term
 
 DRAWS = 4000
 
@@ -47,13 +47,13 @@ class Bootstrap:
         """(draw, group, label, decision)."""
         return _drawn_counts(self)
 
-    def rates(self, rate: str) -> np.ndarray:
-        return measures.group_rates(self.counts(), rate)
+    def rates(self, rate: Rate) -> np.ndarray:
+        return rate.of(self.counts())
 
-    def gap(self, rate: str) -> np.ndarray:
-        return _drawn_gap(self, rate)
+    def term(self, term: Term) -> np.ndarray:
+        return _drawn_term(self, term)
 
-    def least_gap(self, rate: str) -> float:
+    def least_gap(self, rate: Rate) -> float:
         """The widest difference between two groups that a band over all signed differences leaves standing."""
         return _least_gap(self, rate)
 
@@ -94,14 +94,14 @@ def _drawn_counts(bootstrap: Bootstrap) -> np.ndarray:
 
 
 @lru_cache(maxsize=4096)
-def _drawn_gap(bootstrap: Bootstrap, rate: str) -> np.ndarray:
-    return np.ptp(bootstrap.rates(rate), axis=-1)
+def _drawn_term(bootstrap: Bootstrap, term: Term) -> np.ndarray:
+    return term.of(bootstrap.counts())
 
 
 @lru_cache(maxsize=4096)
-def _least_gap(bootstrap: Bootstrap, rate: str) -> float:
+def _least_gap(bootstrap: Bootstrap, rate: Rate) -> float:
     sums = (part.thaw().sum(axis=0) for part in (bootstrap.totals, bootstrap.decided))
-    observed, drawn = measures.group_rates(as_counts(*sums), rate), bootstrap.rates(rate).T
+    observed, drawn = rate.of(as_counts(*sums)), bootstrap.rates(rate).T
     drawn -= drawn.mean(axis=1, keepdims=True)
     first, second = np.nonzero(np.tri(len(observed), k=-1))
     errors = np.abs(drawn[first] - drawn[second])

@@ -7,17 +7,17 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import special
 
-from fairbench import measures
 from fairbench.data.dataset import DataSummary
 from fairbench.inference.bootstrap import DRAWS, Bootstrap, as_counts
 from fairbench.inference.statistics import Inference, OverDraws, OverSplits
+from fairbench.measures import FNR, FPR, PARITY, Gap, Rate, Term
 from fairbench.protocol.outcome import Sums, Tested
 
 # Rates that were evened out on four folds differ on the fifth by 5/4 of what sampling alone would give.
 EVENED_OUT = (5 / 4) ** 2
 SHOWN, PLAIN = 0.025, 0.001  # p-values of a swing between fits
 BORROWED_BLOCKS = 3
-RATES = ("fpr", "fnr", "parity")
+RATES = (FPR, FNR, PARITY)
 
 Figure = Callable[[np.ndarray], np.ndarray]
 
@@ -89,10 +89,10 @@ class Sample:
     def values(self, figure: Figure) -> np.ndarray:
         return figure(self.tally.by_split)
 
-    def gap(self, rate: str) -> np.ndarray:
-        return self.values(lambda counts: measures.gap(counts, rate))
+    def term(self, term: Term) -> np.ndarray:
+        return self.values(term.of)
 
-    def least_gap(self, rate: str) -> float | None:
+    def least_gap(self, rate: Rate) -> float | None:
         """Where a gap's interval must reach down to, if its values' own lower end may be too high."""
         return None
 
@@ -102,6 +102,10 @@ class Sample:
     def effective(self, totals: np.ndarray) -> np.ndarray:
         """As how many equal, independent rows these totals by group and label count."""
         return totals * self._effective_shares
+
+    @property
+    def effective_counts(self) -> np.ndarray:
+        return self.counts * self._effective_shares[..., None]
 
     @cached_property
     def _effective_shares(self) -> np.ndarray:
@@ -162,49 +166,55 @@ class Pooled(Sample):
     def values(self, figure: Figure) -> np.ndarray:
         return figure(self._draws.counts())
 
-    def gap(self, rate: str) -> np.ndarray:
-        if not self._fits_differ(rate):
-            return self._draws.gap(rate)
+    def term(self, term: Term) -> np.ndarray:
+        if not self._fits_differ(rate := term.rate):
+            draws = self._draws.term(term)
+            # Noise already raises the worst of the observed rates, and the draws would add as much again.
+            return draws if isinstance(term, Gap) else draws - draws.mean() + self.observed(term.of)
         swings = self._swings(rate)
         shares = swings.real_shares
         by_fit = self._draws.rates(rate).T + (swings.deviations * np.sqrt(shares))[..., None]
-        gaps = np.ptp(by_fit, axis=1).mean(axis=0)
+        gaps = term.over(by_fit, axis=1).mean(axis=0)
         error = np.sqrt(2 * np.mean(np.minimum(swings.variances, 1) * np.sqrt(shares)) / len(shares))
-        return gaps + error * _normal_draws(len(RATES) + 1)[:, (*RATES, "precision").index(rate)]
+        return gaps + error * _normal_draws(len(RATES) + 1)[:, RATES.index(rate) if rate in RATES else -1]
 
-    def least_gap(self, rate: str) -> float | None:
+    def least_gap(self, rate: Rate) -> float | None:
         return None if self._swings(rate).p_value < SHOWN else self._draws.least_gap(rate)
 
-    def _fits_differ(self, rate: str) -> bool:
+    def _fits_differ(self, rate: Rate) -> bool:
         """Pooling would let a fit that wrongs one group cancel a fit that wrongs the other.
 
         A large swing moves all rates together, so a rate that shows it plainly speaks for those with fewer rows.
         """
         return self._swings(rate).p_value < SHOWN or any(self._swings(each).p_value < PLAIN for each in RATES)
 
-    def _swings(self, rate: str) -> _Swings:
+    def _swings(self, rate: Rate) -> _Swings:
         if rate not in self._found:
             self._found[rate] = self._find_swings(rate)
         return self._found[rate]
 
     @cached_property
-    def _found(self) -> dict[str, _Swings]:
+    def _found(self) -> dict[Rate, _Swings]:
         return {}
 
-    def _find_swings(self, rate: str) -> _Swings:
-        by_block, pooled = self.tally.by_split_and_block, measures.group_rates(self.counts, rate)
-        rows = measures.denominator(by_block, rate)
-        sizes, tested = np.maximum(rows.sum(axis=1), 1e-9), rows.any(axis=1)
-        own = _nan_to(0, measures.group_rates(self.tally.by_split, rate))
-        # One row's variance, from the blocks within each fit. Where those are few, the pooled draws fill in.
-        squares = ((_nan_to(0, measures.group_rates(by_block, rate) - own[:, None]) * rows) ** 2).sum(axis=(0, 1))
-        room = (sizes - (rows**2).sum(axis=1) / sizes).sum(axis=0)
-        overall = self._draws.rates(rate).var(axis=0) * measures.denominator(self.counts, rate)
+    def _find_swings(self, rate: Rate) -> _Swings:
+        sizes = rate.denominator(self.tally.by_split_and_block).sum(axis=1)
+        own = _nan_to(0, rate.of(self.tally.by_split))
+        variances = self._variance_of_one_row(rate, own) / np.maximum(sizes, 1e-9)
+        deviations = np.where(sizes > 0, _nan_to(0, own - rate.of(self.counts)), 0)
+        shared_by_groups = np.average(deviations, axis=1, weights=1 / variances)[:, None]
+        return _Swings(np.where(sizes > 0, deviations - shared_by_groups, 0), variances)
+
+    def _variance_of_one_row(self, rate: Rate, own: np.ndarray) -> np.ndarray:
+        """For each group, from the blocks within each fit. Where those are few, the pooled draws fill in."""
+        by_block = self.tally.by_split_and_block
+        rows = rate.denominator(by_block)
+        sizes = np.maximum(rows.sum(axis=1), 1e-9)
+        squares = ((_nan_to(0, rate.of(by_block) - own[:, None]) * rows) ** 2).sum(axis=(0, 1))
+        freedom = (sizes - (rows**2).sum(axis=1) / sizes).sum(axis=0)
+        from_draws = self._draws.rates(rate).var(axis=0) * rate.denominator(self.counts)
         borrowed = BORROWED_BLOCKS * sizes.sum(axis=0) / np.maximum((rows > 0).sum(axis=(0, 1)), 1)
-        variances = _nan_to(1, (squares + borrowed * overall) / (room + borrowed) + 1e-12) / sizes
-        deviations = _nan_to(0, own - pooled) * tested
-        deviations = (deviations - np.average(deviations, axis=1, weights=1 / variances)[:, None]) * tested
-        return _Swings(deviations, variances)
+        return _nan_to(1, (squares + borrowed * from_draws) / (freedom + borrowed) + 1e-12)
 
 
 class Separate(Sample):
@@ -222,10 +232,10 @@ class Separate(Sample):
     def values(self, figure: Figure) -> np.ndarray:
         return self._spread(figure(self.tally.by_split), [figure(each.counts()) for each in self._draws])
 
-    def gap(self, rate: str) -> np.ndarray:
-        return self._spread(measures.gap(self.tally.by_split, rate), [each.gap(rate) for each in self._draws])
+    def term(self, term: Term) -> np.ndarray:
+        return self._spread(term.of(self.tally.by_split), [each.term(term) for each in self._draws])
 
-    def least_gap(self, rate: str) -> float | None:
+    def least_gap(self, rate: Rate) -> float | None:
         return float(np.mean([each.least_gap(rate) for each in self._draws]))
 
     def _spread(self, by_split: np.ndarray, draws: list[np.ndarray]) -> np.ndarray:

@@ -1,14 +1,13 @@
 """What the three kinds share: a scikit-learn classifier that fits a whole grid in one pass."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import MISSING, dataclass, field
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import TransformerTags, column_or_1d
 from sklearn.utils.metaestimators import available_if
@@ -16,33 +15,20 @@ from sklearn.utils.multiclass import type_of_target
 
 from fairbench.errors import FitError, listing
 from fairbench.kinds.matrices import ColumnMap, as_matrix
+from fairbench.kinds.parameters import Parameters
 from fairbench.kinds.scorer import Part
 from fairbench.kinds.training import Training
-from fairbench.measures import quantile
+from fairbench.measures import SCORES, quantile
 from fairbench.plugins import registry
-from fairbench.plugins.foreign import as_model, first_line
-from fairbench.plugins.method import CRITERIA, SCORES, Method, Setting
+from fairbench.plugins.accepting import as_model, described_by
+from fairbench.plugins.foreign import first_line
+from fairbench.plugins.method import USUAL_CRITERIA, Method, Setting
 from fairbench.plugins.model import Base
 
 Solutions = Iterator[tuple[Any, dict[str, Any] | FitError]]
-RUN_SETS = ("criterion", "model", "balanced", "random_state")
 
 
-@dataclass_transform(eq_default=False)
-class _Fields:
-    """A subclass's annotated attributes become its parameters, as scikit-learn wants them."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if "__init__" not in vars(cls):
-            annotated = cls.__annotations__
-            cls.__annotations__ = {name: kind for name, kind in annotated.items() if not name.endswith("_")}
-            if "strength" in annotated:  # the one parameter that goes without its name
-                cls.strength = field(default=vars(cls).get("strength", MISSING), kw_only=False)  # type: ignore[attr-defined]
-            dataclass(eq=False, repr=False, kw_only=True)(cls)
-
-
-class FairClassifier(_Fields, Part, ClassifierMixin, BaseEstimator):
+class FairClassifier(Part, ClassifierMixin, Parameters):
     strength: Any = None
     balanced: bool = False
     random_state: int | None = 0
@@ -109,7 +95,7 @@ class FairClassifier(_Fields, Part, ClassifierMixin, BaseEstimator):
                 f"{listing(classes, most=5)}"
             )
         columns = ColumnMap.plain([str(name) for name in getattr(X, "columns", range(matrix.shape[1]))])
-        (fitted,) = fit_together([self], Training(matrix, y, groups, weights, columns, seed=self.random_state))
+        (fitted,) = self.fit_batch(Training(matrix, y, groups, weights, columns, seed=self.random_state), [self])
         if isinstance(fitted, Exception):
             self._forget()
             raise fitted
@@ -186,42 +172,74 @@ class FairClassifier(_Fields, Part, ClassifierMixin, BaseEstimator):
 
     def as_method(self, **fields: Any) -> Method:
         """The Method that runs copies of this estimator. `fields` are those of a Method, such as `strengths`."""
+        fields.setdefault("strengths", (self.strength,))
+        return described_by(self, Method(build=partial(_copy_for, self), **fields))
+
+    def method_fields(self) -> dict[str, Any]:
+        """What its Method says, unless it is told otherwise."""
         parameters = self.get_params(deep=False)
-        # What was set on this estimator stays as it is, whatever the run's settings.
-        kept = {name for name in RUN_SETS if name in parameters and parameters[name] != getattr(type(self), name, None)}
-        own, follows = parameters.get("model"), "model" in parameters.keys() - kept
-        defaults: dict[str, Any] = {
-            "strengths": (self.strength,),
-            "scores": SCORES,
-            "accepts_sparse": True,
+        follows = "model" in parameters and not self.was_given("model")
+        aims = USUAL_CRITERIA if "criterion" in parameters else ()
+        return {
+            "criteria": [parameters["criterion"]] if self.was_given("criterion") else aims,
+            "scores": ("accuracy",) if self.was_given("balanced") and not self.balanced else SCORES,
             "needs_group": self.needs_group,
             "uses_base_model": follows,
-            "own_model": own if isinstance(own, str) and not follows else None,
+            "own_model": None if follows else self.model_name,
+            "accepts_sparse": True,
             "summary": first_line(self),
-            "criteria": [parameters["criterion"]]
-            if "criterion" in kept
-            else list(CRITERIA) * ("criterion" in parameters),
         }
-        return Method(build=partial(_build, self, kept), **defaults | fields)
+
+    @property
+    def model_name(self) -> str | None:
+        """The kind of model that it really has, if that is known."""
+        model = vars(self).get("model")
+        return (
+            model.name if isinstance(model, Base) else model if isinstance(model, str | None) else type(model).__name__
+        )
+
+    def following(self, setting: Setting) -> Self:
+        """Take from the run whatever was not set on this estimator."""
+        offered: dict[str, Any] = {
+            "criterion": setting.criterion,
+            "model": setting.base or setting.model,
+            "balanced": setting.score == "balanced_accuracy",
+            "random_state": setting.seed,
+        }
+        self.__dict__.update(
+            {name: offered[name] for name in offered if name in vars(self) and not self.was_given(name)}
+        )
+        return self
+
+    def batch_key(self, training: Training) -> Hashable:
+        fixed = [value for name, value in self.get_params(deep=False).items() if name not in self.varying]
+        return repr([type(self), *(value.key if isinstance(value, Base) else value for value in fixed)])
+
+    def fit_batch(self, training: Training, batch: Sequence[Self]) -> list[Any]:
+        """Each estimator fitted, or the error that stopped it."""
+        results: dict[int, Any] = {}
+        missing = FitError("solve yielded nothing for it")
+        try:
+            shift = self.odds_shift(training)
+            for estimator, found in self.solve(training, batch):
+                results[id(estimator)] = found if isinstance(found, FitError) else estimator
+                if not isinstance(found, FitError):
+                    estimator.__dict__.update(found, **_seen(training, estimator), odds_shift_=shift)
+        except FitError as error:
+            missing = error
+        return [results.get(id(estimator), missing) for estimator in batch]
 
 
-def _build(template: FairClassifier, kept: set[str], setting: Setting) -> FairClassifier:
-    accepted, params = template.get_params(deep=False), dict(setting.params)
-    offered = {
-        "strength": setting.strength,
-        "criterion": setting.criterion,
-        "balanced": setting.score == "balanced_accuracy",
-        "random_state": setting.seed,
-    }
-    if "model" in accepted.keys() - kept:
-        base = setting.base or resolve(setting.model, setting.seed)
+def _copy_for(template: FairClassifier, setting: Setting) -> FairClassifier:
+    estimator, params = clone(template).following(setting), dict(setting.params)
+    accepted = estimator.get_params(deep=False)
+    if "model" in accepted and not template.was_given("model"):
+        base = resolve(accepted["model"], setting.seed)
         of_base = {name: params.pop(name) for name in base.model.grid if name in params and name not in accepted}
-        offered["model"] = base.having(**of_base)
+        params.setdefault("model", base.having(**of_base))
     if unknown := [name for name in params if name not in accepted]:
         raise TypeError(f"{type(template).__name__} has no parameter {unknown[0]!r}. It has: {listing(accepted)}")
-    return clone(template).set_params(
-        **{name: offered[name] for name in offered.keys() & accepted.keys() - kept} | params
-    )
+    return estimator.set_params(**({"strength": setting.strength} if "strength" in accepted else {}) | params)
 
 
 def resolve(model: Any, seed: int | None) -> Base:
@@ -248,26 +266,6 @@ def distinct(batch: Sequence[Any], parameter: str) -> list[Any]:
     if values[0] < 0:
         raise ValueError(f"{parameter} must not be negative, but is {values[0]}")
     return values
-
-
-def fit_together(estimators: Sequence[FairClassifier], training: Training) -> list[Any]:
-    """Fit estimators, sharing work. Each comes back fitted, or as the error that stopped it."""
-    batches: dict[str, list[FairClassifier]] = {}
-    for estimator in estimators:
-        fixed = [value for name, value in estimator.get_params(deep=False).items() if name not in estimator.varying]
-        name = repr([type(estimator), *(value.key if isinstance(value, Base) else value for value in fixed)])
-        batches.setdefault(name, []).append(estimator)
-    results: dict[int, Any] = {}
-    for batch in batches.values():
-        try:
-            shift = batch[0].odds_shift(training)
-            for estimator, found in batch[0].solve(training, batch):
-                results[id(estimator)] = found if isinstance(found, FitError) else estimator
-                if not isinstance(found, FitError):
-                    estimator.__dict__.update(found, **_seen(training, estimator), odds_shift_=shift)
-        except FitError as error:
-            results = {id(estimator): error for estimator in batch} | results
-    return [results.get(id(estimator), FitError("solve yielded nothing for it")) for estimator in estimators]
 
 
 def _seen(training: Training, estimator: FairClassifier) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The rows that a method is fitted on, with the base fits that all methods on these rows share."""
 
 import hashlib
-import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,11 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fairbench.clock import cpu_seconds
 from fairbench.dealing import deal
-from fairbench.errors import FitError, listing
+from fairbench.errors import FitError
 from fairbench.kinds.matrices import ColumnMap, share
 from fairbench.kinds.scorer import Scorer
-from fairbench.plugins.method import CRITERIA
+from fairbench.measures import Criterion
 from fairbench.plugins.model import Base
 
 INNER_FOLDS = 3
@@ -26,7 +26,7 @@ class Meter:
         self.restart()
 
     def restart(self) -> None:
-        self._started, self._borrowed = time.process_time(), 0.0
+        self._started, self._borrowed = cpu_seconds(), 0.0
         self._counted: set[Scorer] = set()
 
     def count(self, fitted: Scorer, seconds: float) -> None:
@@ -35,7 +35,7 @@ class Meter:
 
     @property
     def seconds(self) -> float:
-        return time.process_time() - self._started + self._borrowed
+        return cpu_seconds() - self._started + self._borrowed
 
 
 @dataclass(frozen=True)
@@ -74,16 +74,25 @@ class Training:
         """The columns of X that hold the group. There are none in a blind run."""
         return self.columns.protected
 
-    def compared_rows(self, criterion: str) -> list[np.ndarray]:
+    @property
+    def is_weighted(self) -> bool:
+        return bool((self.weights != 1).any())
+
+    def copies(self) -> list[Any]:
+        """X, y, groups and weights, for an estimator that might write to them."""
+        return [part.copy() for part in (self.X, self.y, self.groups, self.weights)]
+
+    def compared_rows(self, criterion: str | Criterion) -> list[np.ndarray]:
         """For each rate of the criterion, a mask of the rows that it is measured on."""
-        if criterion not in CRITERIA:
-            raise ValueError(f"criterion is {criterion!r}, but must be one of {listing(CRITERIA)}")
-        masks = {"fpr": self.y == 0, "fnr": self.y == 1, "parity": np.ones(len(self.y), dtype=bool)}
-        for rate in CRITERIA[criterion]:
-            sizes = np.bincount(self.groups[masks[rate]], minlength=self.n_groups)
+        criterion = Criterion.of(criterion)
+        if not criterion.label_sets:
+            raise ValueError(f"it evens out rates among rows with a given label, and so cannot aim at {criterion.name}")
+        masks = [np.isin(np.arange(2), labels)[self.y] for labels in criterion.label_sets]
+        for term, rows in zip(criterion.terms, masks, strict=True):
+            sizes = np.bincount(self.groups[rows], minlength=self.n_groups)
             if not sizes.all():
-                raise FitError(f"group {sizes.argmin()} has no row on which to measure {rate}")
-        return [masks[rate] for rate in CRITERIA[criterion]]
+                raise FitError(f"group {sizes.argmin()} has no row on which to measure {term.rate.name}")
+        return masks
 
     def group_means(self, values: np.ndarray, rows: Any = True) -> np.ndarray:
         """Each group's weighted mean, over all rows or those of a mask."""
@@ -102,8 +111,8 @@ class Training:
         else:
             same_columns = X.shape[1] == self.X.shape[1] and not _spoils_categories(X, self.X, self.columns)
             columns = self.columns if same_columns else ColumnMap.plain([str(place) for place in range(X.shape[1])])
-            started = time.process_time()
-            self._fits[key] = Scorer.fit(base, X, y, weights, columns), time.process_time() - started
+            started = cpu_seconds()
+            self._fits[key] = Scorer.fit(base, X, y, weights, columns), cpu_seconds() - started
             self.meter.count(self._fits[key][0], 0)
         return self._fits[key][0]
 

@@ -6,7 +6,7 @@ fractional. A rate with an empty denominator is NaN, and so is any gap that invo
 
 import numpy as np
 
-from fairbench.plugins.method import CRITERIA
+SCORES = ("accuracy", "balanced_accuracy")
 
 
 def confusion_counts(
@@ -44,55 +44,16 @@ def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return numerator / np.where(denominator > 0, denominator, np.nan)
 
 
-def denominator(counts: np.ndarray, rate: str) -> np.ndarray:
-    """How many rows of each group the rate is measured on."""
-    if rate == "precision":
-        return counts[..., 1].sum(axis=-1)
-    by_label = counts.sum(axis=-1)
-    return by_label.sum(axis=-1) if rate == "parity" else by_label[..., int(rate == "fnr")]
-
-
-def group_rates(counts: np.ndarray, rate: str) -> np.ndarray:
-    """Each group's FPR, FNR, precision or (for "parity") selection rate."""
-    if rate == "precision":
-        return precision(counts)
-    if rate == "parity":
-        events = counts[..., 1].sum(axis=-1)
-    else:
-        events = counts[..., 0, 1] if rate == "fpr" else counts[..., 1, 0]
-    return ratio(events, denominator(counts, rate))
-
-
-def pooled_rate(counts: np.ndarray, rate: str) -> np.ndarray:
-    return group_rates(counts.sum(axis=-3), rate)
-
-
-def precision(counts: np.ndarray) -> np.ndarray:
-    return ratio(counts[..., 1, 1], counts[..., 1].sum(axis=-1))
-
-
-def gap(counts: np.ndarray, rate: str) -> np.ndarray:
-    return np.ptp(group_rates(counts, rate), axis=-1)
-
-
-def gaps(counts: np.ndarray, criterion: str) -> np.ndarray:
-    """The gaps that the criterion names, along a new first axis."""
-    return np.stack([gap(counts, rate) for rate in CRITERIA[criterion]])
-
-
 def score(counts: np.ndarray, name: str) -> np.ndarray:
-    if name == "balanced_accuracy":
-        return 1 - (pooled_rate(counts, "fpr") + pooled_rate(counts, "fnr")) / 2
     pooled = counts.sum(axis=-3)
+    if name == "balanced_accuracy":
+        by_label = pooled.sum(axis=-1)
+        return 1 - (ratio(pooled[..., 0, 1], by_label[..., 0]) + ratio(pooled[..., 1, 0], by_label[..., 1])) / 2
     return ratio(pooled[..., 0, 0] + pooled[..., 1, 1], pooled.sum(axis=(-1, -2)))
 
 
-def objective(counts: np.ndarray, criterion: str, score_name: str, gap_weight: float = 1.0) -> np.ndarray:
-    return 1 - score(counts, score_name) + gap_weight * gaps(counts, criterion).sum(axis=0)
-
-
 def favourable_rates(counts: np.ndarray, favourable: int) -> np.ndarray:
-    return ratio(counts[..., favourable].sum(axis=-1), denominator(counts, "parity"))
+    return ratio(counts[..., favourable].sum(axis=-1), counts.sum(axis=(-1, -2)))
 
 
 def impact_ratios(counts: np.ndarray, favourable: int, reference: int | None = None) -> np.ndarray:

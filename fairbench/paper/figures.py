@@ -67,7 +67,7 @@ def strength_curves(avd: Series, sd: Series) -> Figure:
             top.set_title(series.name)
             for label, (rate, style) in enumerate((("fpr", "-"), ("fnr", "--"))):
                 look = {"color": COLOURS[label], "linestyle": style, "label": rate.upper()}
-                middle.plot(strengths, measures.gap(counts, rate).mean(axis=0), **look)
+                middle.plot(strengths, measures.Gap(measures.RATES[rate]).of(counts).mean(axis=0), **look)
                 bottom.plot(strengths, relaxed[..., label].mean(axis=0), **look)
             bottom.set_xlabel("c")
         for axes, name in zip(panels[:, 0], ("accuracy", "real gap", "relaxed gap (the penalty)"), strict=True):

@@ -7,10 +7,11 @@ import jinja2
 
 from fairbench.errors import InputError
 from fairbench.inference import statistics
+from fairbench.measures import CRITERIA
 from fairbench.paper import figures
 from fairbench.reports.figures import to_bytes
 from fairbench.reports.markdown import markdown_grid
-from fairbench.reports.wording import CRITERION_NAMES, number
+from fairbench.reports.wording import number
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import Row
 from fairbench.store.records import CONSTANT, UNCONSTRAINED
@@ -54,7 +55,7 @@ PUBLISHED = {
 
 class _Run:
     def __init__(self, tables: Sequence[Leaderboard]) -> None:
-        self._tables = {(table.data.name, table.board.criterion): table for table in tables}
+        self._tables = {(table.data.name, table.board.criterion.name): table for table in tables}
 
     def row(self, dataset: str, criterion: str, method: str) -> Row:
         table = self._tables.get((dataset, criterion))
@@ -77,7 +78,7 @@ class _Run:
                 lines.append(
                     [
                         dataset.removeprefix("paper-"),
-                        CRITERION_NAMES[criterion],
+                        CRITERIA[criterion].label,
                         method,
                         *pairs,
                         _difference(method, printed, ours),
@@ -102,7 +103,7 @@ class _Run:
                     f"; nearly constant in {row.constant_repeats} of {len(row.choices)}" if row.constant_repeats else ""
                 )
                 lines.append(
-                    [dataset.removeprefix("paper-"), CRITERION_NAMES[criterion], method, *pairs, answer + caveat]
+                    [dataset.removeprefix("paper-"), CRITERIA[criterion].label, method, *pairs, answer + caveat]
                 )
         return markdown_grid(["data", "criterion", "method", "accuracy", "objective", "against constant"], lines)
 

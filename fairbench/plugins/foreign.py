@@ -1,44 +1,21 @@
-"""Taking estimators that were not written for fairbench as methods and base models."""
+"""Fitting and asking estimators that were not written for fairbench."""
 
 import inspect
+from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fairbench.errors import InputError
-from fairbench.plugins.method import SCORES, Method, Setting
-from fairbench.plugins.model import Model, seeded
+import numpy as np
+
+from fairbench.errors import FitError, InputError
+from fairbench.measures import balancing_weights
+from fairbench.plugins.method import Setting
+
+if TYPE_CHECKING:
+    from fairbench.kinds.training import Training
 
 OUTPUTS = ("predict", "predict_proba", "decision_function", "decision_probability")
-
-
-def as_method(thing: Any) -> Method:
-    """Accept a Method, an estimator class or an unfitted estimator."""
-    if isinstance(thing, Method):
-        return thing
-    if not (hasattr(thing, "fit") and hasattr(thing, "predict")):
-        raise InputError(f"{thing!r} is neither a fairbench.Method nor an estimator with fit and predict.")
-    require_unfitted(thing)
-    if hasattr(thing, "as_method"):
-        return (thing() if isinstance(thing, type) else thing).as_method()
-    last = _last_step(thing)
-    return Method(
-        build=partial(_build_plain, thing),
-        criteria=(),
-        scores=SCORES if takes(last.fit, "sample_weight") else ("accuracy",),
-        needs_group=getattr(last, "needs_group", takes(last.predict, "sensitive_features")),
-        summary=first_line(last),
-    )
-
-
-def as_model(thing: Any) -> Model:
-    """Accept a Model, a classifier class or an unfitted classifier."""
-    if isinstance(thing, Model):
-        return thing
-    if not (hasattr(thing, "fit") and any(hasattr(thing, name) for name in ("predict_proba", "decision_function"))):
-        raise InputError(f"A base model needs fit, and predict_proba or decision_function. {thing!r} lacks them.")
-    require_unfitted(thing)
-    return Model(build=partial(fresh, thing), summary=first_line(_last_step(thing)))
 
 
 def first_line(thing: Any) -> str:
@@ -80,17 +57,10 @@ def fresh(template: Any, **params: Any) -> Any:
     return estimator
 
 
-def _last_step(estimator: Any) -> Any:
+def last_step(estimator: Any) -> Any:
     """Only scikit-learn's own Pipeline: those that derive from it may resample rows between the steps."""
     is_pipeline = type(estimator).__module__ == "sklearn.pipeline" and hasattr(estimator, "steps")
-    return _last_step(estimator.steps[-1][1]) if is_pipeline else estimator
-
-
-def _build_plain(template: Any, setting: Setting) -> "Foreign":
-    estimator = seeded(fresh(template, **setting.params), setting.seed)
-    if hasattr(last := _last_step(estimator), "as_method") and last.random_state == 0:  # the default of the three kinds
-        last.random_state = setting.seed
-    return Foreign(estimator, balanced=setting.score == "balanced_accuracy")
+    return last_step(estimator.steps[-1][1]) if is_pipeline else estimator
 
 
 class Foreign:
@@ -98,7 +68,7 @@ class Foreign:
 
     def __init__(self, estimator: Any, balanced: bool = False) -> None:
         self.before = []
-        while _last_step(estimator) is not estimator:
+        while last_step(estimator) is not estimator:
             self.before += [estimator[:-1]] if len(estimator) > 1 else []
             estimator = estimator[-1]
         self.estimator = estimator
@@ -109,10 +79,6 @@ class Foreign:
         return takes(self.estimator.fit, "sample_weight")
 
     def fit(self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None) -> "Foreign":
-        import numpy as np
-
-        from fairbench.measures import balancing_weights
-
         fit, extra = self.estimator.fit, {}
         # fairlearn's estimators take the group through **kwargs; scikit-learn's would refuse it there.
         open_ended = inspect.getfullargspec(inspect.unwrap(fit)).varkw and not fit.__module__.startswith("sklearn.")
@@ -129,6 +95,13 @@ class Foreign:
         fit(X, y, **extra)
         return self
 
+    def batch_key(self, training: "Training") -> Hashable:
+        return id(self)
+
+    def fit_batch(self, training: "Training", batch: Sequence["Foreign"]) -> list[Any]:
+        X, y, groups, weights = training.copies()
+        return [self.fit(X, y, sensitive_features=groups, sample_weight=weights if training.is_weighted else None)]
+
     def _ask(self, name: str, X: Any, **extra: Any) -> Any:
         for steps in self.before:
             X = steps.transform(X)
@@ -141,3 +114,26 @@ class Foreign:
             raise AttributeError(name)  # the last step's coefficients are not those of the columns given
         found = getattr(self.estimator, name)
         return partial(self._ask, name) if name in OUTPUTS else found
+
+
+class AlongPath(Foreign):
+    """Fitted together with the others of its method, by that method's `path`."""
+
+    def __init__(self, estimator: Any, path: Callable[..., Sequence[Any]], setting: Setting) -> None:
+        super().__init__(estimator)
+        self.path, self.setting = path, setting
+
+    def _can_follow(self, training: "Training") -> bool:
+        """A path has no place for weights."""
+        return not (self.takes_weights and training.is_weighted)
+
+    def batch_key(self, training: "Training") -> Hashable:
+        return id(self.path) if self._can_follow(training) else id(self)
+
+    def fit_batch(self, training: "Training", batch: Sequence[Any]) -> list[Any]:
+        if not self._can_follow(training):
+            return super().fit_batch(training, batch)
+        fitted = list(self.path(*training.copies()[:3], [each.setting for each in batch]))
+        if len(fitted) != len(batch):
+            raise FitError(f"the path returned {len(fitted)} estimators for {len(batch)} settings")
+        return fitted

@@ -42,7 +42,7 @@ def is_library(module: str) -> bool:
 
 @cache
 def _plugin_packages() -> set[str]:
-    entries = [*registry.installed("methods").values(), *registry.installed("models").values()]
+    entries = [entry for group in registry.ACCEPT for entry in registry.installed(group).values()]
     return {entry.module.split(".")[0] for entry in entries} - set(ALWAYS)
 
 

@@ -1,23 +1,24 @@
 """What a method tells the harness."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from fairbench.errors import InputError
-from fairbench.plugins.model import Base, Grid
+from fairbench.errors import InputError, listing
+from fairbench.measures import CRITERIA, SCORES, Criterion
+from fairbench.plugins.model import Base, Grid, combinations
 
-# The rates that each criterion asks to be equal across groups.
-CRITERIA = {"equalized_odds": ("fpr", "fnr"), "fpr": ("fpr",), "fnr": ("fnr",), "demographic_parity": ("parity",)}
-SCORES = ("accuracy", "balanced_accuracy")
+USUAL_CRITERIA = ("equalized_odds", "fpr", "fnr", "demographic_parity")
+# What a method can aim at, in place of a list: any function of counts, or gaps in rates like FPR.
+ANY, LABEL_RATES = "any", "label_rates"
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One candidate to build. `params` holds its nuisance values and a suite file's estimator parameters."""
+    """One candidate to build. `params` holds its values from the grids, and the method's fixed ones."""
 
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"  # a built-in one goes by its name
     strength: Any = None
     seed: int = 0
     model: str = "logistic"
@@ -35,45 +36,70 @@ class Method:
 
     build: Callable[[Setting], Any]
     strengths: Sequence[float | None] = (None,)
+    grid: Grid = field(default_factory=dict)
     nuisance: Grid | Callable[[str], Grid] = field(default_factory=dict)
+    params: Mapping[str, Any] = field(default_factory=dict)
     no_pressure: float | None = None
-    criteria: Sequence[str] = tuple(CRITERIA)
-    scores: Sequence[str] = ("accuracy",)
-    needs_group: bool = False
-    uses_base_model: bool = False
-    models: Sequence[str] = ()
+    # Where these are None, `as_method` reads them off the estimator.
+    criteria: str | Sequence[str | Criterion] | None = None
+    scores: Sequence[str] | None = None
+    needs_group: bool | None = None
+    uses_base_model: bool | None = None
+    models: Sequence[str] | None = None
     own_model: str | None = None
-    accepts_sparse: bool = False
-    seeded: bool = False
+    accepts_sparse: bool | None = None
+    seeded: bool | None = None
     path: Callable[[Any, Any, Any, Sequence[Setting]], Sequence[Any]] | None = None
-    exact_path: bool = True
+    exact_path: bool | None = None
     cost: float = 1.0
     revision: int | None = None
-    summary: str = ""
+    summary: str | None = None
     citation: str = ""
     bibtex: str = ""
 
     def __post_init__(self) -> None:
         if len(self.strengths) == 0:
             raise ValueError("strengths is empty; leave it out for a method without a strength")
-        for name, given, known in (("criteria", self.criteria, CRITERIA), ("scores", self.scores, SCORES)):
-            if not set(given) <= set(known):
-                raise ValueError(f"{name} is {given!r}, but must be a list drawn from {', '.join(known)}")
+        if self.criteria not in (ANY, LABEL_RATES) and not all(
+            isinstance(each, Criterion) or each in CRITERIA for each in self.criteria or ()
+        ):
+            raise ValueError(
+                f"criteria is {self.criteria!r}, but must be {ANY!r}, {LABEL_RATES!r} or a list drawn from "
+                f"{listing(CRITERIA)} and Criterion objects"
+            )
+        if not set(self.scores or ()) <= set(SCORES):
+            raise ValueError(f"scores is {self.scores!r}, but must be a list drawn from {listing(SCORES)}")
+        for name, values in self.grid.items():
+            if isinstance(values, str) or not isinstance(values, Sized) or not len(values):
+                raise InputError(f"grid must give a list of values for {name}, not {values!r}.")
+            if name == "strength" or (not callable(self.nuisance) and name in self.nuisance):
+                raise InputError(f"{name} is tuned already, so it cannot be in grid too.")
         # Grids often come from numpy, and must be stored as JSON.
         plain = tuple(getattr(strength, "item", lambda s=strength: s)() for strength in self.strengths)
         if odd := [strength for strength in plain if not isinstance(strength, Real | None)]:
             raise InputError(
-                f"A strength must be one number, not {odd[0]!r}. For a grid of several values, give the strengths "
-                "0, 1, 2 and so on, and look the values up in build."
+                f"A strength must be one number, not {odd[0]!r}. To tune further parameters, give them as "
+                "grid={name: values}."
             )
         object.__setattr__(self, "strengths", plain)
+        if self.no_pressure is None:
+            object.__setattr__(self, "no_pressure", plain[0])
 
-    def aim(self, criterion: str) -> str | None:
+    def aim(self, criterion: Criterion) -> Criterion | None:
         """The criterion that the method targets in a run under `criterion`, if it targets any."""
-        return criterion if criterion in self.criteria else next(iter(self.criteria), None)
+        if self.criteria == ANY or (self.criteria == LABEL_RATES and criterion.label_sets):
+            return criterion
+        listed = USUAL_CRITERIA if self.criteria is None or self.criteria == LABEL_RATES else self.criteria
+        own = [Criterion.of(each) for each in listed]
+        return next(filter(criterion.asks_the_same_as, own), own[0] if own else None)
 
-    def nuisance_grid(self, model: str) -> Grid:
-        return self.nuisance(model) if callable(self.nuisance) else self.nuisance
+    def grid_values(self) -> list[dict[str, Any]]:
+        """Every combination from the grid. A parameter that `params` fixes is not tuned."""
+        return combinations(self.grid, self.params)
+
+    def nuisance_values(self, model: str, of_base: Grid | None = None) -> list[dict[str, Any]]:
+        own = self.nuisance(model) if callable(self.nuisance) else self.nuisance
+        return combinations({**(of_base or {}), **own}, [*self.params, *self.grid])
 
     def model_for(self, chosen: str) -> str | None:
         """The base model that the method has in a run on `chosen`, if that is known."""

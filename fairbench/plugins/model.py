@@ -1,6 +1,6 @@
 """What a base model tells the harness."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal
@@ -8,8 +8,9 @@ from typing import Any, Literal
 Grid = Mapping[str, Sequence[Any]]
 
 
-def combinations(grid: Grid) -> list[dict[str, Any]]:
-    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+def combinations(grid: Grid, fixed: Collection[str] = ()) -> list[dict[str, Any]]:
+    free = {name: values for name, values in grid.items() if name not in fixed}
+    return [dict(zip(free, values, strict=True)) for values in product(*free.values())]
 
 
 def seeded(estimator: Any, seed: int | None) -> Any:

@@ -1,18 +1,25 @@
-"""Finding methods and base models through entry points."""
+"""Finding plugins: by an entry point's name, as MODULE:NAME or as FILE.py:NAME."""
 
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from fairbench.errors import FitError, InputError, describe, require_known
-from fairbench.plugins.foreign import as_method, as_model
+from fairbench.plugins.accepting import as_criterion, as_method, as_metric, as_model
 from fairbench.plugins.method import Method
 from fairbench.plugins.model import Model
+from fairbench.plugins.references import entry_point, is_reference, short_name
 
-T = TypeVar("T")
-Group = Literal["methods", "models"]
+Group = Literal["methods", "models", "criteria", "metrics"]
+ACCEPT: dict[Group, Callable[[Any], Any]] = {
+    "methods": as_method,
+    "models": as_model,
+    "criteria": as_criterion,
+    "metrics": as_metric,
+}
+NOUNS = {"methods": "method", "models": "model", "criteria": "criterion", "metrics": "metric"}
 
 
 def installed(group: Group = "methods") -> dict[str, EntryPoint]:
@@ -29,24 +36,32 @@ def installed(group: Group = "methods") -> dict[str, EntryPoint]:
 
 
 def load(name: str) -> Method:
-    return _load("methods", name, as_method)
+    return as_method(find("methods", name)[1])
 
 
 def load_model(name: str) -> Model:
-    return _load("models", name, as_model)
+    return as_model(find("models", name)[1])
 
 
 # Listing entry points reads every installed distribution, which takes longer than a small fit.
-_LOADED: dict[tuple[Group, str], Any] = {}
+_FOUND: dict[tuple[Group, str], tuple[EntryPoint, Any]] = {}
 
 
-def _load(group: Group, name: str, accept: Callable[[Any], T]) -> T:
-    if (group, name) not in _LOADED:
-        plugins = installed(group)
-        require_known(group.removesuffix("s"), name, plugins)
-        try:
-            with redirect_stdout(sys.stderr):  # standard output is for results
-                _LOADED[group, name] = accept(plugins[name].load())
-        except (Exception, SystemExit) as error:
-            raise FitError(f"{describe(error)} (in {plugins[name].value})") from error
-    return _LOADED[group, name]
+def find(group: Group, name: str, source: bytes | None = None) -> tuple[EntryPoint, Any]:
+    """Where a plugin is, and the thing itself. `source` stands in for a file that is on another machine."""
+    if (group, name) in _FOUND:
+        return _FOUND[group, name]
+    plugins = {} if is_reference(name) else installed(group)
+    if not is_reference(name):
+        require_known(NOUNS[group], name, plugins)
+    try:
+        with redirect_stdout(sys.stderr):  # standard output is for results
+            entry = plugins.get(name) or entry_point(name, source)
+            found = entry, entry.load()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise FitError(f"{describe(error)} (in {plugins[name].value if plugins else short_name(name)})") from error
+    if plugins:  # a file may be edited while a notebook runs
+        _FOUND[group, name] = found
+    return found

@@ -1,12 +1,15 @@
 """One cell: tune a method on one split's training rows, then count its decisions on the test rows."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from fairbench import measures
+from fairbench.clock import cpu_seconds
 from fairbench.data.dataset import Dataset
 from fairbench.errors import FitError, describe
+from fairbench.measures.metrics import BANDS, Metric, excess_by_band
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.designs import Split, TestSet
 from fairbench.protocol.fitting import seed_globals
@@ -15,28 +18,30 @@ from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import Task, Trial, Tuned, own_rows, tune
 from fairbench.protocol.workspace import Workspace
 
-BANDS = 5
 
-
-def evaluate(dataset: Dataset, task: Task, split: Split, space: Workspace) -> Outcome:
+def evaluate(
+    dataset: Dataset, task: Task, split: Split, space: Workspace, metrics: Mapping[str, Metric] | None = None
+) -> Outcome:
     space.meter.restart()
     try:
         tuned = tune(task, space)
     except FitError as error:
         return Outcome(error=describe(error))
-    return count(dataset, tuned, split, space)
+    return count(dataset, tuned, split, space, metrics)
 
 
-def count(dataset: Dataset, tuned: Tuned, split: Split, space: Workspace) -> Outcome:
-    tally = _Tally(dataset, split)
+def count(
+    dataset: Dataset, tuned: Tuned, split: Split, space: Workspace, metrics: Mapping[str, Metric] | None = None
+) -> Outcome:
+    tally = _Tally(dataset, split, metrics or {})
     outcome = tally.outcome
     outcome.dropped = list(tuned.nuisance_errors)
     seed_globals(space.seed)
     for trial in tuned.trials:
         if trial.error:
-            outcome.dropped.append(
-                trial.error if trial.strength is None else f"at strength {trial.strength}, {trial.error}"
-            )
+            values = {"strength": trial.strength, **storable(trial.params)}
+            where = " and ".join(f"{name} {value}" for name, value in values.items() if value is not None)
+            outcome.dropped.append(f"at {where}, {trial.error}" if where else trial.error)
             continue
         try:
             outcome.candidates.append(_measure(trial, {**tuned.base_params, **trial.nuisance}, tally, space))
@@ -44,7 +49,7 @@ def count(dataset: Dataset, tuned: Tuned, split: Split, space: Workspace) -> Out
             # Dropping only this candidate would let the test rows steer the selection.
             return Outcome(error=f"on the test rows, {describe(error)}")
     outcome.error = None if outcome.candidates else tuned.trials[0].error
-    outcome.seconds = round(space.meter.seconds, 3)
+    outcome.seconds = round(space.meter.seconds - tally.metric_seconds, 3)
     return outcome
 
 
@@ -65,7 +70,7 @@ def current_counts(dataset: Dataset, decisions: np.ndarray, rows: np.ndarray) ->
 
 def evaluate_current(dataset: Dataset, protocol: Protocol, split: Split) -> Outcome:
     """The training rows stand in for validation rows."""
-    decisions, tally = current_decisions(dataset, protocol, split.train), _Tally(dataset, split)
+    decisions, tally = current_decisions(dataset, protocol, split.train), _Tally(dataset, split, {})
     train = current_counts(dataset, decisions, split.train).round(6).tolist()
     fields: dict[str, Any] = {name: tally.sums(part, decisions[part.rows]) for name, part in tally.parts.items()}
     if dataset.current_score is not None:
@@ -79,8 +84,9 @@ def evaluate_current(dataset: Dataset, protocol: Protocol, split: Split) -> Outc
 class _Tally:
     """Sums over the test rows, gathered into an outcome."""
 
-    def __init__(self, dataset: Dataset, split: Split) -> None:
-        self.dataset, self.split = dataset, split
+    def __init__(self, dataset: Dataset, split: Split, metrics: Mapping[str, Metric]) -> None:
+        self.dataset, self.split, self._metrics = dataset, split, metrics
+        self.metric_seconds = 0.0
         self.parts = {"test": split.test} | ({"unshifted": split.unshifted} if split.unshifted else {})
         rows = split.test.rows
         self.y, self.groups, self.weights = dataset.y[rows], dataset.groups[rows], dataset.test_weights[rows]
@@ -106,18 +112,29 @@ class _Tally:
 
     def quality(self, probabilities: np.ndarray) -> int:
         if not np.array_equal(probabilities, self._last_probabilities):
-            errors, bands = probabilities - self.y, np.minimum((probabilities * BANDS).astype(int), BANDS - 1)
-            excess = np.bincount(self.groups * BANDS + bands, errors * self.weights, self._width // 2 * BANDS)
-            brier = round(np.average(errors**2, weights=self.weights), 5)
-            self.outcome.qualities.append(
-                Quality(
-                    auc=self.auc(probabilities),
-                    brier=brier,
-                    excess=excess.reshape(-1, BANDS).astype(float).round(1).tolist(),
-                )
+            rows = self.y, probabilities, self.groups, self.weights
+            excess, found = np.zeros((self.dataset.n_groups, BANDS)), excess_by_band(*rows)
+            excess[: len(found)] = found
+            quality = Quality(
+                auc=self.auc(probabilities),
+                brier=round(np.average((probabilities - self.y) ** 2, weights=self.weights), 5),
+                excess=excess.round(1).tolist(),
+                metrics={name: self._metric(name, rows) for name in self._metrics},
             )
+            self.outcome.qualities.append(quality)
             self._last_probabilities = probabilities
         return len(self.outcome.qualities) - 1
+
+    def _metric(self, name: str, rows: tuple[np.ndarray, ...]) -> float | None:
+        """A metric's fault, like its time, is not the method's."""
+        started = cpu_seconds()
+        try:
+            value = float(self._metrics[name](*(part.copy() for part in rows)))
+        except Exception as error:
+            self.outcome.metric_errors.setdefault(name, describe(error))
+            value = np.nan
+        self.metric_seconds += cpu_seconds() - started
+        return value if np.isfinite(value) else None
 
 
 def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Workspace) -> Candidate:
@@ -141,4 +158,4 @@ def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Works
             np.append(fitted.estimator.coef_, getattr(fitted.estimator, "intercept_", 0)).round(6).tolist()
         )
         tally.outcome.columns = training.feature_names
-    return Candidate(strength=trial.strength, nuisance=storable(nuisance), **fields)
+    return Candidate(strength=trial.strength, params=storable(trial.params), nuisance=storable(nuisance), **fields)

@@ -3,7 +3,7 @@
 import random
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,9 +13,8 @@ from scipy.special import expit, logit
 from sklearn.exceptions import ConvergenceWarning
 
 from fairbench.errors import FitError
-from fairbench.kinds.estimator import FairClassifier, fit_together
+from fairbench.kinds.estimator import FairClassifier
 from fairbench.kinds.training import Training
-from fairbench.plugins.foreign import Foreign, require_unfitted
 from fairbench.plugins.method import Method, Setting
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.workspace import Rows
@@ -23,62 +22,38 @@ from fairbench.protocol.workspace import Rows
 ROWS_TO_SPOT_CHANCE = 2000
 
 
-def build(method: Method, setting: Setting) -> FairClassifier | Foreign:
-    estimator = method.build(setting)
-    if isinstance(estimator, Foreign):
-        return estimator
-    if hasattr(estimator, "get_params"):
-        require_unfitted(estimator)
-    return estimator if isinstance(estimator, FairClassifier) else Foreign(estimator)
-
-
 def fit_all(method: Method, training: Training, settings: Sequence[Setting]) -> list[Any]:
     """A fitted estimator for each setting, or the exception that stopped it."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", ConvergenceWarning)
-        seed_globals(settings[0].seed)
-        try:
-            first = build(method, settings[0])
-        except Exception:
-            return [_fit_one(method, training, setting) for setting in settings]
-        # A path has no place for weights.
-        weighted = isinstance(first, Foreign) and first.takes_weights and (training.weights != 1).any()
-        try:
-            if method.path and not weighted:
-                fitted = list(method.path(*_own_copies(method, training), settings))
-                if len(fitted) != len(settings):
-                    raise FitError(f"the path returned {len(fitted)} estimators for {len(settings)} settings")
-                return fitted
-            if isinstance(first, FairClassifier):
-                return fit_together([method.build(each) for each in settings], _as_accepted(method, training))
-        except Exception as error:
-            return [error] * len(settings)
-        return [_fit_one(method, training, setting) for setting in settings]
-
-
-def _fit_one(method: Method, training: Training, setting: Setting) -> Any:
-    try:
+    if sparse.issparse(training.X) and not method.accepts_sparse:
+        training = replace(training, X=training.X.toarray(), folds=[])
+    estimators: list[Any] = []
+    for setting in settings:
         seed_globals(setting.seed)
-        X, y, groups = _own_copies(method, training)
-        weights = training.weights.copy() if (training.weights != 1).any() else None
-        return build(method, setting).fit(X, y, sensitive_features=groups, sample_weight=weights)
-    except Exception as error:
-        return error
+        try:
+            estimators.append(method.build(setting))
+        except Exception as error:
+            estimators.append(error)
+    return fit_together(estimators, training, settings[0].seed)
 
 
-def _own_copies(method: Method, training: Training) -> tuple[Any, np.ndarray, np.ndarray]:
-    """An estimator that writes to its inputs must not spoil the next one's."""
-    return _own_copy(training.X, method.accepts_sparse), training.y.copy(), training.groups.copy()
+def fit_together(estimators: Sequence[Any], training: Training, seed: int = 0) -> list[Any]:
+    """Estimators with the same batch key share their work."""
+    batches: dict[Hashable, list[Any]] = {}
+    for estimator in (each for each in estimators if not isinstance(each, Exception)):
+        batches.setdefault(estimator.batch_key(training), []).append(estimator)
+    results: dict[int, Any] = {}
+    for batch in batches.values():
+        seed_globals(seed)
+        try:
+            with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+                results |= zip(map(id, batch), batch[0].fit_batch(training, batch), strict=True)
+        except Exception as error:
+            results |= dict.fromkeys(map(id, batch), error)
+    return [results.get(id(estimator), estimator) for estimator in estimators]
 
 
 def _own_copy(X: Any, accepts_sparse: bool) -> Any:
     return X.toarray() if sparse.issparse(X) and not accepts_sparse else X.copy()
-
-
-def _as_accepted(method: Method, training: Training) -> Training:
-    if method.accepts_sparse or not sparse.issparse(training.X):
-        return training
-    return replace(training, X=training.X.toarray(), folds=[])
 
 
 def seed_globals(seed: int) -> None:
@@ -112,7 +87,7 @@ class Fitted:
     def of(cls, method: Method, estimator: Any) -> "Fitted":
         if isinstance(estimator, Exception):
             raise estimator
-        return cls(estimator, method.needs_group, method.accepts_sparse)
+        return cls(estimator, bool(method.needs_group), bool(method.accepts_sparse))
 
     def ask(self, name: str, rows: Rows) -> np.ndarray:
         trusted = isinstance(self.estimator, FairClassifier) and self.accepts_sparse

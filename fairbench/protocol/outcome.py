@@ -24,10 +24,12 @@ class Quality(BaseModel):
     auc: float | None
     brier: float | None = None
     excess: list[list[float]] | None = None  # predicted less true positives, by group and band of probability
+    metrics: dict[str, float | None] = {}
 
 
 class Candidate(BaseModel):
     strength: int | float | None = None
+    params: dict[str, Any] = {}  # from the method's grid
     nuisance: dict[str, Any] = {}
     validation: Counts
     training: Counts | None = None
@@ -45,6 +47,7 @@ class Outcome(BaseModel):
     qualities: list[Quality] = []
     columns: list[str] = []  # what a linear model's weights belong to
     dropped: list[str] = []  # why each failed candidate was left out
+    metric_errors: dict[str, str] = {}
     error: str | None = None
     randomised: bool = False
     seconds: float = 0.0

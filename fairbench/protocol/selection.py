@@ -6,6 +6,7 @@ import numpy as np
 
 from fairbench import measures
 from fairbench.errors import InputError
+from fairbench.measures import Criterion
 from fairbench.protocol.settings import Protocol
 
 # Equal figures can differ in the last bits, and a tie must go to the earlier strength.
@@ -49,7 +50,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Selector:
-    criterion: str
+    criterion: Criterion
     protocol: Protocol
     goal: Goal = Goal()
     favourable: int | None = None
@@ -77,7 +78,7 @@ class Selector:
             within = eligible & (excess <= 0)
             loss = np.where(within, -scores, np.inf) if within.any() else excess
         else:
-            loss = measures.objective(counts, self.criterion, self.protocol.score, goal.gap_weight)
+            loss = self.criterion.objective(counts, self.protocol.score, goal.gap_weight)
         indices = np.flatnonzero(eligible)
         index = int(indices[np.argmin(np.where(np.isnan(loss), np.inf, loss)[indices].round(DIGITS))])
         return Choice(index, bool(constant[index]), float(excess[index]))
@@ -85,7 +86,7 @@ class Selector:
     def excess(self, counts: np.ndarray) -> np.ndarray:
         parts = []
         if self.goal.max_gap is not None:
-            parts.append(measures.gaps(counts, self.criterion).max(axis=0) - self.goal.max_gap)
+            parts.append(self.criterion.costs(counts).max(axis=0) - self.goal.max_gap)
         if self.goal.min_ratio is not None:
             parts.append(self.goal.min_ratio - self._ratio(counts))
         return np.nan_to_num(np.max(parts, axis=0), nan=1).round(DIGITS) if parts else np.zeros(len(counts))

@@ -6,13 +6,15 @@ Nothing here is ever handed a test row.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
-from fairbench import measures
-from fairbench.errors import FitError, describe
+from fairbench.errors import FitError, describe, listing
 from fairbench.kinds.training import Fold, Training
+from fairbench.measures import Criterion
 from fairbench.plugins.method import Method, Setting
 from fairbench.plugins.model import Base, combinations
 from fairbench.protocol.cutoff import Cutoff
@@ -25,41 +27,33 @@ class Task:
     """A method, and all that it is asked to do apart from the data."""
 
     method: Method
-    criterion: str
+    criterion: Criterion
     base: Base | None = None
-    params: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def model(self) -> str:
         return self.base.name if self.base else "logistic"
 
-    def nuisance_values(self, with_base: bool = False) -> list[dict[str, Any]]:
-        """Every combination from the grid. A parameter that a suite file fixes is not tuned."""
-        grid = {**(self.base.model.grid if self.base and with_base else {}), **self.method.nuisance_grid(self.model)}
-        return combinations({name: values for name, values in grid.items() if name not in self.params})
-
-    def setting(self, strength: Any, nuisance: Mapping[str, Any], seed: int, balanced: bool = False) -> Setting:
-        criterion, score = (
-            self.method.aim(self.criterion) or self.criterion,
-            ("balanced_" if balanced else "") + "accuracy",
-        )
+    def setting(self, strength: Any, values: Mapping[str, Any], seed: int, balanced: bool = False) -> Setting:
+        aim, score = self.method.aim(self.criterion) or self.criterion, "balanced_accuracy" if balanced else "accuracy"
         base = self.base and replace(self.base, seed=seed)
-        return Setting(criterion, strength, seed, self.model, score, {**nuisance, **self.params}, base)
+        return Setting(aim.for_estimators, strength, seed, self.model, score, {**values, **self.method.params}, base)
+
+    def first_values(self) -> dict[str, Any]:
+        """Of every grid, for a trial fit."""
+        return self.method.nuisance_values(self.model)[0] | self.method.grid_values()[0]
 
     @property
     def overfits(self) -> bool:
         return self.base.model.overfits if self.base else self.method.own_model != "logistic"
 
-    @property
-    def no_pressure(self) -> Any:
-        return self.method.strengths[0] if self.method.no_pressure is None else self.method.no_pressure
-
 
 @dataclass(eq=False)
 class Trial:
-    """One strength. It has either an error, or validation counts and a fitted estimator."""
+    """One candidate. It has either an error, or validation counts and a fitted estimator."""
 
     strength: Any
+    params: dict[str, Any]  # from the method's grid
     nuisance: dict[str, Any]
     by_fold: list[Any] = field(default_factory=list)
     shares: list[float] = field(default_factory=list)  # of its own training rows above each fold's cut-off
@@ -75,14 +69,51 @@ class Tuned:
 
 
 def tune(task: Task, space: Workspace) -> Tuned:
-    options = task.nuisance_values(with_base=space.protocol.nuisance_by == "objective")
+    of_base = task.base.model.grid if task.base and space.protocol.nuisance_by == "objective" else None
+    options = task.method.nuisance_values(task.model, of_base)
     if task.base:
-        base = space.tuned(replace(task.base, seed=space.seed), {**options[0], **task.params})
-        task = replace(task, base=base)
+        given = {**options[0], **task.method.grid_values()[0], **task.method.params}
+        task = replace(task, base=_tuned_base(replace(task.base, seed=space.seed), given, space))
     tuner = _Tuner(task, space)
     trials, nuisance_errors = tuner.cross_validate(options)
     tuner.fit(trials, space.training, tuner.keep)
     return Tuned(trials, nuisance_errors, task.base.params if task.base else {})
+
+
+def _tuned_base(base: Base, given: Mapping[str, Any], space: Workspace) -> Base:
+    """The base model with the values of its grid that have the least validation log-loss, but for those given."""
+    fixed = {name: value for name, value in given.items() if name in base.model.grid}
+    trials = [Trial(None, {}, values) for values in combinations(base.model.grid, fixed)]
+    for trial in trials if len(trials) > 1 else ():
+        try:
+            for fold in space.folds:
+                weights = space.score_weights(fold.training.y, fold.training.weights)
+                fitted = fold.training.fit(base.having(**trial.nuisance, **fixed), weights=weights)
+                trial.by_fold.append(space.log_loss(expit(fitted.scores(fold.X)), fold))
+        except Exception as error:
+            trial.error = describe(error)
+    if (best := _first_best(trials, np.asarray)).error:
+        raise FitError(f"the base model failed: {best.error}")
+    return base.having(**best.nuisance)
+
+
+def without_effect(options: Sequence[Mapping[str, Any]], results: Sequence[Any]) -> list[str]:
+    """The parameters that have several values, and leave the results the same whatever the others are."""
+    found = []
+    for name in options[0]:
+        by_others: dict[str, set[bytes]] = {}
+        for values, result in zip(options, results, strict=True):
+            by_others.setdefault(repr({**values, name: None}), set()).add(np.asarray(result).tobytes())
+        if len(by_others) < len({repr(values) for values in options}) and all(len(s) == 1 for s in by_others.values()):
+            found.append(name)
+    return found
+
+
+def useless_nuisance(names: Sequence[str]) -> str:
+    return (
+        f"nuisance values are compared without fairness pressure, where {listing(names)} changes nothing. To tune it "
+        "together with the strength, give it as grid instead"
+    )
 
 
 def own_rows(training: Training) -> Rows:
@@ -94,33 +125,42 @@ class _Tuner:
         self._task, self._space, self._all = task, space, space.training
 
     def cross_validate(self, options: list[dict[str, Any]]) -> tuple[list[Trial], list[str]]:
-        task, protocol = self._task, self._space.protocol
-        plain = [Trial(task.no_pressure, nuisance) for nuisance in options]
-        best = plain[0]
-        if len(plain) > 1:
-            self._validate(plain, self._log_loss)
-            best = _first_best(plain, lambda losses: losses)
-            if best.error:
-                raise FitError(best.error)
+        task, method, protocol = self._task, self._task.method, self._space.protocol
+        plain = [Trial(method.no_pressure, method.grid_values()[0], nuisance) for nuisance in options]
+        best = plain[0] if len(plain) == 1 else self._by_log_loss(plain)
 
         def options_for(strength: Any) -> list[dict[str, Any]]:
-            per_strength = protocol.nuisance_by == "objective" and strength != task.no_pressure
+            per_strength = protocol.nuisance_by == "objective" and strength != method.no_pressure
             return options if per_strength else [best.nuisance]
 
-        grid = [[Trial(strength, nuisance) for nuisance in options_for(strength)] for strength in task.method.strengths]
+        grid = [
+            [Trial(strength, params, nuisance) for nuisance in options_for(strength)]
+            for strength, params in product(method.strengths, method.grid_values())
+        ]
         self._validate([trial for rivals in grid for trial in rivals], self._counts)
         chosen = [
-            _first_best(rivals, lambda counts: measures.objective(counts, task.criterion, protocol.score))
-            for rivals in grid
+            _first_best(rivals, lambda counts: task.criterion.objective(counts, protocol.score)) for rivals in grid
         ]
         others = plain + [trial for rivals in grid for trial in rivals if trial not in chosen]
         return chosen, [trial.error for trial in others if trial.error]
+
+    def _by_log_loss(self, trials: Sequence[Trial]) -> Trial:
+        self._validate(trials, self._log_loss)
+        if (best := _first_best(trials, np.asarray)).error:
+            raise FitError(best.error)
+        alive = [trial for trial in trials if not trial.error]
+        useless = without_effect([trial.nuisance for trial in alive], [trial.by_fold for trial in alive])
+        if useless and self._space.protocol.nuisance_by == "log_loss":
+            raise FitError(useless_nuisance(useless))
+        return best
 
     def fit(self, trials: Sequence[Trial], training: Training, use: Callable[[Trial, Fitted], None]) -> None:
         """Fit the trials that are still alive, and hand each on or set its error."""
         task, space = self._task, self._space
         alive = [trial for trial in trials if trial.error is None]
-        settings = [task.setting(trial.strength, trial.nuisance, space.seed, space.balanced) for trial in alive]
+        settings = [
+            task.setting(trial.strength, trial.nuisance | trial.params, space.seed, space.balanced) for trial in alive
+        ]
         for trial, estimator in zip(alive, fit_all(task.method, training, settings) if alive else (), strict=True):
             try:
                 use(trial, Fitted.of(task.method, estimator))
@@ -154,10 +194,9 @@ class _Tuner:
         return self._space.counts(cutoff.decide(scores), fold.held)
 
     def _log_loss(self, trial: Trial, fitted: Fitted, fold: Fold) -> float:
-        held, y = Rows(fold.X, self._all.groups[fold.held]), self._all.y[fold.held]
+        held = Rows(fold.X, self._all.groups[fold.held])
         p = fitted.trained_probability(held) if self._space.balanced else fitted.probability(held)
-        losses = -np.log(np.clip(np.where(y == 1, p, 1 - p), 1e-15, None))
-        return float(np.average(losses, weights=self._space.score_weights(y, self._all.weights[fold.held])))
+        return self._space.log_loss(p, fold)
 
 
 def _first_best(trials: Sequence[Trial], loss: Callable[[np.ndarray], np.ndarray]) -> Trial:

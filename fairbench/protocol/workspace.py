@@ -1,6 +1,5 @@
 """One split's rows, encoded once, with the base fits that its cells share."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +8,9 @@ from scipy import sparse
 
 from fairbench import measures
 from fairbench.data.dataset import Dataset
-from fairbench.errors import FitError, InputError, describe
+from fairbench.errors import InputError
 from fairbench.kinds.matrices import share
 from fairbench.kinds.training import Fold, Meter, Training
-from fairbench.plugins.model import Base, combinations
 from fairbench.protocol.designs import validation_folds
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.settings import Protocol
@@ -82,27 +80,7 @@ class Workspace:
     def score_weights(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return measures.balancing_weights(y, weights) if self.balanced else weights
 
-    def tuned(self, base: Base, given: Mapping[str, Any]) -> Base:
-        """The base model with the values of its grid that have the least validation log-loss, but for those given."""
-        options = [
-            base.having(**values)
-            for values in combinations({name: values for name, values in base.model.grid.items() if name not in given})
-        ]
-        if len(options) == 1:
-            return options[0]
-        fixed = {name: value for name, value in given.items() if name in base.model.grid}
-        losses, errors = {}, []
-        for place, option in enumerate(options):
-            try:
-                losses[place] = np.mean([self._log_loss(option.having(**fixed), fold) for fold in self.folds])
-            except Exception as error:
-                errors.append(describe(error))
-        if not losses:
-            raise FitError(f"the base model failed: {errors[0]}")
-        return options[min(losses, key=losses.__getitem__)]
-
-    def _log_loss(self, base: Base, fold: Fold) -> float:
-        part, y = fold.training, self.training.y[fold.held]
-        scores = part.fit(base, weights=self.score_weights(part.y, part.weights)).scores(fold.X)
-        losses = np.minimum(np.logaddexp(0, np.where(y == 1, -scores, scores)), -np.log(1e-15))
+    def log_loss(self, probabilities: np.ndarray, fold: Fold) -> float:
+        y = self.training.y[fold.held]
+        losses = -np.log(np.clip(np.where(y == 1, probabilities, 1 - probabilities), 1e-15, None))
         return float(np.average(losses, weights=self.score_weights(y, self.training.weights[fold.held])))

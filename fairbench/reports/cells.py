@@ -1,12 +1,14 @@
 """The text of tables, shared by the terminal, Markdown, LaTeX and the site."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from fairbench.inference.statistics import Estimate
+from fairbench.measures import CRITERIA, FNR, FPR, PARITY, USUAL_GAPS, Gap
 from fairbench.reports.findings import budget
-from fairbench.reports.wording import decision, difference, number, percent, signed, with_interval
+from fairbench.reports.wording import assigned, decision, difference, joined, number, percent, signed, with_interval
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import Row, four_fifths
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
@@ -29,20 +31,19 @@ class Grid:
 
 
 def figure_columns(table: Leaderboard) -> dict[str, str]:
-    score = table.protocol.score
-    columns = {score: "accuracy" if score == "accuracy" else "bal. acc.", "fpr_gap": "FPR gap", "fnr_gap": "FNR gap"}
+    score, own = table.protocol.score, list(table.board.criterion.terms)
     about_ratio = table.protocol.fixed_rate or table.goal.min_ratio is not None or table.ranked_figure == "ratio"
-    if about_ratio and table.data.favourable is not None:
-        if table.board.criterion == "demographic_parity":
-            return {
-                score: columns[score],
-                "favourable_rate": "rate",
-                "parity_gap": "parity",
-                "ratio": "ratio",
-                "objective": "objective",
-            }
-        return columns | {"ratio": "ratio", "objective": "objective"}
-    return columns | {"parity_gap": "parity", "objective": "objective"}
+    shows_ratio = about_ratio and table.data.favourable is not None
+    columns: dict[str, str] = {score: "accuracy" if score == "accuracy" else "bal. acc."}
+    if shows_ratio and own == [Gap(PARITY)]:
+        columns |= {"favourable_rate": "rate", "parity_gap": "parity"}
+    else:
+        # The criterion's own terms, and as many of the usual gaps as there is room for.
+        room = max(len(own), 2 if shows_ratio else 3)
+        shown = list(dict.fromkeys([*own, *USUAL_GAPS]))[:room]
+        terms = (term for term in table.board.terms.values() if term in shown)
+        columns |= {term.key: "parity" if term == Gap(PARITY) else term.label for term in terms}
+    return columns | ({"ratio": "ratio"} if shows_ratio else {}) | {"objective": "objective"}
 
 
 def rank(table: Leaderboard, row: Row) -> str:
@@ -50,7 +51,8 @@ def rank(table: Leaderboard, row: Row) -> str:
 
 
 def strength(row: Row) -> str:
-    return "" if row.strength is None else f"{row.strength:.4g}"
+    """With the values chosen from its grid."""
+    return ", ".join(filter(None, ["" if row.strength is None else f"{row.strength:.4g}", assigned(row.params)]))
 
 
 def seconds(row: Row) -> str:
@@ -93,16 +95,26 @@ def flat_grid(table: Leaderboard) -> Grid:
     )
 
 
+def _with_deviation(figure: Estimate) -> str:
+    form = ".3f" if figure.mean == 0 or 0.001 <= abs(figure.mean) < 1000 else ".3g"  # a metric may have any scale
+    mean, deviation = (format(value, form) for value in (figure.mean, figure.sd))
+    return "n/a" if np.isnan(figure.mean) else mean if np.isnan(figure.sd) else f"{mean} ± {deviation}"
+
+
+def _whose_scores(rows: Iterable[Row]) -> str:
+    names = [row.name for row in rows if row.ok and row.facts.keeps_base_scores]
+    if not names:
+        return ""
+    return f" For {joined(names)}, the probabilities are the base model's, from before any post-processing."
+
+
 def comparisons(table: Leaderboard) -> Iterator[Grid]:
     """The tables that an option or the design adds to the ranking."""
     score = table.protocol.score
     if rows := [row for row in table.rows if row.differences]:
-        rates = ("parity",) if table.board.criterion == "demographic_parity" else ("fpr", "fnr")
-        titles = {
-            "objective": "objective",
-            score: score.replace("_", " "),
-            **{f"{r}_gap": f"{r.upper() if r != 'parity' else r} gap" for r in rates},
-        }
+        criterion = table.board.criterion
+        terms = CRITERIA["equalized_odds"].terms if criterion.name in ("fpr", "fnr") else criterion.terms
+        titles = {"objective": "objective", score: score.replace("_", " "), **{term.key: term.label for term in terms}}
         yield Grid(
             f"Each method less {table.view.against}",
             ["method", *titles.values()],
@@ -111,6 +123,15 @@ def comparisons(table: Leaderboard) -> Iterator[Grid]:
                 "In each column, the intervals hold for all methods at once. One that includes 0 shows no difference, "
                 "and its ends say how large one could be."
             ),
+        )
+    if table.metrics:
+        rows = [row for row in table.rows if row.ok and row.facts.metrics and row.name not in REFERENCES]
+        yield Grid(
+            "Metrics",
+            ["method", *table.metrics],
+            [[row.name, *(_with_deviation(row.metric(name)) for name in table.metrics)] for row in rows],
+            "The mean over the splits ± the standard deviation, for methods that give a probability of the label."
+            + _whose_scores(rows),
         )
     if table.protocol.design == "shift":
         names = (score, "gaps", "objective")
@@ -131,13 +152,13 @@ def comparisons(table: Leaderboard) -> Iterator[Grid]:
 def group_grids(table: Leaderboard) -> Iterator[Grid]:
     data, favourable = table.data, table.data.favourable
     shown = 1 if favourable is None else favourable
-    rates, quality = [], []
+    rates, quality, shown_rates = [], [], [FPR, FNR, *table.board.criterion.other_rates]
     for row in (row for row in table.rows if row.ok):
         seen = row.by_group()
         for place, (group, ratio) in enumerate(zip(data.groups, row.ratios, strict=True)):
             share = seen["selection_rate" if favourable is None else "favourable_rate"][place]
             compared = ["reference", ""] if place == row.reference else [with_interval(ratio), four_fifths(ratio) or ""]
-            errors = [number(seen[name][place]) for name in ("fpr", "fnr")]
+            errors = [number(seen[rate.name][place]) for rate in shown_rates]
             rates.append([row.name, group.name, percent(share), *(compared if favourable is not None else []), *errors])
             if row.name not in REFERENCES:
                 figures = [
@@ -151,7 +172,13 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
     follows = f", within {budget(table)}" if table.goal.has_budget else ""
     yield Grid(
         f"Group by group{follows}",
-        ["method", "group", "share", *(["ratio", "four fifths"] if favourable is not None else []), "FPR", "FNR"],
+        [
+            "method",
+            "group",
+            "share",
+            *(["ratio", "four fifths"] if favourable is not None else []),
+            *(rate.label for rate in shown_rates),
+        ],
         rates,
         f'Share: of the group\'s rows, those {decision(data, shown)}. FPR: of "{negative}" rows, those '
         f"{decision(data, 1)}. "
@@ -167,7 +194,8 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
         quality,
         f'Precision: of the rows {decision(data, 1)}, those that are "{positive}". Predicted: the mean '
         "probability that the "
-        "model gives that label. Miss: how far it is from the true rate, averaged over five bands of probability.",
+        "model gives that label. Miss: how far it is from the true rate, averaged over five bands of probability."
+        + _whose_scores(table.rows),
         names=2,
     )
     lines = [
@@ -175,7 +203,9 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
         for row in table.rows
         if row.ok and row.name not in REFERENCES
     ]
-    yield Grid(f"Scores{follows}", ["method", "AUC", "Brier score", "precision gap"], lines)
+    yield Grid(
+        f"Scores{follows}", ["method", "AUC", "Brier score", "precision gap"], lines, _whose_scores(table.rows).strip()
+    )
 
 
 def coefficients(row: Row) -> Grid | None:

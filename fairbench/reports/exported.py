@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairbench.reports.wording import RATE_NAMES, describe_blindness, joined, number
+from fairbench.reports.wording import assigned, describe_blindness, joined, number
 from fairbench.results.row import Row
 from fairbench.saving.model import SavedModel
 
@@ -10,6 +10,7 @@ from fairbench.saving.model import SavedModel
 def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
     about, goal = saved.description, row.goal
     strength = "" if about.strength is None else f" at strength {about.strength:g}"
+    strength += f" with {assigned(about.params)}" if about.params else ""
     yield f"Saved {about.method}{f' on {about.base_model}' if about.base_model else ''}{strength} to {out}."
     protected = joined(about.protected)
     if about.uses_group:
@@ -32,7 +33,7 @@ def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
             else ""
         )
         yield f"The strength was chosen anew on all rows, for {aim}.{other}"
-    names = {f"{rate}_gap": f"{name} gap" for rate, name in RATE_NAMES.items()}
+    names = {key: term.label for key, term in row.board.terms.items()}
     figures = (
         f"{names.get(name, name.replace('_', ' '))} {number(value)}"
         for name, value in about.validation.items()

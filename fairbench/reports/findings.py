@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from fairbench.plugins.method import CRITERIA
+from fairbench.measures import Gap
 from fairbench.protocol.designs import FOLDS
 from fairbench.reports.wording import (
-    CRITERION_NAMES,
-    RATE_NAMES,
     counted,
     decision,
     describe_blindness,
@@ -24,7 +22,7 @@ RARE = 0.1
 
 
 def setting(board: Board) -> str:
-    return f"{CRITERION_NAMES[board.criterion]}, {board.model} base model, {'blind' if board.blind else 'aware'}"
+    return f"{board.criterion.label}, {board.model} base model, {'blind' if board.blind else 'aware'}"
 
 
 def title(table: Leaderboard) -> str:
@@ -40,12 +38,17 @@ def ranked_name(table: Leaderboard) -> str:
 
 
 def gap_sum(table: Leaderboard) -> str:
-    return " + ".join(f"{RATE_NAMES[rate]} gap" for rate in CRITERIA[table.board.criterion])
+    return table.board.criterion.formula
+
+
+def _only_gaps(table: Leaderboard) -> bool:
+    return all(isinstance(term, Gap) for term in table.board.criterion.terms)
 
 
 def budget(table: Leaderboard) -> str:
     goal = table.goal
-    limits = [f"gaps of at most {goal.max_gap:g}"] if goal.max_gap is not None else []
+    limited = "gaps" if _only_gaps(table) else joined([term.label for term in table.board.criterion.terms])
+    limits = [f"{limited} of at most {goal.max_gap:g}"] if goal.max_gap is not None else []
     return " and ".join(
         limits + ([f"an impact ratio of at least {goal.min_ratio:g}"] if goal.min_ratio is not None else [])
     )
@@ -144,15 +147,20 @@ def _lead(table: Leaderboard, leader: Row) -> str:
 
 
 def _figures(table: Leaderboard, leader: Row) -> str:
-    rates = CRITERIA[table.board.criterion]
+    terms = table.board.criterion.terms
 
     def figures(row: Row) -> tuple[str, str]:
-        points = " and ".join(f"{100 * row.figure(f'{rate}_gap').mean:.1f}" for rate in rates)
+        points = joined([f"{100 * row.figure(term.key).mean:.1f}" for term in terms])
         return percent(row.figure(table.protocol.score).mean), points
 
     score, points = figures(leader)
-    gaps = f"{' and '.join(RATE_NAMES[rate] for rate in rates)} gap{'s' * (len(rates) > 1)}"
-    text = f"{leader.name} has {score} {score_name(table)}, with {'a ' * (len(rates) == 1)}{gaps} of {points} points"
+    if len(terms) == 1:
+        gaps = f"a {terms[0].label}"
+    elif _only_gaps(table):
+        gaps = f"{joined([term.rate.label for term in terms])} gaps"
+    else:
+        gaps = joined([term.label for term in terms])
+    text = f"{leader.name} has {score} {score_name(table)}, with {gaps} of {points} points"
     baseline = table.find(CURRENT_MODEL) or table.find(UNCONSTRAINED)
     if not baseline or baseline is leader:
         return f"{text}."
@@ -166,7 +174,7 @@ def _cause(table: Leaderboard, reference: Row) -> str:
     by_objective, noise = table.ranked_figure == "objective", sum(table.noise_floors.values())
     if by_objective and table.ranked:
         leader = table.ranked[0]
-        least = sum(leader.figure(f"{rate}_gap").low for rate in CRITERIA[table.board.criterion])
+        least = sum(leader.figure(key).low for key in table.noise_floors)
         if least > 0 and leader.figure("gaps").mean > 2 * noise:
             return (
                 f"Its gaps are real: {with_interval(leader.figure('gaps'))}, where noise alone would give "

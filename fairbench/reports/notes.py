@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from fairbench.errors import listing
-from fairbench.plugins.method import CRITERIA
 from fairbench.protocol.designs import FOLDS
 from fairbench.reports.findings import score_name
-from fairbench.reports.wording import CRITERION_NAMES, RATE_NAMES, counted, decision, percent
+from fairbench.reports.wording import counted, decision, percent
 from fairbench.results.answer import RATE_TOLERANCE
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import FOUR_FIFTHS, Row
+from fairbench.results.row import FOUR_FIFTHS, OTHER_MODEL, Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
 from fairbench.text import without_folders
 
@@ -50,13 +49,13 @@ def remarks(table: Leaderboard) -> Iterator[str]:
 def _thin_groups(table: Leaderboard) -> Iterator[str]:
     if not (row := next((row for row in table.rows if row.ok and row.name != CURRENT_MODEL), None)):
         return
-    sample, thin = row.measured().sample, []
-    for group, (negatives, positives) in zip(
-        table.data.groups, sample.effective(sample.counts.sum(axis=-1)), strict=True
-    ):
-        for rate in CRITERIA[table.board.criterion]:
-            if (rows := {"fpr": negatives, "fnr": positives, "parity": negatives + positives}[rate]) < MEASURABLE_ROWS:
-                thin.append(f"{group.name} ({RATE_NAMES[rate]} rests on about {rows:.0f} test rows)")
+    counts, rates = row.measured().sample.effective_counts, {term.rate: None for term in table.board.criterion.terms}
+    thin = [
+        f"{group.name} ({rate.label} rests on about {rate.denominator(own):.0f} test rows)"
+        for group, own in zip(table.data.groups, counts, strict=True)
+        for rate in rates
+        if round(rate.denominator(own), 6) < MEASURABLE_ROWS
+    ]
     if thin:
         yield f"Too small for their rates to be measured well: {listing(thin)}."
 
@@ -80,17 +79,21 @@ def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
         yield f"below four fifths in impact ratio{doubt}" + (
             "; see --min-ratio" if table.goal.min_ratio is None else ""
         )
-    if row.facts.aim and row.facts.aim != table.board.criterion:
-        yield f"aims at {CRITERION_NAMES[row.facts.aim]}"
+    if row.facts.aim and not row.facts.aim.asks_the_same_as(table.board.criterion):
+        yield f"aims at {row.facts.aim.label}"
     if not row.facts.trained_for_score:
         yield f"not trained for {score_name(table)}"
     if not row.facts.takes_weights and table.data.groups[0].weights:
         yield "cannot take weights, so it was fitted without them"
     yield from _other_rate(table, row)
     if row.levelled_down:
-        yield f"levels down ({', '.join(RATE_NAMES[rate] for rate in row.levelled_down)})"
+        yield f"levels down ({listing(row.levelled_down)})"
     if row.dropped:
         yield without_folders(f"{counted(len(row.dropped), 'failed candidate')} left out (first: {row.dropped[0]})")
+    if row.unranked_because == OTHER_MODEL:
+        yield f"not ranked, as its model is {row.facts.base_model}; --mixed-models ranks it all the same"
+    for name, error in {name: error for each in row.outcomes for name, error in each.metric_errors.items()}.items():
+        yield without_folders(f"the metric {name} failed: {error}")
     if row.name == CURRENT_MODEL:
         yield "flattered if it was trained on these rows"
 

@@ -6,13 +6,14 @@ from typing import Any
 
 from fairbench.data.source import Source
 from fairbench.errors import InputError, listing
+from fairbench.plugins.references import short_name
 from fairbench.protocol.outcome import Outcome
 from fairbench.reports.formats import render
 from fairbench.results.across import compare
 from fairbench.results.boards import gather, into_boards
 from fairbench.results.leaderboard import rank_boards
 from fairbench.store.folder import RunFolder, packed_files
-from fairbench.store.records import DataRecord, Manifest
+from fairbench.store.records import DataRecord, Manifest, MethodOptions
 from fairbench.text import command_without_folders, file_name, slug, without_folders
 from fairbench.writing import write_folder
 
@@ -35,9 +36,8 @@ def write_pack(path: Path, out: Path, force: bool = False) -> list[str]:
         record.source = _portable(record.source)
     for entry in manifest.entries:
         entry.command, entry.error = command_without_folders(entry.command), _plain(entry.error)
-        entry.options = entry.options.model_copy(
-            update={"params": _plain(entry.options.params), "nuisance": _plain(entry.options.nuisance)}
-        )
+        entry.options = MethodOptions(**_plain(entry.options.model_dump()) | {"use": _short(entry.options.use)})
+        entry.facts.plugin, entry.facts.model_plugin = _short(entry.facts.plugin), _short(entry.facts.model_plugin)
     files = packed_files(manifest, cells)
     for family in compare(rank_boards(into_boards(series))):
         files[f"{slug(*family.tables[0].board.name[1:])}.md"] = render(family.tables, "markdown") + "\n"
@@ -56,6 +56,10 @@ def _leave_out_unguarded(manifest: Manifest) -> list[str]:
     return [f"Left out {name}: {why}." for name in unsafe]
 
 
+def _short(plugin: str | None) -> str | None:
+    return plugin and short_name(plugin)
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _plain(each) for name, each in value.items()}
@@ -70,10 +74,12 @@ def _shareable(cell: Outcome, record: DataRecord) -> Outcome:
         cell = cell.model_copy(deep=True, update={"columns": list(compress(cell.columns, kept))})
         for each in cell.candidates:
             each.weights = each.weights and list(compress(each.weights, [*kept, True]))
-    candidates = [each.model_copy(update={"nuisance": _plain(each.nuisance)}) for each in cell.candidates]
-    return cell.model_copy(
-        update={"error": _plain(cell.error), "dropped": _plain(cell.dropped), "candidates": candidates}
-    )
+    candidates = [
+        each.model_copy(update={"params": _plain(each.params), "nuisance": _plain(each.nuisance)})
+        for each in cell.candidates
+    ]
+    texts = {name: _plain(getattr(cell, name)) for name in ("error", "dropped", "metric_errors")}
+    return cell.model_copy(update={**texts, "candidates": candidates})
 
 
 def _portable(source: Source) -> Source:

@@ -46,7 +46,7 @@ def frontier_figure(table: Leaderboard, narrow: bool = False) -> tuple[Figure, d
     rows = [row for row in table.rows if row.ok and row.name not in REFERENCES]
     look = looks([series.name for series in table.board.series])
     strong = {table.view.against} if table.find(table.view.against) else {row.name for row in table.ranked[:1]}
-    labels = [textwrap.fill(printable(row.name), 22) for row in rows]
+    labels = [textwrap.fill(printable(_label(row)), 22) for row in rows]
     title = textwrap.fill(printable(findings.title(table)), 44 if narrow else 100)
     marks: dict[str, Mark] = {}
 
@@ -61,7 +61,14 @@ def frontier_figure(table: Leaderboard, narrow: bool = False) -> tuple[Figure, d
         _frame(axes, table)
         figure.text(0.02, 1 - 0.1 / figure.get_figheight(), title, va="top", fontsize=11)
         handles = [
-            Line2D([], [], color=look[row.name][0], marker=look[row.name][1], linewidth=2.6 * (row.name in strong))
+            Line2D(
+                [],
+                [],
+                color=look[row.name][0],
+                marker=look[row.name][1],
+                linewidth=2.6 * (row.name in strong),
+                **_filling(row, look[row.name][0]),
+            )
             for row in rows
         ]
         box = axes.get_position()
@@ -83,6 +90,10 @@ def frontier_figure(table: Leaderboard, narrow: bool = False) -> tuple[Figure, d
     return figure, marks
 
 
+def _label(row: Row) -> str:
+    return f"{row.name} (on {row.facts.base_model})" if row.has_other_model else row.name
+
+
 def _canvas(legend_lines: int, title_lines: int, narrow: bool) -> tuple[Figure, Any]:
     """Laid out by hand: matplotlib's own layout draws everything twice."""
     top, legend = 0.25 + 0.2 * title_lines, LEGEND_LINE * legend_lines
@@ -94,11 +105,18 @@ def _canvas(legend_lines: int, title_lines: int, narrow: bool) -> tuple[Figure, 
     )
 
 
+def _filling(row: Row, colour: str) -> dict[str, Any]:
+    if row.has_other_model:
+        return {"markerfacecolor": "white", "markeredgecolor": colour, "markeredgewidth": 1.4}
+    return {"markeredgecolor": "white", "markeredgewidth": 0.7}
+
+
 def _draw(axes: Any, row: Row, colour: str, marker: Any, strong: bool, crowded: bool, tag: Any) -> None:
     points, score, gaps = row.frontier, row.figure(row.protocol.score), row.figure("gaps")
     alpha, layer = 1 if strong else 0.3 if crowded else 0.7, 2 + 2 * strong
     path = [p.gaps for p in points], [p.score for p in points]
-    tag(axes.plot(*path, color=colour, linewidth=2.6 if strong else 1, alpha=alpha, zorder=layer)[0], Mark(row.name))
+    line = {"linewidth": 2.6 if strong else 1, "linestyle": "--" if row.has_other_model else "-"}
+    tag(axes.plot(*path, color=colour, alpha=alpha, zorder=layer, **line)[0], Mark(row.name))
     cross = [gaps.low, gaps.high, np.nan, gaps.mean, gaps.mean], [score.mean, score.mean, np.nan, score.low, score.high]
     tag(
         axes.plot(*cross, color=colour, linewidth=1.3 if strong else 0.8, alpha=max(alpha, 0.5), zorder=layer)[0],
@@ -111,15 +129,14 @@ def _draw(axes: Any, row: Row, colour: str, marker: Any, strong: bool, crowded: 
         marker=marker,
         color=colour,
         markersize=size,
-        markeredgecolor="white",
-        markeredgewidth=0.7,
+        **_filling(row, colour),
         zorder=layer + 1,
     )
     tag(
         dot,
         Mark(
             row.name,
-            f"{row.name}\n{row.protocol.score.replace('_', ' ')} {percent(score.mean)}\ngaps {with_interval(gaps)}",
+            f"{_label(row)}\n{row.protocol.score.replace('_', ' ')} {percent(score.mean)}\ngaps {with_interval(gaps)}",
         ),
     )
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,11 +12,12 @@ import numpy as np
 from fairbench import measures
 from fairbench.inference.resampling import Tally
 from fairbench.inference.statistics import Estimate
+from fairbench.protocol.outcome import Quality
 from fairbench.reports import notes, summary
 from fairbench.results.across import compare
 from fairbench.results.answer import answer
-from fairbench.results.leaderboard import COMPARED, Leaderboard
-from fairbench.results.row import FIGURES, Row, four_fifths
+from fairbench.results.leaderboard import Leaderboard
+from fairbench.results.row import Row, four_fifths
 from fairbench.text import never_a_formula, printable, without_folders
 
 Line = dict[str, Any]
@@ -59,10 +61,12 @@ def _flat(table: Leaderboard, row: Row) -> Line:
         "four_fifths": row.four_fifths,
         "auc": row.quality("auc"),
         "brier": row.quality("brier"),
+        "scores_of_base_model": row.facts.keeps_base_scores,
         "design": table.protocol.design,
         "score": table.protocol.score,
         "rate": table.protocol.fixed_rate,
         "strength": row.strength,
+        "params": row.params,
         "candidates": row.candidates,
         "seconds": row.seconds,
         "winner": row is table.winner,
@@ -81,7 +85,7 @@ def _flat(table: Leaderboard, row: Row) -> Line:
         "randomised": row.randomised,
         "needs_group": row.facts.needs_group,
         "uses_group": row.facts.uses_group,
-        "aim": row.facts.aim,
+        "aim": row.facts.aim and row.facts.aim.name,
         "base_model": row.facts.base_model,
         "failed_candidates": len(row.dropped),
         "outdated": row.outdated,
@@ -89,13 +93,20 @@ def _flat(table: Leaderboard, row: Row) -> Line:
         "notes": "; ".join(notes.row_notes(table, row)),
     }
     if table.protocol.design == "shift":
-        for name in FIGURES:
+        for name in figures:
             values |= _spread(f"unshifted_{name}", row.figure(name, "unshifted"))
     if table.view.against:
         itself = Estimate(0.0, 0.0, 0.0, 0.0) if row is table.find(table.view.against) else Estimate()
-        for name in COMPARED:
+        for name in table.compared_figures:
             values |= _spread(f"{name}_diff", row.differences.get(name, itself))
+    for name in table.metrics:
+        key, found = _metric_key(name, values), row.metric(name)
+        values |= {key: found.mean, f"{key}_sd": found.sd}
     return _defined(values)
+
+
+def _metric_key(name: str, taken: Line) -> str:
+    return f"metric_{name}" if name in (*taken, "strengths", "groups", "frontier", "answer", "offered") else name
 
 
 def group_rows(table: Leaderboard, row: Row) -> list[Line]:
@@ -139,10 +150,8 @@ def split_rows(tables: Sequence[Leaderboard]) -> list[Line]:
 def _split_rows(table: Leaderboard, row: Row) -> Iterator[Line]:
     def figures(counts: np.ndarray, prefix: str) -> Line:
         found = {name: measures.score(counts, name) for name in ("accuracy", "balanced_accuracy")}
-        found |= {f"{rate}_gap": measures.gap(counts, rate) for rate in ("fpr", "fnr", "parity")}
-        found["objective"] = measures.objective(
-            counts, table.board.criterion, table.protocol.score, table.goal.gap_weight
-        )
+        found |= {key: term.of(counts) for key, term in table.board.terms.items()}
+        found["objective"] = table.board.criterion.objective(counts, table.protocol.score, table.goal.gap_weight)
         return {prefix + name: float(value) for name, value in found.items()}
 
     for split, (outcome, choice) in enumerate(zip(row.outcomes, row.choices, strict=True)):
@@ -153,13 +162,14 @@ def _split_rows(table: Leaderboard, row: Row) -> Iterator[Line]:
                 "method": row.name,
                 "split": split,
                 "strength": candidate.strength,
+                "params": candidate.params,
                 "chosen": place == choice.index,
             }
             tested = Tally.of([(outcome.test, candidate.test)]).by_split[0]
-            auc = None if candidate.quality is None else outcome.qualities[candidate.quality].auc
-            yield _defined(
-                about | figures(tested, "") | {"auc": auc} | figures(np.array(candidate.validation), "validation_")
-            )
+            quality = Quality(auc=None) if candidate.quality is None else outcome.qualities[candidate.quality]
+            line = about | figures(tested, "") | {"auc": quality.auc}
+            line |= figures(np.array(candidate.validation), "validation_")
+            yield _defined(line | {_metric_key(name, line): quality.metrics.get(name) for name in table.metrics})
 
 
 def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
@@ -186,6 +196,8 @@ def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
 
 def as_csv(lines: Sequence[Line]) -> str:
     def cell(value: Any) -> Any:
+        if isinstance(value, dict):
+            value = json.dumps(value, ensure_ascii=False) if value else ""
         return never_a_formula(printable(value)) if isinstance(value, str) else value
 
     titles = list({title: None for line in lines for title in line})

@@ -67,7 +67,13 @@ def _families(tables: Sequence[Leaderboard]) -> list[Comparison]:
 
     def place(family: Comparison) -> tuple[Any, ...]:
         board = family.tables[0].board
-        return -boards[board.model], board.model, board.criterion != "equalized_odds", board.criterion, board.blind
+        return (
+            -boards[board.model],
+            board.model,
+            board.criterion.name != "equalized_odds",
+            board.criterion.name,
+            board.blind,
+        )
 
     return sorted(compare(tables), key=place)
 

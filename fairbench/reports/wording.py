@@ -2,24 +2,11 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from fairbench.data.dataset import DataSummary
 from fairbench.errors import listing
 from fairbench.inference.statistics import Estimate
-
-RATE_NAMES = {"fpr": "FPR", "fnr": "FNR", "parity": "parity"}
-CRITERION_NAMES = {
-    "equalized_odds": "equalized odds",
-    "fpr": "equal FPR",
-    "fnr": "equal FNR",
-    "demographic_parity": "demographic parity",
-}
-CRITERION_MEANINGS = {
-    "equalized_odds": "both kinds of error are equally common in every group",
-    "fpr": "false alarms are equally common in every group",
-    "fnr": "missed cases are equally common in every group",
-    "demographic_parity": "every group gets each decision equally often",
-}
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -50,6 +37,17 @@ def with_interval(figure: Estimate) -> str:
 
 def difference(figure: Estimate) -> str:
     return signed(figure.mean) + ("" if math.isnan(figure.low) else f" ({signed(figure.low)} to {signed(figure.high)})")
+
+
+def sentence_case(text: str) -> str:
+    """As `str.capitalize`, which would also turn FPR into fpr."""
+    return text[:1].upper() + text[1:]
+
+
+def assigned(params: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}" for name, value in params.items()
+    )
 
 
 def joined(names: Sequence[str]) -> str:

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from fairbench.inference.statistics import ALPHA, Estimate, OverDataSets
+from fairbench.measures import Criterion
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import Row
+from fairbench.results.row import OTHER_MODEL, Row
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 PAIRED = OverDataSets()
@@ -43,7 +44,8 @@ class Comparison:
     def losses(self) -> dict[str, np.ndarray]:
         """Each method's loss on each voting board, and NaN where it did not finish."""
         names = sorted(
-            {row.name for table in self.voting for row in table.rows if row.ok} - {*REFERENCES, CURRENT_MODEL}
+            {row.name for table in self.voting for row in table.rows if not np.isnan(loss_on(table, row))}
+            - {*REFERENCES, CURRENT_MODEL}
         )
         return {name: np.array([loss_on(table, table.find(name)) for table in self.voting]) for name in names}
 
@@ -71,13 +73,13 @@ class Comparison:
 
 def loss_on(table: Leaderboard, row: Row | None) -> float:
     """A method that is unranked, such as a nearly constant one, counts as no better than the reference."""
-    if row is None or table.reference is None:
+    if row is None or table.reference is None or row.unranked_because == OTHER_MODEL:
         return np.nan
     return float(row.losses.mean() if row.rank else max(row.losses.mean(), table.reference.losses.mean()))
 
 
 def compare(tables: Sequence[Leaderboard]) -> list[Comparison]:
-    families: dict[tuple[str, str, bool], list[Leaderboard]] = {}
+    families: dict[tuple[Criterion, str, bool], list[Leaderboard]] = {}
     for table in tables:
         families.setdefault((table.board.criterion, table.board.model, table.board.blind), []).append(table)
     return [Comparison(family) for family in families.values()]

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from fairbench.errors import InputError, listing, require_known
+from fairbench.measures import USUAL_GAPS, Criterion, Term
 from fairbench.protocol.outcome import Outcome
 from fairbench.store.folder import RunFolder
-from fairbench.store.records import BoardName, DataRecord, Entry, Manifest
+from fairbench.store.records import BoardName, DataRecord, Entry, Manifest, require_distinct_criteria
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class Series:
 @dataclass(eq=False)
 class Board:
     record: DataRecord
-    criterion: str
+    criterion: Criterion
     model: str
     blind: bool = False
     series: list[Series] = field(default_factory=list)
@@ -68,7 +69,7 @@ class Board:
     def axes(self) -> dict[str, str | bool]:
         return {
             "dataset": self.record.summary.name,
-            "criterion": self.criterion,
+            "criterion": self.criterion.name,
             "model": self.model,
             "blind": self.blind,
         }
@@ -76,7 +77,12 @@ class Board:
     @property
     def name(self) -> list[str]:
         """The words of its file names."""
-        return [self.record.summary.name, self.criterion, self.model, *(["blind"] if self.blind else [])]
+        return [self.record.summary.name, self.criterion.name, self.model, *(["blind"] if self.blind else [])]
+
+    @property
+    def terms(self) -> dict[str, Term]:
+        """The usual gaps and the criterion's own terms, by their keys."""
+        return {term.key: term for term in (*USUAL_GAPS, *self.criterion.terms)}
 
     @cached_property
     def repeats(self) -> int:
@@ -128,11 +134,16 @@ def open_boards(paths: Sequence[Path]) -> list[Board]:
             name, series = series.name, replace(series, record=earlier[series.entry.dataset][1])
             while (twin := joined.get((series.entry.board, name))) and not _same_results(twin, series):
                 name = f"{name} ({path.resolve().name})"
-            if not twin or len(series.entry.cells) > len(twin.entry.cells):
+            if not twin or _extent(series.entry) > _extent(twin.entry):
                 joined[series.entry.board, name] = replace(
                     series, entry=series.entry.model_copy(update={"method": name})
                 )
+    require_distinct_criteria((series.entry for series in joined.values()), "Open their folders one at a time.")
     return into_boards(joined.values())
+
+
+def _extent(entry: Entry) -> tuple[int, int]:
+    return len(entry.cells), len(entry.facts.metrics)
 
 
 def _require_same_rows(first: Series, second: Series) -> None:
@@ -146,7 +157,7 @@ def _require_same_rows(first: Series, second: Series) -> None:
 
 def _same_results(first: Series, second: Series) -> bool:
     def counts(outcome: Outcome) -> list[object]:
-        return [(each.strength, each.validation, each.test) for each in outcome.candidates]
+        return [(each.strength, each.params, each.validation, each.test) for each in outcome.candidates]
 
     alike = all(counts(a) == counts(b) for a, b in zip(first.outcomes, second.outcomes, strict=False))
     return alike and (first.status == "ok") == (second.status == "ok")

@@ -6,17 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from fairbench import measures
 from fairbench.errors import require_known
 from fairbench.inference import statistics
 from fairbench.inference.statistics import ALPHA, Inference, OverDraws, OverSplits
-from fairbench.plugins.method import CRITERIA
+from fairbench.measures import SCORES, Gap, Rate
+from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import DIGITS, Goal
 from fairbench.results.boards import Board
 from fairbench.results.row import Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 
-COMPARED = ("objective", "accuracy", "balanced_accuracy", "fpr_gap", "fnr_gap", "parity_gap")
 NARROWED = 0.01  # a gap that fell by less has not closed, so it cannot have been levelled down
 
 
@@ -27,6 +26,11 @@ class View:
     goal: Goal = Goal()
     methods: tuple[str, ...] = ()
     against: str | None = None
+    mixed_models: bool = False  # methods on another base model than the board's are ranked too
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "methods", tuple(map(short_name, self.methods)))
+        object.__setattr__(self, "against", self.against and short_name(self.against))
 
     def shows(self, method: str) -> bool:
         return not self.methods or method in (*self.methods, *REFERENCES, CURRENT_MODEL, self.against)
@@ -37,7 +41,9 @@ class Leaderboard:
         self.board, self.view, self.goal, self.axes = board, view, view.goal, board.axes
         self.data, self.protocol = board.record.summary, board.record.protocol
         self.inference: Inference = OverSplits(self.protocol.test_size) if self.protocol.test_size else OverDraws()
-        self.rows = [Row(series, board, view.goal) for series in board.series if view.shows(series.name)]
+        self.rows = [
+            Row(series, board, view.goal, view.mixed_models) for series in board.series if view.shows(series.name)
+        ]
         self._rank()
         self._compare_with_hardt()
         self._mark_levelling_down()
@@ -46,6 +52,14 @@ class Leaderboard:
     @property
     def ranked_figure(self) -> str:
         return self.rows[0].ranked_figure
+
+    @property
+    def compared_figures(self) -> list[str]:
+        return ["objective", *SCORES, *self.board.terms]
+
+    @property
+    def metrics(self) -> list[str]:
+        return list({name: None for row in self.rows for name in row.facts.metrics})
 
     @property
     def ranked(self) -> list[Row]:
@@ -86,18 +100,16 @@ class Leaderboard:
 
     @cached_property
     def noise_floors(self) -> dict[str, float]:
-        """For each rate of the criterion, at the overall rate of the first row that is not constant."""
+        """For each gap of the criterion, at the overall rate of the first row that is not constant."""
         varying = [row for row in self.rows if row.ok and not row.constant_repeats]
         if not varying:
             return {}
         sample = varying[0].measured().sample
-        totals = sample.counts.sum(axis=-1)
-        counts = sample.counts * (sample.effective(totals) / np.maximum(totals, 1e-300))[..., None]
+        counts = sample.effective_counts
         return {
-            rate: statistics.noise_floor(
-                float(measures.pooled_rate(sample.counts, rate)), measures.denominator(counts, rate)
-            )
-            for rate in CRITERIA[self.board.criterion]
+            term.key: statistics.noise_floor(float(term.rate.pooled(sample.counts)), term.rate.denominator(counts))
+            for term in self.board.criterion.terms
+            if isinstance(term, Gap)
         }
 
     def _rank(self) -> None:
@@ -129,8 +141,8 @@ class Leaderboard:
         return None
 
     def _compare_with_hardt(self) -> None:
-        pairs = ((row, self._on_same_base(row, POST_PROCESSING)) for row in self.ranked)
-        compared = [(row, row.losses - hardt.losses) for row, hardt in pairs if hardt and not hardt.unranked_because]
+        pairs = ((row, self._on_same_base(row, POST_PROCESSING)) for row in self.rows if not row.flaw)
+        compared = [(row, row.losses - hardt.losses) for row, hardt in pairs if hardt and not hardt.flaw]
         p_values = statistics.holm([self.inference.p_value(differences) for _, differences in compared])
         for (row, differences), p_value in zip(compared, p_values, strict=True):
             row.p_hardt = p_value
@@ -144,7 +156,7 @@ class Leaderboard:
         others = [row for row in self.rows if row.ok and row is not named]
         alpha = ALPHA / max(1, sum(row.name not in REFERENCES for row in others))
         for row in others:
-            for figure in COMPARED:
+            for figure in self.compared_figures:
                 ours, theirs = row.values(figure), named.values(figure)
                 row.differences[figure] = self.inference.estimate(ours - theirs, alpha)
 
@@ -154,18 +166,19 @@ class Leaderboard:
         if favourable is None or self.protocol.fixed_rate:
             return
 
-        def benefit(row: Row, rate: str) -> np.ndarray:
+        def benefit(row: Row, rate: Rate) -> np.ndarray:
             """Each group's share of favourable decisions, among the rows that the rate is measured on."""
-            rates = row.measured().sample.observed(lambda counts: measures.group_rates(counts, rate))
-            return rates if (rate == "fnr") != bool(favourable) else 1 - rates
+            rates = row.measured().sample.observed(rate.of)
+            return rates if rate.decision == favourable else 1 - rates
 
+        rates = [term.rate for term in self.board.criterion.terms if isinstance(term, Gap) and term.rate.labels]
         for row in self.rows:
             if plain := self._on_same_base(row, UNCONSTRAINED):
-                for rate in CRITERIA[self.board.criterion]:
+                for rate in rates:
                     before, after = benefit(plain, rate), benefit(row, rate)
                     worst_off = before.argmin()
                     if np.ptp(after) <= np.ptp(before) - NARROWED and after[worst_off] <= before[worst_off]:
-                        row.levelled_down.append(rate)
+                        row.levelled_down.append(rate.label)
 
 
 def rank_boards(boards: Sequence[Board], view: View | None = None) -> list[Leaderboard]:

@@ -1,14 +1,14 @@
 """The figures and intervals of one choice of strengths, on test rows."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from fairbench import measures
 from fairbench.inference.resampling import Pooled, Sample, Separate, Tally
 from fairbench.inference.statistics import Estimate
-from fairbench.plugins.method import CRITERIA
+from fairbench.measures import PARITY, PRECISION, USUAL_GAPS, Gap, Term
 from fairbench.protocol.designs import FOLDS
 from fairbench.results.boards import Series
 
@@ -18,6 +18,7 @@ class Measured:
 
     def __init__(self, series: Series, indices: tuple[int, ...], part: str) -> None:
         record, self._criterion = series.record, series.entry.criterion
+        self._terms = {term.key: term for term in (*USUAL_GAPS, Gap(PRECISION), *self._criterion.terms)}
         self._data, self._protocol = record.summary, record.protocol
         pairs = zip(series.outcomes, indices, strict=False)
         tally = Tally.of(
@@ -40,6 +41,11 @@ class Measured:
         pool = self._data.rows * (1 - tally.totals[0].sum() / sum(sum(group.by_label) for group in self._data.groups))
         return 0 if len(tally.totals) * self._protocol.train_rows <= pool + 1 else self._protocol.train_rows / pool
 
+    @cached_property
+    def _counted(self) -> list[Term]:
+        """The criterion's terms, but for one that is measured on nobody. See `Term.cost`."""
+        return [term for term in self._criterion.terms if term.rate.denominator(self.sample.counts).any()]
+
     def _figure(self, name: str, counts: np.ndarray) -> np.ndarray:
         favourable = self._data.favourable
         if name in ("accuracy", "balanced_accuracy"):
@@ -55,18 +61,16 @@ class Measured:
         if name == "objective":
             return 1 - self.values(self._protocol.score) + gap_weight * self.values("gaps")
         if name == "gaps":
-            return np.sum([self.values(f"{rate}_gap") for rate in CRITERIA[self._criterion]], axis=0)
+            return sum((self.values(term.key) for term in self._counted), 0 * self.values(self._protocol.score))
         if name not in self._values:
-            is_gap = name.endswith("_gap")
-            self._values[name] = (
-                self.sample.gap(name[:-4]) if is_gap else self.sample.values(partial(self._figure, name))
-            )
+            term = self._terms.get(name)
+            self._values[name] = self.sample.term(term) if term else self.sample.values(partial(self._figure, name))
         return self._values[name]
 
     def estimate(self, name: str, gap_weight: float = 1.0) -> Estimate:
         key = name, gap_weight if name == "objective" else 1
         if key not in self._estimates:
-            rates = len(CRITERIA[self._criterion])
+            rates = len(self._criterion.terms)
             most = {"objective": 1 + gap_weight * rates, "gaps": rates}.get(name, 1)
             self._estimates[key] = self._estimate(name, gap_weight).within(0, most)
         return self._estimates[key]
@@ -76,18 +80,18 @@ class Measured:
         if np.isnan(found.low):
             return found
         if name in ("objective", "gaps"):  # they reach as much further down as their gaps do
-            gaps = [f"{rate}_gap" for rate in CRITERIA[self._criterion]]
+            gaps = [term.key for term in self._counted]
             lows = [
                 max(self.sample.inference.estimate(self.values(gap)).low, 0) - self.estimate(gap).low for gap in gaps
             ]
             return replace(found, low=found.low - sum(lows) * (gap_weight if name == "objective" else 1))
-        if name.endswith("_gap"):
-            least = self.sample.least_gap(name[:-4])
+        if term := self._terms.get(name):
+            least = self.sample.least_gap(term.rate) if isinstance(term, Gap) else None
             return found if least is None else replace(found, low=min(least, found.low))
         if self._protocol.design == "holdout":
             return found
         seen, high = float(self.sample.observed(partial(self._figure, name))), found.high
-        if name in ("disparate_impact", "ratio") and (least := self.sample.least_gap("parity")) is not None:
+        if name in ("disparate_impact", "ratio") and (least := self.sample.least_gap(PARITY)) is not None:
             assert self._data.favourable is not None
             high = max(high, 1 - least / measures.favourable_rates(self.sample.counts, self._data.favourable).max())
         return Estimate(seen, found.sd, min(found.low, seen), max(high, seen))

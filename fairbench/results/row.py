@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from fairbench import measures
 from fairbench.inference.statistics import Estimate
-from fairbench.plugins.method import CRITERIA
+from fairbench.measures import FNR, FPR, PARITY, PRECISION, SCORES
 from fairbench.protocol.outcome import Candidate, Outcome, Quality
 from fairbench.protocol.selection import Choice, Goal, Selector
 from fairbench.results.boards import Board, Series
 from fairbench.results.measured import Measured, measure
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
-FIGURES = ("accuracy", "balanced_accuracy", "fpr_gap", "fnr_gap", "parity_gap", "objective", "disparate_impact")
 FOUR_FIFTHS = 0.8
+OTHER_MODEL = "other base model"
 # How much a unit of gap costs in error. 1 is the leaderboard's own objective.
 GAP_WEIGHTS = (0.0, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.5, 1.0, 1.5)
 
@@ -38,6 +39,7 @@ class Row:
     series: Series
     board: Board
     goal: Goal
+    mixed_models: bool = False
     rank: int | None = None
     p_leader: float | None = None
     behind_at_most: float | None = None  # the leader, for a method that cannot be told from it
@@ -93,7 +95,7 @@ class Row:
 
     @property
     def figures(self) -> dict[str, Estimate]:
-        return {name: self.figure(name) for name in FIGURES}
+        return {name: self.figure(name) for name in (*SCORES, *self.board.terms, "objective", "disparate_impact")}
 
     @property
     def ranked_figure(self) -> str:
@@ -115,6 +117,12 @@ class Row:
         """The median of the chosen strengths, which is always one of them."""
         chosen = sorted(strength for strength in self.strengths if strength is not None)
         return chosen[(len(chosen) - 1) // 2] if chosen else None
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The values from the method's grid that most splits chose."""
+        chosen = [candidate.params for candidate in self.chosen]
+        return max(chosen, key=chosen.count, default={})
 
     @property
     def candidates(self) -> int:
@@ -145,7 +153,16 @@ class Row:
         return sum(choice.within_budget for choice in self.choices)
 
     @property
+    def has_other_model(self) -> bool:
+        return self.facts.base_model not in (None, self.board.model)
+
+    @property
     def unranked_because(self) -> str | None:
+        return self.flaw or (OTHER_MODEL if self.has_other_model and not self.mixed_models else None)
+
+    @property
+    def flaw(self) -> str | None:
+        """Why its figures compare with no other method's."""
         if not self.ok:
             return self.series.status
         if self.name in REFERENCES:
@@ -164,7 +181,7 @@ class Row:
             return None
         ends = []
         if self.goal.max_gap is not None:
-            gaps = (self.figure(f"{rate}_gap") for rate in CRITERIA[self.board.criterion])
+            gaps = (self.figure(term.key) for term in self.board.criterion.terms)
             ends += [(gap.low - self.goal.max_gap, gap.high - self.goal.max_gap) for gap in gaps]
         if self.goal.min_ratio is not None:
             ratio = self.figure("ratio")
@@ -182,12 +199,18 @@ class Row:
         values = [value for each in self._qualities() if (value := getattr(each, name)) is not None]
         return float(np.mean(values)) if values else np.nan
 
+    def metric(self, name: str) -> Estimate:
+        """Its mean and deviation over the splits. A mean over only those where it was defined would mislead."""
+        values = np.array([each.metrics.get(name) for each in self._qualities()] or [None], dtype=float)
+        return Estimate(float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else np.nan)
+
     def by_group(self) -> dict[str, np.ndarray]:
         """What was observed for each group on the test rows."""
         sample, favourable = self.measured().sample, self.data.favourable
-        rates = {"selection_rate": "parity", "fpr": "fpr", "fnr": "fnr", "precision": "precision"}
-        found = {"size": measures.denominator(sample.counts, "parity")}
-        found |= {name: sample.observed(partial(measures.group_rates, rate=rate)) for name, rate in rates.items()}
+        rates = {"selection_rate": PARITY, "fpr": FPR, "fnr": FNR, "precision": PRECISION}
+        rates |= {rate.name: rate for rate in self.board.criterion.other_rates}
+        found = {"size": PARITY.denominator(sample.counts)}
+        found |= {name: sample.observed(rate.of) for name, rate in rates.items()}
         undefined = np.full(len(self.data.groups), np.nan)
         found["favourable_rate"] = undefined if favourable is None else np.abs(1 - favourable - found["selection_rate"])
         found["base_rate"] = measures.ratio(sample.counts[:, 1].sum(axis=-1), found["size"])

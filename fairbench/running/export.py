@@ -15,9 +15,10 @@ from fairbench.data.features import Schema
 from fairbench.data.labels import key
 from fairbench.data.loader import Loaded, load
 from fairbench.data.repeats import number_rows
-from fairbench.errors import FitError, InputError, listing, require_known
-from fairbench.plugins import registry
-from fairbench.plugins.method import CRITERIA
+from fairbench.errors import FitError, InputError, listing
+from fairbench.kinds.networks import NetworkTrained
+from fairbench.plugins import pickling, registry
+from fairbench.plugins.references import is_reference, short_name
 from fairbench.protocol.cell import current_counts, current_decisions
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.outcome import storable
@@ -27,8 +28,7 @@ from fairbench.protocol.workspace import Workspace
 from fairbench.results.row import Row
 from fairbench.running.intake import with_design
 from fairbench.running.jobs import Work
-from fairbench.running.plan import Objects
-from fairbench.running.recipe import Recipe
+from fairbench.running.recipe import Objects
 from fairbench.running.sandbox import Sandbox
 from fairbench.saving.description import Description
 from fairbench.saving.model import SavedModel
@@ -40,9 +40,9 @@ def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -
     work, loaded = _work(row, objects), _reload(row, data)
     selector = Selector(row.board.criterion, row.protocol, row.goal, row.data.favourable, row.data.reference)
     with closing(Sandbox()) as sandbox:
-        if sandbox.call(Work.present_codes, work, time_limit=None) != work.codes:
+        if not sandbox.call(Work.is_as_planned, work, time_limit=None):
             raise InputError(f"{row.name} or its base model has changed since the run. Run again before exporting.")
-        chosen, estimator = sandbox.call(_tune_on_all, loaded.dataset, work, selector, row.board.blind, time_limit=None)
+        chosen, pickled = sandbox.call(_tune_on_all, loaded.dataset, work, selector, row.board.blind, time_limit=None)
     card, dataset = loaded.card, loaded.dataset
     schema, chosen["encoder"] = _naming_no_rare_category(loaded.schema, chosen["encoder"])
     people = len(dataset.y) if dataset.persons is None else dataset.persons.max() + 1
@@ -50,7 +50,7 @@ def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -
         method=row.name,
         base_model=row.facts.base_model,
         dataset=row.data.name,
-        criterion=row.board.criterion,
+        criterion=row.board.criterion.name,
         target=row.data.target,
         labels=row.data.labels,
         uses_group=bool(row.facts.uses_group),
@@ -66,7 +66,7 @@ def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -
         features=schema,
         **chosen,
     )
-    return SavedModel(description, estimator)
+    return SavedModel(description, pickling.loads(pickled))
 
 
 def _naming_no_rare_category(schema: Schema, encoder: Encoder) -> tuple[Schema, Encoder]:
@@ -86,24 +86,20 @@ def _work(row: Row, objects: Objects) -> Work:
         raise InputError(
             "The current model is a column of your data, and cannot be refitted. Name another with --method."
         )
-    if row.name in objects.methods:
-        recipe = objects.recipe(row.name)
-    elif facts.plugin:
-        require_known("installed method", facts.plugin, registry.installed())
-        recipe = Recipe(facts.plugin, options=entry.options)
-    else:
+    passed = row.name in objects.names("methods")
+    if not (passed or facts.plugin):
         raise InputError(
             f"{row.name} was passed to fairbench.run, not installed. Call refit on the results of that run."
         )
+    recipe = objects.recipe("methods", row.name if passed else str(facts.plugin), entry.options)
     work = Work(recipe, entry.criterion, (facts.code, facts.model_code))
-    if not (facts.model_code and facts.base_model):
+    if not (model := facts.model_plugin):
         return work
-    if facts.base_model not in {*objects.models, *registry.installed("models")}:
+    if not is_reference(model) and model not in {*objects.names("models"), *registry.installed("models")}:
         raise InputError(
-            f"The base model {facts.base_model} is not installed. Call refit on the results of the run that was "
-            "given it."
+            f"The base model {model} is not installed. Call refit on the results of the run that was given it."
         )
-    return replace(work, model=facts.base_model, base=objects.model(facts.base_model))
+    return replace(work, model=short_name(model), base=objects.recipe("models", model))
 
 
 def _reload(row: Row, data: pd.DataFrame | Path | None) -> Loaded:
@@ -128,7 +124,7 @@ def _reload(row: Row, data: pd.DataFrame | Path | None) -> Loaded:
     return loaded
 
 
-def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) -> tuple[dict[str, Any], Any]:
+def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) -> tuple[dict[str, Any], bytes]:
     protocol, rows, task = selector.protocol, np.arange(len(dataset.y)), work.task()
     space = Workspace(dataset, rows, protocol, blind, protocol.seed_of(0))
     tuned = tune(task, space)
@@ -150,6 +146,7 @@ def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) 
         )
     chosen = {
         "strength": trial.strength,
+        "params": storable(trial.params),
         "nuisance": storable({**tuned.base_params, **trial.nuisance}),
         "validation": {name: None if np.isnan(value) else float(value) for name, value in figures.items()},
         "versions": work.versions(),
@@ -159,12 +156,13 @@ def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) 
         "draws_unannounced": fitted.draws_unannounced(own_rows(space.training)),
         "encoder": space.encoder,
     }
-    return chosen, fitted.estimator
+    plain = fitted.estimator.as_network() if isinstance(fitted.estimator, NetworkTrained) else fitted.estimator
+    return chosen, pickling.dumps_with_source(plain)
 
 
 def _figures(counts: np.ndarray, selector: Selector) -> dict[str, Any]:
     figures: dict[str, Any] = {selector.protocol.score: measures.score(counts, selector.protocol.score)}
-    figures |= {f"{rate}_gap": measures.gap(counts, rate) for rate in CRITERIA[selector.criterion]}
+    figures |= {term.key: term.of(counts) for term in selector.criterion.terms}
     if selector.favourable is not None:
         figures["favourable_rate"] = measures.favourable_rates(counts.sum(axis=0), selector.favourable)
         figures["impact_ratio"] = measures.disparate_impact(counts, selector.favourable, selector.reference)

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata
+from importlib.abc import FileLoader, SourceLoader
 from importlib.util import resolve_name
-from pathlib import Path
 
 from fairbench.plugins.libraries import ALWAYS, distributions, is_installed, locate
 from fairbench.store.keys import digest
@@ -44,9 +44,9 @@ def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
 def _read(name: str) -> tuple[str, list[str]]:
     """A digest of a module that ignores comments and layout, and the names that it imports."""
     spec = locate(name)
-    if spec is None or not spec.origin or not Path(spec.origin).is_file():
+    if not (spec and spec.origin and isinstance(spec.loader, SourceLoader | FileLoader)):
         return "", []
-    content = Path(spec.origin).read_bytes()
+    content = spec.loader.get_data(spec.origin)
     if not spec.origin.endswith(".py"):
         return digest(content.hex()), []
     tree = ast.parse(content)

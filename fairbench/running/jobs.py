@@ -1,17 +1,19 @@
 """Cells as work for a sandbox. Those that share base fits go to one sandbox, one after another."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fairbench.data.dataset import Dataset
 from fairbench.errors import FitError, describe
+from fairbench.measures import Criterion
+from fairbench.plugins.model import Base
 from fairbench.protocol.designs import Split, design_of
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
 from fairbench.running import worker
-from fairbench.running.recipe import LOAD_TIME_LIMIT, ModelRecipe, Recipe
+from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe
 from fairbench.running.sandbox import Pool
 
 if TYPE_CHECKING:
@@ -23,24 +25,24 @@ class Work:
     """A method on a base model, as a worker needs it."""
 
     recipe: Recipe
-    criterion: str
+    criterion: Criterion
     codes: tuple[str, str]  # of the method and the model, as planned
     model: str = ""
-    base: ModelRecipe | None = None
+    base: Recipe | None = None
+    metrics: Mapping[str, Recipe] = field(default_factory=dict)
 
     def task(self) -> "Task":
         from fairbench.protocol.tuning import Task
 
-        base = self.base.load(self.model) if self.base else None
-        return Task(self.recipe.load(), self.criterion, base, self.recipe.options.params)
+        return Task(self.recipe.load(), self.criterion, Base(self.model, self.base.load()) if self.base else None)
 
-    def present_codes(self) -> tuple[str, str]:
-        """What is not installed travels whole, and so is always as planned."""
-        method = self.recipe.identity().code if self.recipe.plugin else self.codes[0]
-        return method, self.base.profile().code if self.base and self.base.plugin else self.codes[1]
+    def is_as_planned(self) -> bool:
+        pairs = zip((self.recipe, self.base), self.codes, strict=True)
+        # An object from Python travels whole, and so always is.
+        return all(recipe.identity().code == code for recipe, code in pairs if recipe and recipe.plugin)
 
     def versions(self) -> dict[str, str]:
-        return self.recipe.identity().versions | (self.base.profile().versions if self.base else {})
+        return self.recipe.identity().versions | (self.base.identity().versions if self.base else {})
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def _prepare(job: Job) -> dict[str, str]:
     """Do the imports, which a fresh worker must not charge to a cell's time limit."""
     import_module("fairbench.protocol.cell")
     if job.work and job.work.codes not in _VERSIONS:
-        if job.work.present_codes() != job.work.codes:
+        if not job.work.is_as_planned():
             raise FitError("the worker has other code than the run was planned with")
         _VERSIONS[job.work.codes] = job.work.versions()
     return _VERSIONS[job.work.codes] if job.work else {}
@@ -135,4 +137,6 @@ def _compute(job: Job) -> Outcome:
             split,
             Workspace(dataset, split.train, job.protocol, job.blind, job.protocol.seed_of(job.repeat)),
         )
-    return evaluate(dataset, job.work.task(), *_LATEST[job.place])
+    metrics = {name: recipe.load() for name, recipe in job.work.metrics.items()}
+    split, space = _LATEST[job.place]
+    return evaluate(dataset, job.work.task(), split, space, metrics)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from itertools import count
 
-from fairbench.errors import InputError
+from fairbench.errors import FitError, InputError
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import Recipe
-from fairbench.store.records import DataRecord, Entry, Manifest
+from fairbench.store.records import DataRecord, Entry, Manifest, require_distinct_criteria
 
 SAW_A_COPY = "it had a feature that copies the group"
 RENAMED = "columns or categories were renamed since this run"
@@ -15,6 +15,7 @@ RENAMED = "columns or categories were renamed since this run"
 def merge_into(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
     """Changes both manifests, and yields what the user should know."""
     planned = plan.manifest
+    require_distinct_criteria([*stored.entries, *planned.entries], "Rename one, or choose another --out.")
     for name in list(planned.datasets):
         yield from _make_room(planned, stored, name, where)
     earlier = {(entry.board, entry.method): entry for entry in stored.entries}
@@ -114,14 +115,14 @@ def _why_outdated(entry: Entry, plan: Plan, stored: Manifest) -> str | None:
     ):
         return RENAMED
     if facts.plugin in plan.installed("methods"):
-        profile = plan.profile(Recipe(facts.plugin, options=entry.options), "logistic")
-        code = facts.code if isinstance(profile, str) else profile.code
+        profile = plan.profile(Recipe("methods", facts.plugin, entry.options), "logistic")
+        code = facts.code if isinstance(profile, FitError) else profile.identity.code
     else:
         code = next((each.facts.code for each in plan.manifest.entries if each.method == entry.method), facts.code)
     if code != facts.code and (facts.plugin or now):
         return "the method has changed since this run"
-    if facts.model_code and facts.base_model in plan.installed("models"):
-        model = plan.model_profile(facts.base_model)
-        if not isinstance(model, str) and model.code != facts.model_code:
+    if facts.model_plugin and facts.model_plugin in plan.installed("models"):
+        model = plan.model_profile(facts.model_plugin)
+        if not isinstance(model, FitError) and model.identity.code != facts.model_code:
             return "its base model has changed since this run"
     return None

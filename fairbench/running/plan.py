@@ -1,18 +1,19 @@
 """From experiments to the manifest's entries and the cells that they need."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 from fairbench.data.dataset import Dataset
-from fairbench.errors import InputError, require_known
+from fairbench.errors import FitError, InputError, require_known
+from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins import registry
-from fairbench.plugins.foreign import as_method, as_model
+from fairbench.plugins.references import is_reference, short_name
 from fairbench.running.intake import Intake
 from fairbench.running.jobs import Job, Work
-from fairbench.running.recipe import ModelProfile, ModelRecipe, Profile, Recipe, attempt
+from fairbench.running.probe import ModelProfile, Profile, profile_method, profile_model
+from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
 from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
 from fairbench.store.keys import cell_key, digest
@@ -24,68 +25,67 @@ from fairbench.store.records import (
     Entry,
     Manifest,
     MethodFacts,
-    MethodOptions,
+    require_distinct_criteria,
 )
 
-
-@dataclass(frozen=True)
-class Objects:
-    """Methods and base models that were passed from Python, by name."""
-
-    methods: Mapping[str, Any] = field(default_factory=dict)
-    models: Mapping[str, Any] = field(default_factory=dict)
-
-    def recipe(self, name: str) -> Recipe:
-        return Recipe.of_object(name, as_method(self.methods[name]))
-
-    def model(self, name: str) -> ModelRecipe:
-        if name in self.models:
-            return ModelRecipe.of_object(name, as_model(self.models[name]))
-        require_known("model", name, registry.installed("models"))
-        return ModelRecipe(name)
+T = TypeVar("T")
 
 
 def recipes_for(experiment: Experiment, objects: Objects) -> dict[str, Recipe]:
-    """The experiment's methods by name, always with the constant reference."""
-    plugins = registry.installed()
-    aliases = {name: options.use for name, options in experiment.method.items() if options.use}
-    for name in experiment.method:
-        require_known("method", aliases.get(name, name), plugins)
+    """The experiment's methods by name, always with the constant reference. Unknown names are refused here."""
+    plugins, own = registry.installed(), objects.names("methods")
+    options = {short_name(name): each for name, each in experiment.method.items()}
+    aliases = {name: each.use for name, each in options.items() if each.use}
+    for name, each in experiment.method.items():
+        objects.recipe("methods", each.use or name)
     for name in experiment.models:
-        objects.model(name)
-    if taken := {CONSTANT, LOTTERY, CURRENT_MODEL, "all"} & {*objects.methods, *aliases}:
+        objects.recipe("models", name)
+    for name in experiment.metrics:
+        objects.recipe("metrics", name)
+    for name in (name for name in experiment.criteria if not is_reference(name)):
+        require_known("criterion", name, [*CRITERIA, *registry.installed("criteria"), *objects.names("criteria")])
+    if taken := {CONSTANT, LOTTERY, CURRENT_MODEL, "all"} & {*own, *aliases}:
         raise InputError(f"The name {taken.pop()!r} is reserved. Give the method another.")
-    recipes = {}
+    recipes: dict[str, Recipe] = {}
     for wanted in [CONSTANT, *experiment.methods]:
-        require_known("method", wanted, dict.fromkeys([*plugins, *aliases, *objects.methods, "all"]))
+        if not is_reference(wanted):
+            require_known("method", wanted, dict.fromkeys([*plugins, *aliases, *own, "all"]))
         for name in [*plugins, *aliases] if wanted == "all" else [wanted]:
-            options = experiment.method.get(name, MethodOptions())
-            recipes[name] = (
-                objects.recipe(name) if name in objects.methods else Recipe(options.use or name, options=options)
-            )
+            shown = short_name(name)
+            recipe = objects.recipe("methods", aliases.get(shown, name), options.get(shown))
+            if recipes.setdefault(shown, recipe).plugin != recipe.plugin:
+                raise InputError(f"Two methods would be called {shown}. Rename one of the files.")
     return recipes
 
 
 class Plan:
     def __init__(self, pool: Pool, objects: Objects, command: str) -> None:
         self._pool, self._command = pool, command
-        self.model: Callable[[str], ModelRecipe] = cache(objects.model)
-        self.model_profile: Callable[[str], ModelProfile | str] = cache(
-            lambda name: attempt(pool, self.model(name).profile)
-        )
-        self.installed = cache(registry.installed)
-        self._profiles: dict[str, Profile | str] = {}
+        self.recipe, self.installed = cache(objects.recipe), cache(registry.installed)
+        self._answers: dict[str, Any] = {}
         self.manifest = Manifest(datasets={}, entries=[])
         self.datasets: dict[str, Dataset] = {}
         self.jobs: dict[str, Job] = {}
         self.left_out: dict[str, dict[str, None]] = {}  # by base model, the methods of "all" that cannot use it
 
-    def profile(self, recipe: Recipe, model: str) -> Profile | str:
-        key = digest([recipe.plugin, recipe.pickled.hex(), recipe.options.model_dump(), model])
-        if key not in self._profiles:
-            usable = not isinstance(self.model_profile(model), str)
-            self._profiles[key] = attempt(self._pool, recipe.profile, *((model, self.model(model)) if usable else ()))
-        return self._profiles[key]
+    def _ask(self, function: Callable[..., T], *arguments: Any) -> T | FitError:
+        if (key := digest([function.__qualname__, repr(arguments)])) not in self._answers:
+            self._answers[key] = self._pool.attempt(function, *arguments, time_limit=LOAD_TIME_LIMIT)
+        return self._answers[key]
+
+    def _require(self, function: Callable[[Recipe], T], group: registry.Group, name: str) -> T:
+        if isinstance(found := self._ask(function, self.recipe(group, name)), FitError):
+            raise InputError(f"The {registry.NOUNS[group]} {short_name(name)} could not be loaded: {found}.")
+        return found
+
+    def model_profile(self, name: str) -> ModelProfile | FitError:
+        return self._ask(profile_model, self.recipe("models", name))
+
+    def profile(self, recipe: Recipe, model: str) -> Profile | FitError:
+        return self._ask(profile_method, recipe, short_name(model), self.recipe("models", model))
+
+    def _criterion(self, name: str) -> Criterion:
+        return CRITERIA[name] if name in CRITERIA else self._require(Recipe.load, "criteria", name)
 
     def add(self, experiment: Experiment, recipes: Mapping[str, Recipe], intake: Intake) -> None:
         record, name = intake.record, intake.record.summary.name
@@ -93,14 +93,21 @@ class Plan:
         if known.identity != record.identity or known.protocol.differences(record.protocol):
             raise InputError(f"The name {name!r} is used with two different sets of data or protocol settings.")
         self.datasets[intake.data_key] = intake.loaded.dataset
-        for criterion, model, blind in product(experiment.criteria, experiment.models, experiment.blind):
-            if isinstance(problem := self.model_profile(model), str):
-                raise InputError(f"The base model {model} {problem}.")
-            blank = Entry(dataset=name, criterion=criterion, model=model, blind=blind, method="", command=self._command)
+        criteria = map(self._criterion, experiment.criteria)
+        for criterion, model, blind in product(criteria, experiment.models, experiment.blind):
+            self._require(profile_model, "models", model)
+            blank = Entry(
+                dataset=name,
+                criterion=criterion,
+                model=short_name(model),
+                blind=blind,
+                method="",
+                command=self._command,
+            )
             for method, recipe in recipes.items():
                 shown = LOTTERY if method == CONSTANT and record.protocol.fixed_rate else method
                 entry = blank.model_copy(update={"method": shown, "options": recipe.options}, deep=True)
-                self._add_method(entry, recipe, intake, by_name=method in experiment.methods)
+                self._add_method(entry, recipe, model, experiment, intake)
             if intake.has_current:
                 facts = MethodFacts(
                     summary=f"The decisions that follow from the column {record.current}.", code=digest(intake.data_key)
@@ -108,35 +115,38 @@ class Plan:
                 self._add_entry(
                     blank.model_copy(update={"method": CURRENT_MODEL, "facts": facts}, deep=True), intake, None, 0
                 )
+        require_distinct_criteria(self.manifest.entries, "Rename one.")
 
-    def _add_method(self, entry: Entry, recipe: Recipe, intake: Intake, by_name: bool) -> None:
-        profile = self.profile(recipe, entry.model)
-        if isinstance(profile, str):
-            entry.error = profile
+    def _add_method(self, entry: Entry, recipe: Recipe, chosen: str, experiment: Experiment, intake: Intake) -> None:
+        profile, protocol = self.profile(recipe, chosen), intake.record.protocol
+        if isinstance(profile, FitError):
+            entry.error = f"could not be loaded: {profile}"
             self._add_entry(entry, intake, None, 0)
             return
-        if profile.refusal:
-            raise InputError(f"{entry.method} cannot run: {profile.refusal}.")
-        method, protocol = profile.method, intake.record.protocol
-        model = method.model_for(entry.model)
-        if model not in (None, entry.model) and not by_name:
-            self.left_out.setdefault(entry.model, {})[f"{entry.method} ({' or '.join(method.models) or model})"] = None
+        if refusal := profile.refusal or (protocol.nuisance_by == "log_loss" and profile.useless_nuisance):
+            raise InputError(f"{entry.method} cannot run: {refusal}.")
+        method, model = profile.method, profile.method.model_for(chosen)
+        if profile.real_model not in (None, entry.model) and entry.method not in map(short_name, experiment.methods):
+            usable = " or ".join(method.models or ()) or profile.real_model
+            self.left_out.setdefault(entry.model, {})[f"{entry.method} ({usable})"] = None
             return
-        entry.facts = _facts(profile, entry, intake.record, recipe.plugin)
-        work, cost = Work(recipe, entry.criterion, (profile.code, "")), method.cost
+        facts = entry.facts = _facts(profile, entry, intake.record, recipe.plugin)
+        metrics = {name.rpartition(":")[2] if is_reference(name) else name: name for name in experiment.metrics}
+        facts.metrics = {shown: self._require(Recipe.identity, "metrics", name).code for shown, name in metrics.items()}
+        base, cost = None, method.cost
         if model and method.uses_base_model:
-            if isinstance(base := self.model_profile(model), str):
-                entry.error = f"its base model {base}"
+            if isinstance(found := self.model_profile(model), FitError):
+                entry.error = f"its base model could not be loaded: {found}"
             else:
-                entry.facts.model_code, entry.facts.versions = base.code, profile.versions | base.versions
-                work, cost = (
-                    replace(work, codes=(profile.code, base.code), model=model, base=self.model(model)),
-                    cost * base.cost,
-                )
+                facts.model_plugin, facts.model_code = model, found.identity.code
+                facts.versions |= found.identity.versions
+                base, cost = self.recipe("models", model), cost * found.model.cost
         if entry.blind and method.needs_group:
             entry.skipped = "it needs the group to decide, and the run is blind"
         elif protocol.fixed_rate and not profile.takes_rate:
             entry.skipped = "it has no score to cut, and cannot take a fixed rate as a constraint"
+        measured = {shown: self.recipe("metrics", name) for shown, name in metrics.items()}
+        work = Work(recipe, entry.criterion, (facts.code, facts.model_code), short_name(model or ""), base, measured)
         self._add_entry(entry, intake, work, cost)
 
     def _add_entry(self, entry: Entry, intake: Intake, work: Work | None, cost: float) -> None:
@@ -159,16 +169,17 @@ def _facts(profile: Profile, entry: Entry, record: DataRecord, plugin: str | Non
     method, data = profile.method, record.summary
     encoded = record.protocol.encoding == "standard" or bool({*data.protected} & {*data.numeric} or data.copies)
     return MethodFacts(
-        summary=method.summary,
+        summary=method.summary or "",
         citation=method.citation,
         bibtex=method.bibtex,
         aim=method.aim(entry.criterion),
-        base_model=method.model_for(entry.model),
-        needs_group=method.needs_group,
+        base_model=profile.real_model,
+        needs_group=bool(method.needs_group),
         uses_group=method.needs_group or (encoded and not entry.blind and plugin != CONSTANT),
-        trained_for_score=record.protocol.score in method.scores or record.protocol.fixed_rate is not None,
+        trained_for_score=record.protocol.score in (method.scores or ()) or record.protocol.fixed_rate is not None,
         takes_weights=profile.takes_weights,
-        versions=profile.versions,
+        keeps_base_scores=profile.keeps_base_scores,
+        versions=dict(profile.identity.versions),
         plugin=plugin,
-        code=profile.code,
+        code=profile.identity.code,
     )

@@ -1,16 +1,77 @@
-"""Finding out what a method can do, and whether it takes a suite's parameters, before the run starts."""
+"""Finding out in a worker what a method or base model can do, and whether it is set up rightly, before a run."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
-from fairbench.conformance import trial_rows
 from fairbench.errors import InputError, describe, listing
+from fairbench.measures import CRITERIA
 from fairbench.plugins.method import Method
-from fairbench.plugins.model import Base
-from fairbench.protocol.fitting import build, fit_all, has_score, holds_rate
-from fairbench.protocol.tuning import Task
-from fairbench.store.records import MethodOptions
+from fairbench.plugins.model import Base, Model
+from fairbench.protocol.outcome import storable
+from fairbench.running.recipe import Identity, Recipe
+
+if TYPE_CHECKING:
+    from fairbench.protocol.tuning import Task
+
+
+@dataclass(frozen=True)
+class ModelProfile:
+    identity: Identity
+    model: Model  # without its functions
+
+
+@dataclass(frozen=True)
+class Profile:
+    identity: Identity
+    method: Method  # without its functions and grids
+    real_model: str | None
+    takes_weights: bool = True
+    takes_rate: bool = True
+    keeps_base_scores: bool = False
+    refusal: str | None = None
+    useless_nuisance: str | None = None
+
+
+def profile_model(recipe: Recipe) -> ModelProfile:
+    model = recipe.load()
+    return ModelProfile(recipe.identity(), replace(model, build=repr, grid=storable(dict(model.grid))))
+
+
+def profile_method(recipe: Recipe, model: str = "logistic", base: Recipe | None = None) -> Profile:
+    """Faults of the method itself are left to fail its cells."""
+    from fairbench.kinds.processors import PostProcessor
+    from fairbench.protocol.fitting import has_score, holds_rate
+    from fairbench.protocol.tuning import Task
+
+    method = recipe.load()
+    used = method.model_for(model) if method.uses_base_model else None
+    loaded = Base(used, (base if base and used == model else Recipe("models", used)).load()) if used else None
+    task = Task(method, CRITERIA["equalized_odds"], loaded)
+    plain = replace(method, build=repr, path=None, grid={}, nuisance={}, params={})
+    profile = Profile(recipe.identity(), plain, method.model_for(model))
+    given = [*method.params, *method.grid, *(recipe.options.nuisance or ())]
+    try:
+        values = (task.first_values() | each for each in method.grid_values())
+        estimators = [method.build(task.setting(method.strengths[0], each, seed=0)) for each in values]
+    except InputError as error:
+        return replace(profile, refusal=str(error).rstrip("."))
+    except Exception as error:
+        mistyped = given and isinstance(error, TypeError | ValueError)
+        return replace(
+            profile, refusal=f"it does not take the parameters given: {describe(error)}" if mistyped else None
+        )
+    first, names = estimators[0], dict.fromkeys(getattr(each, "model_name", None) for each in estimators)
+    return replace(
+        profile,
+        real_model=" or ".join(filter(None, names)) or profile.real_model,
+        takes_weights=getattr(first, "takes_weights", True),
+        takes_rate=holds_rate(first) or has_score(first),
+        keeps_base_scores=getattr(type(first), "log_odds", None) is PostProcessor.log_odds,
+        refusal=_unread(task, given),
+        useless_nuisance=_useless_nuisance(task),
+    )
 
 
 class _Watched(Mapping[str, Any]):
@@ -30,24 +91,27 @@ class _Watched(Mapping[str, Any]):
         return len(self._values)
 
 
-def probe(method: Method, base: Base | None, options: MethodOptions) -> tuple[bool, bool, str | None]:
-    """Whether it takes weights, whether it can keep a rate, and why it is refused. Other faults fail its cells."""
-    task = Task(method, "equalized_odds", base, options.params)
-    setting = task.setting(method.strengths[0], task.nuisance_values()[0], seed=0)
+def _unread(task: "Task", given: list[str]) -> str | None:
+    from fairbench.conformance import trial_rows
+    from fairbench.protocol.fitting import fit_all
+
+    setting = task.setting(task.method.strengths[-1], task.first_values(), seed=0)
     setting = replace(setting, params=(watched := _Watched(setting.params)))
-    given = [*options.params, *(options.nuisance or ())]
-    try:
-        estimator = build(method, setting)
-    except InputError as error:
-        return True, True, str(error).rstrip(".")
-    except Exception as error:
-        mistyped = given and isinstance(error, TypeError | ValueError)
-        return True, True, f"it does not take the suite's parameters: {describe(error)}" if mistyped else None
-    refusal = None
-    if set(given) - watched.read:  # an estimator may keep the setting, and read it in fit
-        (fitted,) = fit_all(method, trial_rows(), [setting])
-        if isinstance(fitted, Exception) and any(name in str(fitted) for name in given):
-            refusal = f"it does not take the suite's parameters: {describe(fitted)}"
-        elif (unread := [name for name in given if name not in watched.read]) and not isinstance(fitted, Exception):
-            refusal = f"it never reads the suite's parameter {listing(map(repr, unread))}"
-    return getattr(estimator, "takes_weights", True), holds_rate(estimator) or has_score(estimator), refusal
+    with suppress(Exception):
+        task.method.build(setting)
+    if set(given) <= watched.read:
+        return None
+    (fitted,) = fit_all(task.method, trial_rows(), [setting])  # an estimator may keep the setting, and read it in fit
+    if isinstance(fitted, Exception):
+        is_named = any(name in str(fitted) for name in given)
+        return f"it does not take the parameters given: {describe(fitted)}" if is_named else None
+    unread = [name for name in given if name not in watched.read]
+    return f"it never reads the parameter {listing(map(repr, unread))}" if unread else None
+
+
+def _useless_nuisance(task: "Task") -> str | None:
+    from fairbench.conformance import nuisance_acting_only_under_pressure
+
+    with suppress(Exception):
+        return nuisance_acting_only_under_pressure(task)
+    return None

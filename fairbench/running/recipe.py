@@ -1,137 +1,77 @@
-"""Methods and base models in a form that travels to a worker. Only workers import plugins, which can crash."""
+"""Plugins in a form that travels to a worker. Only workers import them, as that can crash."""
 
-import io
-import pickle
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from types import FunctionType, ModuleType
-from typing import Any, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import cloudpickle
-
-from fairbench.errors import FitError, InputError, describe
-from fairbench.plugins import registry
+from fairbench.errors import InputError, describe, require_known
+from fairbench.plugins import pickling, references, registry
 from fairbench.plugins.method import Method
-from fairbench.plugins.model import Base, Model
+from fairbench.plugins.registry import Group
 from fairbench.protocol.outcome import storable
 from fairbench.running.fingerprint import fingerprint
-from fairbench.running.sandbox import Pool
 from fairbench.store.keys import changes, declared_code, digest
 from fairbench.store.records import MethodOptions
 
 LOAD_TIME_LIMIT = 120
 
 
-class _ModuleRecorder(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self.modules: set[str] = set()
-
-    def persistent_id(self, thing: Any) -> None:
-        if isinstance(thing, ModuleType):
-            self.modules.add(thing.__name__)
-        elif isinstance(thing, type | FunctionType) and thing.__module__:
-            self.modules.add(thing.__module__)
-
-
 @dataclass(frozen=True)
 class Identity:
-    code: str
+    code: str  # changes when the plugin's results may
     versions: dict[str, str]
 
 
 @dataclass(frozen=True)
-class ModelProfile(Identity):
-    cost: float
-    summary: str
-    grid: dict[str, Any]
+class Recipe:
+    """A plugin's name or reference, or else a pickle of an object from Python."""
 
-
-@dataclass(frozen=True)
-class Profile(Identity):
-    """What planning needs to know about a method."""
-
-    method: Method  # without its functions
-    takes_weights: bool
-    takes_rate: bool
-    refusal: str | None
-
-
-@dataclass(frozen=True)
-class _Travelling:
-    """An installed plugin by name, or a pickle of something that is not installed."""
-
+    group: Group
     plugin: str | None = None
-    pickled: bytes = b""
-    modules: tuple[str, ...] = ()
-
-    @classmethod
-    def of_object(cls, name: str, record: Method | Model) -> Self:
-        pickler = _ModuleRecorder(stream := io.BytesIO())
-        try:
-            pickler.dump(record)
-        except Exception as error:
-            raise InputError(f"{name!r} cannot be sent to a worker: {describe(error)}") from error
-        return cls(pickled=stream.getvalue(), modules=tuple(sorted(pickler.modules - {"cloudpickle.cloudpickle"})))
-
-    def _identity(self, group: registry.Group, revision: int | None, grids: Any, options: MethodOptions) -> Identity:
-        entry = registry.installed(group)[self.plugin] if self.plugin else None
-        source, versions = fingerprint([entry.module] if entry else self.modules)
-        if entry and revision is not None:
-            return Identity(declared_code(entry.name, revision, options), versions)
-        return Identity(
-            digest([source, entry.value if entry else self.pickled.hex(), storable(grids), changes(options)]), versions
-        )
-
-
-@dataclass(frozen=True)
-class ModelRecipe(_Travelling):
-    def load(self, name: str) -> Base:
-        return Base(name, registry.load_model(self.plugin) if self.plugin else pickle.loads(self.pickled))
-
-    def profile(self) -> ModelProfile:
-        model = self.load("").model
-        identity = self._identity("models", model.revision, model.grid, MethodOptions())
-        return ModelProfile(identity.code, identity.versions, model.cost, model.summary, storable(dict(model.grid)))
-
-
-@dataclass(frozen=True)
-class Recipe(_Travelling):
     options: MethodOptions = MethodOptions()
+    content: bytes | None = None  # the pickle, or a file's source as it was when the run began
+    modules: tuple[str, ...] = ()  # that the pickle refers to
 
-    def load(self) -> Method:
-        method = registry.load(self.plugin) if self.plugin else pickle.loads(self.pickled)
-        changed: dict[str, Any] = {}
-        if self.options.strengths is not None:
-            no_pressure = method.strengths[0] if method.no_pressure is None else method.no_pressure
-            changed |= {"strengths": self.options.strengths, "no_pressure": no_pressure}
-        if self.options.nuisance is not None:
-            changed["nuisance"] = self.options.nuisance
-        return replace(method, **changed)
+    def load(self) -> Any:
+        if self.plugin:
+            thing = registry.find(self.group, self.plugin, self.content)[1]
+        else:
+            thing = pickling.loads(self.content or b"")
+        if given := self.options.model_dump(exclude_defaults=True, exclude={"use"}):
+            record = thing if isinstance(thing, Method) else registry.ACCEPT[self.group](thing)
+            thing = replace(record, **given | {"params": {**record.params, **self.options.params}})
+        return registry.ACCEPT[self.group](thing)
 
     def identity(self) -> Identity:
-        method = self.load()
-        grids = [method.strengths, method.no_pressure, None if callable(method.nuisance) else method.nuisance]
-        return self._identity("methods", method.revision, grids, self.options)
-
-    def profile(self, model: str = "logistic", base: ModelRecipe | None = None) -> Profile:
-        from fairbench.running.probe import probe
-
-        method, identity = self.load(), self.identity()
-        used = method.model_for(model) if method.uses_base_model else None
-        loaded = (base if base and used == model else ModelRecipe(used)).load(used) if used else None
-        found = probe(method, loaded, self.options)
-        return Profile(identity.code, identity.versions, replace(method, build=repr, path=None, nuisance={}), *found)
+        loaded = self.load()
+        entry = registry.find(self.group, self.plugin, self.content)[0] if self.plugin else None
+        source, versions = fingerprint([entry.module] if entry else self.modules)
+        # Only installed plugins are trusted to raise their revision. A file is there to be edited.
+        if entry and entry.group and (revision := getattr(loaded, "revision", None)) is not None:
+            return Identity(declared_code(entry.name, revision, self.options), versions)
+        tuned = [getattr(loaded, name, None) for name in ("strengths", "no_pressure", "grid", "nuisance", "params")]
+        grids = storable([None if callable(each) else each for each in tuned])
+        which = entry.value if entry else (self.content or b"").hex()
+        return Identity(digest([source, which, grids, changes(self.options)]), versions)
 
 
-def attempt(pool: Pool, function: Callable[..., Any], *arguments: Any) -> Any:
-    """What the function gives in a sandbox, or as text the reason why the plugin did not load."""
-    try:
-        with pool.borrow() as sandbox:
-            return sandbox.call(function, *arguments, time_limit=LOAD_TIME_LIMIT)
-    except FitError as error:
-        return f"could not be loaded: {error}"
+@dataclass(frozen=True)
+class Objects:
+    """What was passed from Python in place of a plugin, by group and name."""
 
+    given: Mapping[Group, Mapping[str, Any]] = field(default_factory=dict)
 
-def load_profiles(recipes: Mapping[str, Recipe | ModelRecipe], pool: Pool) -> dict[str, Any]:
-    return {name: attempt(pool, recipe.profile) for name, recipe in recipes.items()}
+    def names(self, group: Group) -> list[str]:
+        return list(self.given.get(group, ()))
+
+    def recipe(self, group: Group, name: str, options: MethodOptions | None = None) -> Recipe:
+        if name not in self.names(group):
+            if not references.is_reference(name):
+                require_known(registry.NOUNS[group], name, registry.installed(group))
+            return Recipe(group, name, options or MethodOptions(), references.source_of(name))
+        accepted = registry.ACCEPT[group](self.given[group][name])
+        try:
+            pickled, modules = pickling.dumps(accepted)
+        except Exception as error:
+            raise InputError(f"{name!r} cannot be sent to a worker: {describe(error)}") from error
+        return Recipe(group, content=pickled, modules=tuple(sorted(modules)))

@@ -13,14 +13,14 @@ from tqdm import tqdm
 from fairbench.data.dataset import Dataset
 from fairbench.data.download import DownloadError
 from fairbench.data.source import Source
-from fairbench.errors import InputError, listing
+from fairbench.errors import FitError, InputError, listing
 from fairbench.protocol.outcome import Outcome
 from fairbench.results.boards import Board, gather, into_boards
 from fairbench.running.intake import take_in
 from fairbench.running.jobs import Job, into_bundles, perform
 from fairbench.running.merging import merge_into
-from fairbench.running.plan import Objects, Plan, recipes_for
-from fairbench.running.recipe import attempt
+from fairbench.running.plan import Plan, recipes_for
+from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects
 from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
 from fairbench.store.folder import RunFolder
@@ -80,8 +80,8 @@ def run_experiments(
                     continue
                 execution.tell(intake.record.summary.describe_columns(blind=all(experiment.blind)))
                 if any(experiment.blind):
-                    area = attempt(pool, _group_auc, intake.loaded.dataset)
-                    intake.record.group_auc = None if isinstance(area, str) else area
+                    area = pool.attempt(_group_auc, intake.loaded.dataset, time_limit=LOAD_TIME_LIMIT)
+                    intake.record.group_auc = None if isinstance(area, FitError) else area
                 plan.add(experiment, methods, intake)
         if not plan.manifest.entries:
             raise InputError(next(iter(not_fetched.values())))

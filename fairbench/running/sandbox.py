@@ -134,6 +134,13 @@ class Pool:
             with self._lock:
                 self._idle.append(sandbox)
 
+    def attempt(self, function: Callable[..., T], *arguments: Any, time_limit: float) -> T | FitError:
+        try:
+            with self.borrow() as sandbox:
+                return sandbox.call(function, *arguments, time_limit=time_limit)
+        except FitError as error:
+            return error
+
     def close(self) -> None:
         with self._lock:
             self.closed = True

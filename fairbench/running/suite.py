@@ -2,26 +2,26 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from fairbench.data.card import Names, expand
 from fairbench.data.source import Source
 from fairbench.errors import InputError
+from fairbench.plugins.references import anchored
 from fairbench.protocol.settings import Protocol
 from fairbench.schema import Strict, read_toml
 from fairbench.store.records import MethodOptions
-
-Criterion = Literal["equalized_odds", "fpr", "fnr", "demographic_parity"]
 
 
 class Experiment(Strict):
     datasets: Names = []
     all_rows: bool = False
     methods: Names = Field(default=["all"], min_length=1)
-    criteria: list[Criterion] = Field(default=["equalized_odds"], min_length=1)
+    criteria: Names = Field(default=["equalized_odds"], min_length=1)
     models: Names = Field(default=["logistic"], min_length=1)
+    metrics: Names = []
     blind: list[bool] = Field(default=[False], min_length=1)
     protocol: Protocol = Protocol()
     method: dict[str, MethodOptions] = {}
@@ -41,6 +41,18 @@ class Experiment(Strict):
         sorted_out = {"blind": blind if isinstance(blind, list) else [blind], "card": values.get("card", {}) | card}
         return values | {"protocol": protocol} | sorted_out
 
+    def anchored_at(self, folder: Path) -> Self:
+        """With the plugins' files found from this folder."""
+        lists = {
+            key: [anchored(name, folder) for name in getattr(self, key)]
+            for key in ("methods", "criteria", "models", "metrics")
+        }
+        options = {
+            anchored(name, folder): each.model_copy(update={"use": each.use and anchored(each.use, folder)})
+            for name, each in self.method.items()
+        }
+        return self.model_copy(update={**lists, "method": options})
+
 
 class _SuiteFile(Experiment):
     experiment: list[dict[str, Any]] = []
@@ -54,7 +66,7 @@ def read_suite(path: Path) -> list[tuple[Experiment, list[Source]]]:
     experiments = []
     for number, own in enumerate(suite.experiment or [{}], start=1):
         where = f"{path}, experiment {number}" if suite.experiment else str(path)
-        experiment = Experiment.parse(_overlay(shared, own), where)
+        experiment = Experiment.parse(_overlay(shared, own), where).anchored_at(path.parent)
         if not experiment.datasets:
             raise InputError(f'{where} names no data. Add a line such as: datasets = ["adult"]')
         sources = [

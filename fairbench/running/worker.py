@@ -8,6 +8,7 @@ from typing import Any
 
 import cloudpickle
 
+from fairbench.clock import leave_out_imports
 from fairbench.errors import describe
 
 # The data sets that this process was sent, by key.
@@ -38,6 +39,7 @@ def main() -> None:
     # Plugins may print or prompt. Neither may touch the pipes, nor the results on standard output.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    leave_out_imports()
     while True:
         try:
             call = pickle.load(calls)

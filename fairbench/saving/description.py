@@ -10,7 +10,7 @@ from fairbench.data.features import Schema
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.encoding import Encoder
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Description(BaseModel):
@@ -20,6 +20,7 @@ class Description(BaseModel):
     dataset: str
     criterion: str
     strength: int | float | None
+    params: dict[str, Any] = {}  # chosen from the method's grid, together with the strength
     nuisance: dict[str, Any]
     validation: dict[str, float | None] = {}  # what cross-validation showed for exactly this choice
     versions: dict[str, str]

@@ -9,7 +9,8 @@ import numpy as np
 
 from fairbench.kinds.scorer import Part, Scorer
 from fairbench.plugins.foreign import Foreign
-from fairbench.saving.codec import SourceUnpickler, checked_sparse, part
+from fairbench.plugins.pickling import Unpickler
+from fairbench.saving.codec import checked_sparse, part
 
 # The classes of these modules are read as plain records, and never imported.
 KNOWN = ("fairbench_methods.", "sklearn.", "scipy.sparse.", "numpy", "functools", "builtins")
@@ -51,7 +52,7 @@ class _Inert(pickle.Unpickler):
         return type(name, (_Record,), {"origin": f"{module}:{name}"})
 
 
-class _Trusting(SourceUnpickler):
+class _Trusting(Unpickler):
     """For a foreign estimator, which may hold built-in ones."""
 
     def find_class(self, module: str, name: str) -> Any:

@@ -16,6 +16,7 @@ import pandas as pd
 from fairbench.data.card import Layout
 from fairbench.data.files.table import Table, from_frame
 from fairbench.errors import InputError, describe, listing
+from fairbench.plugins import pickling
 from fairbench.protocol.fitting import Fitted
 from fairbench.saving import codec, format1
 from fairbench.saving.description import FORMAT, Description
@@ -43,7 +44,7 @@ class SavedModel:
         for name, array in packer.arrays.items():
             np.save(stream := io.BytesIO(), array, allow_pickle=False)
             parts[f"arrays/{name}.npy"] = stream.getvalue()
-        return parts | ({FOREIGN: codec.pickle_by_value(packer.foreign)} if packer.foreign else {})
+        return parts | ({FOREIGN: pickling.dumps_with_source(packer.foreign)} if packer.foreign else {})
 
     @property
     def needs_trust(self) -> bool:
@@ -117,7 +118,7 @@ def load_model(path: str | PathLike[str], *, trust: bool = False) -> SavedModel:
 def unpack(parts: dict[str, bytes], trust: bool) -> Any:
     if FOREIGN in parts and not trust:
         raise format1.NeedsTrust
-    foreign = codec.SourceUnpickler(io.BytesIO(parts[FOREIGN])).load() if FOREIGN in parts else []
+    foreign = pickling.loads(parts[FOREIGN]) if FOREIGN in parts else []
     return codec.unpack(
         json.loads(parts[ESTIMATOR]),
         lambda name: np.load(io.BytesIO(parts[f"arrays/{name}.npy"]), allow_pickle=False),

@@ -8,20 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from fairbench.errors import InputError
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
-from fairbench.store import format1
+from fairbench.store import format1, format2
 from fairbench.store.archive import ARCHIVE, DAMAGE, Archive, to_archive
 from fairbench.store.keys import digest
 from fairbench.store.records import FORMAT, Manifest
 from fairbench.writing import write_atomically
 
 MANIFEST = "manifest.json"
-ARCHIVED = {"format": 2, "packed": True}  # all that a pack's own manifest file says
 FLAT_PACK = "cells.jsonl.gz"  # where the first packs have their cells, with the whole manifest beside it
 
 
@@ -50,7 +50,7 @@ class RunFolder:
             stored = json.loads(file.read_bytes())
             version = stored["format"]
             if version <= FORMAT:
-                return Manifest.model_validate(format1.upgrade_manifest(stored) if version == 1 else stored)
+                return _upgraded(stored)
         except (ValueError, LookupError, TypeError, AttributeError, OSError):
             raise InputError(
                 f"{file} is damaged, or is not fairbench's. Move it away and repeat the run: finished cells are reused."
@@ -61,15 +61,16 @@ class RunFolder:
 
     def _packed_manifest(self) -> Manifest:
         try:
-            return Manifest.model_validate(self._archive.manifest)
+            return _upgraded(self._archive.manifest)
         except DAMAGE:
             raise InputError(f"{self.path / ARCHIVE} is missing or damaged. Copy or pack the run again.") from None
 
     @cached_property
     def _is_archived(self) -> bool:
         try:
-            return json.loads((self.path / MANIFEST).read_bytes()) == ARCHIVED
-        except (OSError, ValueError):
+            stored = json.loads((self.path / MANIFEST).read_bytes())
+            return stored["packed"] and stored["format"] <= FORMAT
+        except (OSError, ValueError, LookupError, TypeError):
             return False
 
     @contextmanager
@@ -91,13 +92,11 @@ class RunFolder:
 
     def _stored(self, force: bool) -> Manifest:
         try:
-            manifest = self.manifest()
+            return self.manifest()
         except InputError:
             if (self.path / MANIFEST).exists() and not force:
                 raise
             return Manifest(datasets={}, entries=[])
-        manifest.format = FORMAT
-        return manifest
 
     def read(self, key: str) -> Outcome | None:
         """None for a cell that is missing or damaged, which running again mends."""
@@ -126,9 +125,14 @@ class RunFolder:
         return {found[1].decode(): line for line in lines if (found := re.search(rb'"key":"(\w+)"', line[:80]))}
 
 
+def _upgraded(stored: dict[str, Any]) -> Manifest:
+    for upgrade in (format1.upgrade_manifest, format2.upgrade_manifest)[stored["format"] - 1 :]:
+        stored = upgrade(stored)
+    return Manifest.model_validate(stored | {"format": FORMAT})
+
+
 def packed_files(manifest: Manifest, cells: dict[str, Outcome]) -> dict[str, str | bytes]:
-    current = manifest.model_copy(update={"format": FORMAT})
-    return {ARCHIVE: to_archive(current, cells), MANIFEST: json.dumps(ARCHIVED) + "\n"}
+    return {ARCHIVE: to_archive(manifest, cells), MANIFEST: json.dumps({"format": FORMAT, "packed": True}) + "\n"}
 
 
 def _encode(key: str, outcome: Outcome) -> bytes:

@@ -23,9 +23,8 @@ def changes(options: MethodOptions) -> Any:
 def cell_key(record: DataRecord, entry: Entry, repeat: int, split: str) -> str:
     """A method that ignores the base model, or aims at another criterion, shares its cells between boards."""
     protocol, facts = record.protocol, entry.facts
-    criterion = (protocol.nuisance_by == "log_loss" and facts.aim) or entry.criterion
+    criterion = (facts.aim if facts.aim and protocol.nuisance_by == "log_loss" else entry.criterion).as_data()
     hidden = record.summary.copies if entry.blind else None
     naming = record.summary.naming if record.stores_coefficients else None
-    return digest(
-        [record.identity, protocol.departures(), hidden, naming, criterion, facts.code, facts.model_code, repeat, split]
-    )
+    data, method = [record.identity, protocol.departures(), hidden, naming], [criterion, facts.code, facts.model_code]
+    return digest([*data, *method, repeat, split, *sorted(facts.metrics.items())])

@@ -1,15 +1,18 @@
 """The records that a run folder's manifest holds."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from fairbench.data.dataset import DataSummary
 from fairbench.data.source import Source
+from fairbench.errors import InputError
+from fairbench.measures import Criterion
 from fairbench.protocol.settings import REVISION, Protocol
 from fairbench.schema import Strict
 
-FORMAT = 2
+FORMAT = 3
 CONSTANT = "constant"
 LOTTERY = "lottery"  # the constant score at a fixed rate
 REFERENCES = (CONSTANT, LOTTERY)
@@ -17,7 +20,8 @@ UNCONSTRAINED = "unconstrained"
 POST_PROCESSING = "hardt"
 CURRENT_MODEL = "current model"
 
-BoardName = tuple[str, str, str, bool]
+BoardName = tuple[str, Criterion, str, bool]
+StoredCriterion = Annotated[Criterion, PlainValidator(Criterion.of), PlainSerializer(Criterion.as_data)]
 
 
 def _spaced(grid: Any) -> Any:
@@ -31,12 +35,16 @@ def _spaced(grid: Any) -> Any:
     return [grid["from"] + (grid["to"] - grid["from"]) * step / (count - 1) for step in range(count)]
 
 
+Values = Annotated[list[Any], BeforeValidator(_spaced), Field(min_length=1)]
+
+
 class MethodOptions(Strict):
-    """What a suite file changes about a method. `use` runs an installed method under another name."""
+    """What a suite file changes about a method. `use` runs a method under another name."""
 
     use: str | None = None
     strengths: Annotated[list[int | float], BeforeValidator(_spaced), Field(min_length=1)] | None = None
-    nuisance: dict[str, Annotated[list[Any], BeforeValidator(_spaced), Field(min_length=1)]] | None = None
+    grid: dict[str, Values] | None = None
+    nuisance: dict[str, Values] | None = None
     params: dict[str, Any] = {}
 
 
@@ -46,23 +54,26 @@ class MethodFacts(BaseModel):
     summary: str = ""
     citation: str = ""
     bibtex: str = ""
-    aim: str | None = None
-    base_model: str | None = None
+    aim: StoredCriterion | None = None
+    base_model: str | None = None  # the kind of model that it really has
     needs_group: bool = False
     uses_group: bool | None = None  # to decide, as a feature or otherwise; unknown for a current model
     trained_for_score: bool = True
     takes_weights: bool = True
+    keeps_base_scores: bool = False  # its probabilities are its base model's, as a post-processor's are
     versions: dict[str, str] = {}
-    plugin: str | None = None  # its installed name, if it has one
+    plugin: str | None = None  # its installed name or its reference, if it has one
     code: str = ""  # a digest of its revision or source, and of a suite file's options
-    model_code: str = ""  # the same for its base model, if it takes one
+    model_plugin: str | None = None  # these two are the same for its base model, if it takes one
+    model_code: str = ""
+    metrics: dict[str, str] = {}  # the code of each
 
 
 class Entry(BaseModel):
     """One method on one leaderboard. It has a cell for each repeat, unless it was skipped or did not load."""
 
     dataset: str
-    criterion: str
+    criterion: StoredCriterion
     model: str
     blind: bool = False
     method: str
@@ -109,3 +120,10 @@ class Manifest(BaseModel):
     format: int = FORMAT
     datasets: dict[str, DataRecord]
     entries: list[Entry]
+
+
+def require_distinct_criteria(entries: Iterable[Entry], remedy: str) -> None:
+    known: dict[str, Criterion] = {}
+    for criterion in (entry.criterion for entry in entries):
+        if known.setdefault(criterion.name, criterion) != criterion:
+            raise InputError(f"Two different criteria are called {criterion.name!r}. {remedy}")

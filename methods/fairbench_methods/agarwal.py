@@ -6,10 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import linprog
 
-from fairbench import FitError, Training
-from fairbench.kinds.estimator import Solutions, distinct
-from fairbench.kinds.processors import OnBaseModel
-from fairbench.kinds.scorer import Scorer
+from fairbench import Criterion, FitError, OnBaseModel, Scorer, Solutions, Training, distinct
 
 BOUND = 100.0  # the paper's B
 ROUNDS = 50
@@ -94,7 +91,7 @@ class Agarwal(OnBaseModel):
     """A lottery over cost-sensitive base models, in which no group's rate is over `strength` from the overall rate."""
 
     strength: float = 0.01
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"
 
     randomised = holds_rate = True
     gives_probability = False
@@ -114,6 +111,7 @@ class Agarwal(OnBaseModel):
 
 METHOD = Agarwal().as_method(
     strengths=(1.0, 0.1, 0.05, 0.03, 0.02, 0.01, 0.005, 0.001),
+    criteria="label_rates",
     exact_path=False,  # a bound may use the classifiers that were found for looser ones
     cost=20.0,
     revision=2,

@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fairbench import InProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
+from fairbench import InProcessor, Solutions, Training, distinct
 from fairbench_methods.models.logistic import L2_GRID
 from fairbench_methods.numerics.logloss import LogLoss
 from fairbench_methods.numerics.newton import Newton

@@ -5,15 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from fairbench import Training
-from fairbench.kinds.estimator import Solutions, distinct
-from fairbench.kinds.matrices import remembered, share
-from fairbench.kinds.processors import OnBaseModel
-from fairbench.kinds.scorer import Scorer
-from fairbench.plugins.model import Grid
+from fairbench import Criterion, Grid, OnBaseModel, Scorer, Solutions, Training, distinct, remembered, share
 from fairbench_methods.models.logistic import L2_GRID
 from fairbench_methods.numerics.roc import group_curves
-from fairbench_methods.numerics.thresholds import CoordinateSearch, PairSearch
+from fairbench_methods.numerics.thresholds import CoordinateSearch, PairSearch, TermSearch
 
 BEYOND_ALL = 1e12  # stands in for an infinite threshold, so that margins stay numbers
 
@@ -25,7 +20,7 @@ class Decoupled(OnBaseModel):
     """
 
     strength: float = 0.5
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"
     transfer: float = 0.2
 
     needs_group = True
@@ -33,7 +28,8 @@ class Decoupled(OnBaseModel):
     def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
         if not 0 <= self.transfer <= 1 or distinct(batch, "strength")[-1] >= 1:
             raise ValueError("transfer must lie in [0, 1], and strength in [0, 1)")
-        training.compared_rows(self.criterion)
+        if (criterion := Criterion.of(self.criterion)).label_sets:
+            training.compared_rows(criterion)
         bases = self._fit_bases(training)
         # Without pressure there is no gap to carry over to new rows, so the fits out of fold are spared.
         for pressed in {estimator.strength > 0 for estimator in batch}:
@@ -43,8 +39,8 @@ class Decoupled(OnBaseModel):
                 else self._score(training, training.X, training.groups)
             )
             curves, costs = group_curves(scores, training), self.label_costs(training) / training.weights.sum()
-            search = (PairSearch if training.n_groups == 2 else CoordinateSearch)(
-                [curve.errors(costs) for curve in curves], [curve.rates(self.criterion) for curve in curves]
+            search = _search(
+                [curve.errors(costs) for curve in curves], [curve.rates(criterion) for curve in curves], criterion
             )
             for estimator in (each for each in batch if (each.strength > 0) == pressed):
                 chosen = search.best(estimator.strength / (1 - estimator.strength))
@@ -65,6 +61,12 @@ class Decoupled(OnBaseModel):
         return self.log_odds(X, groups) - np.clip(self.thresholds_, -BEYOND_ALL, BEYOND_ALL)[groups]
 
 
+def _search(errors: list[np.ndarray], rates: list[np.ndarray], criterion: Criterion) -> Any:
+    if not criterion.label_sets:
+        return TermSearch(errors, rates, criterion.terms)
+    return PairSearch(errors, rates) if len(errors) == 2 else CoordinateSearch(errors, rates)
+
+
 def _own_scores(bases: Sequence[Scorer], X: Any, groups: np.ndarray) -> np.ndarray:
     members = [np.flatnonzero(groups == group) for group in range(len(bases))]
     parts = remembered(X, groups.tobytes(), lambda: [share(X[rows]) for rows in members])
@@ -82,6 +84,7 @@ def _nuisance(model: str) -> Grid:
 METHOD = Decoupled().as_method(
     strengths=(0.0, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 0.9),
     nuisance=_nuisance,
+    criteria="any",
     cost=5.0,
     revision=1,
     summary="A base model and a threshold for each group, chosen together; other groups' rows help with less weight.",

@@ -1,19 +1,21 @@
 """Choosing batches adaptively (Roh, Lee, Whang and Suh 2021)."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from fairbench import Training
-from fairbench.kinds.estimator import Solutions, distinct
-from fairbench.plugins.method import CRITERIA
-from fairbench_methods.numerics.network import network, sigmoid
-from fairbench_methods.trained import GradientTrained
+from fairbench import Criterion, NetworkTrained, Solutions, Training, distinct
 
-UPDATES = 100
-STEPS_BETWEEN = 4
-SETTLING_STEPS = 200  # at the final shares, with a falling learning rate
+if TYPE_CHECKING:
+    from fairbench.kinds.trainer import Trainer
+
+UPDATES = 20
+STEPS_BETWEEN = (6, 20)  # an epoch, within these limits
+FIRST_STEPS, LAST_STEPS = 50, 60  # at the data's own shares, and at the final ones
+AVERAGED = 6  # updates whose mean gives the final shares, since steps of a fixed size never come to rest
+SLOWED = 0.1  # the learning rate while shares move. At the full rate, the model and the shares chase each other
+MOST_GIVEN = 0.25  # of a group's share in one update, or a small group's would drain to nothing
 WATCHED_PER_CELL = 2500
 
 
@@ -22,62 +24,73 @@ def moved(shares: np.ndarray, losses: np.ndarray, sizes: np.ndarray, criterion: 
     parity = criterion == "demographic_parity"
     if parity:  # of deciding 1, and over the whole group
         losses = losses * sizes / sizes.sum(axis=1, keepdims=True)
-    labels = [0, 1] if parity else [int(rate == "fnr") for rate in CRITERIA[criterion]]
+    labels = [0, 1] if parity else [label for (label,) in Criterion.of(criterion).label_sets]
     label = max(labels, key=lambda each: np.ptp(losses[:, each]))
     order = np.argsort(losses[:, label], kind="stable")[:: -1 if parity and label == 0 else 1]
-    giver = next(group for group in order if shares[group, label] > 0)
-    shares, amount = shares.copy(), min(step, shares[giver, label])
-    shares[giver, label] -= amount
+    shares, amount = shares.copy(), min(step, MOST_GIVEN * shares[order[0], label])
+    shares[order[0], label] -= amount
     shares[order[-1], label] += amount
     return shares
 
 
-class FairBatch(GradientTrained):
-    """Moves `strength` of a label's share of each batch to the group with the higher loss, a hundred times."""
+def watching(trainer: "Trainer", training: Training, parity: bool) -> Callable[[], np.ndarray]:
+    """A function that gives the mean losses as they then stand, by (copy, group, label)."""
+    from fairbench.kinds.trainer import Batch
 
-    strength: float = 0.005
+    cells = 2 * training.groups + training.y
+    members = [trainer.rng.permutation(np.flatnonzero(cells == cell))[:WATCHED_PER_CELL] for cell in np.unique(cells)]
+    rows = np.concatenate(members)
+    batch, weights = Batch(training.X, rows, np.ones(len(rows))), training.weights[rows]
+    in_cell = (cells[rows] == np.unique(cells)[:, None]) * weights
+    signs = -1 if parity else 1 - 2 * training.y[rows].astype(np.float32)
+
+    def losses() -> np.ndarray:
+        each = np.log1p(np.exp(np.minimum(signs * trainer.logits(batch).detach().numpy(), 80)))
+        return (each @ in_cell.T / in_cell.sum(axis=1)).reshape(len(each), -1, 2)
+
+    return losses
+
+
+class FairBatch(NetworkTrained):
+    """Once an epoch, moves `strength` of a label's share of each batch to the group with the higher loss."""
+
+    strength: float = 0.025
     criterion: str = "equalized_odds"
 
     def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
+        from fairbench.kinds.trainer import as_tensor, gradients, log_loss
+
         training.compared_rows("equalized_odds")
-        steps, cells = distinct(batch, "strength"), 2 * training.groups + training.y
+        distinct(batch, "strength")
+        trainer, cells = self.trainer(training, len(batch)), 2 * training.groups + training.y
         sizes = np.bincount(cells, training.weights).reshape(-1, 2)
-        shares = np.tile(sizes / sizes.sum(axis=0), (len(steps), 1, 1))
-        weights = (self.loss_weights(training) / training.weights.mean()).astype(np.float32)
-        labels = training.y.astype(np.float32)
-
-        def slopes(margins: np.ndarray, rows: np.ndarray) -> np.ndarray:
-            """Weighing a cell's rows gives what drawing them more often gives on average."""
-            factors = (shares * sizes.sum(axis=0) / sizes / len(rows)).reshape(len(steps), -1).astype(np.float32)
-            return (sigmoid(margins) - labels[rows]) * factors.take(cells[rows], axis=1) * weights[rows]
-
-        networks, rate = self.networks(training, len(steps)), self.schedule()[1]
-        rng = np.random.default_rng(self.random_state)
-        watched = np.concatenate(
-            [rng.permutation(np.flatnonzero(cells == cell))[:WATCHED_PER_CELL] for cell in range(sizes.size)]
-        )
-        members = (cells[watched] == np.arange(sizes.size)[:, None]) * training.weights[watched]
-        signs = -1 if self.criterion == "demographic_parity" else 1 - 2 * labels[watched]
-        batches, margins_of = networks.batches(), networks.watching(watched)
-        for _ in range(UPDATES):
-            for _ in range(STEPS_BETWEEN):
-                networks.step(slopes, next(batches), rate)
-            losses = np.log1p(np.exp(np.minimum(signs * margins_of(), 80))) @ members.T / members.sum(axis=1)
-            for place, step in enumerate(steps):
-                shares[place] = moved(shares[place], losses[place].reshape(-1, 2), sizes, self.criterion, step)
-        networks.train(slopes, SETTLING_STEPS, rate)
-        for estimator in batch:
-            place = steps.index(estimator.strength)
-            yield estimator, network(networks.layers(place)) | {"shares_": shares[place]}
+        shares = np.tile(sizes / sizes.sum(axis=0), (len(batch), 1, 1))
+        y, weights = training.y.astype(float), self.loss_weights(training) / training.weights.mean()
+        losses = watching(trainer, training, self.criterion == "demographic_parity")
+        epoch = int(np.clip(len(trainer.batches), *STEPS_BETWEEN))
+        updates = range(FIRST_STEPS, FIRST_STEPS + UPDATES * epoch, epoch)
+        trainer.steps, history = updates.stop + LAST_STEPS, []
+        for step, (rows, _) in enumerate(trainer.schedule()):
+            if step in updates:
+                for copy, own in enumerate(losses()):
+                    shares[copy] = moved(shares[copy], own, sizes, self.criterion, batch[copy].strength)
+                history.append(shares.copy())
+            elif step == updates.stop:
+                shares = np.mean(history[-AVERAGED:], axis=0)
+            # Weighing a cell's rows gives what drawing them more often gives on average.
+            factors = as_tensor((shares * sizes.sum(axis=0) / sizes).reshape(len(batch), -1))
+            row_weights = factors.index_select(1, rows.take(cells)) * rows.weigh(weights)
+            loss = log_loss(trainer.logits(rows), rows.take(y), row_weights)
+            pace = np.interp(step, [0, FIRST_STEPS, updates.stop, trainer.steps], [1, SLOWED, SLOWED, 0])
+            trainer.adam.step(gradients(loss, trainer.stack.parameters), trainer.rate * float(pace))
+        for (estimator, found), own in zip(self.networks(trainer, batch), shares, strict=True):
+            yield estimator, found | {"shares_": own} if isinstance(found, dict) else found
 
 
 METHOD = FairBatch().as_method(
-    strengths=(0.0, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02),
-    models=("logistic", "mlp"),
-    seeded=True,
-    exact_path=False,  # stacking changes the rounding, which can flip an update
+    strengths=(0.0, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1),
     cost=8.0,
-    revision=1,
+    revision=2,
     summary="Shifts each group's share of the training batches toward the group with the higher loss.",
     citation="Roh, Lee, Whang and Suh 2021",
     bibtex="""@inproceedings{roh2021fairbatch,

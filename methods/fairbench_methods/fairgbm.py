@@ -6,11 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, logit
 
-from fairbench import InProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
-from fairbench.kinds.matrices import dense
-from fairbench.kinds.processors import OnBaseModel
-from fairbench.kinds.scorer import Scorer
+from fairbench import InProcessor, OnBaseModel, Scorer, Solutions, Training, dense, distinct
 
 OFFSET = np.log(np.expm1(1))  # the smooth error is then 1 on the boundary
 

@@ -1,74 +1,75 @@
 """A differentiable penalty on ratios of mean probabilities (Buyl, Defrance and De Bie 2024)."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairbench import Training
-from fairbench.kinds.estimator import Solutions, distinct
-from fairbench_methods.numerics.network import Slopes, network, sigmoid
-from fairbench_methods.trained import GradientTrained
+from fairbench import Criterion, Gap, TorchPenalty
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
-def penalty_slopes(p: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """The slope in each p of the sum of |group mean / overall mean - 1|. `members` is (event, group, row), weighted."""
-    flat, sizes = members.reshape(-1, members.shape[-1]), members.sum(axis=-1)
-    sums = (p @ flat.T).reshape(len(p), *sizes.shape)
-    overall_size = np.maximum(sizes.sum(axis=-1, keepdims=True), 1e-12)
-    overall = np.maximum(sums.sum(axis=-1, keepdims=True) / overall_size, 1e-12)
-    ratios = sums / np.maximum(sizes, 1e-12) / overall
-    signs = np.sign(ratios - 1) * (sizes > 0)  # a batch may lack a small group
-    factors = signs / np.maximum(sizes, 1e-12) - (signs * ratios).sum(axis=-1, keepdims=True) / overall_size
-    return (factors / overall).reshape(len(p), -1) @ flat
+@cache
+def _forms(criterion: Criterion, n_groups: int) -> "Tensor":
+    """From flat counts to each term's numerators and denominators: for each group, and then for all rows."""
+    import torch
+
+    units = np.eye(4 * n_groups).reshape(-1, n_groups, 2, 2)
+    units = np.concatenate([units, units.sum(axis=1, keepdims=True)], axis=1)
+    forms = []
+    for term in criterion.terms:
+        events, among = term.rate.numerator(units), term.rate.denominator(units)
+        # The library compares TPRs, and a ratio of FNRs would be another penalty.
+        is_turned = isinstance(term, Gap) and term.rate.labels and term.rate.decision == 0
+        forms.append([among - events if is_turned else events, among])
+    return torch.tensor(np.array(forms).transpose(2, 1, 0, 3), dtype=torch.float32).contiguous()
 
 
-def penalised(
-    training: Training,
-    criterion: str,
-    strengths: Sequence[float],
-    targets: np.ndarray,
-    weights: np.ndarray,
-    offsets: np.ndarray,
-) -> Slopes:
-    """For mean log-loss against `targets` + strength times the penalty, with one copy for each strength."""
-    in_group = training.groups == np.arange(training.n_groups)[:, None]
-    counted = np.array(training.compared_rows(criterion)) * (training.weights / training.weights.mean())
-    arrays = (np.array(strengths)[:, None], counted, targets, weights / weights.mean(), offsets)
-    pressures, counted, targets, shares, offsets = (array.astype(np.float32) for array in arrays)
+def soft_rates(logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor", criterion: Criterion) -> "Tensor":
+    """(..., term, group), with probabilities in place of decisions. The last group is all rows."""
+    import torch
 
-    def slopes(margins: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        p = sigmoid(margins + offsets[rows])
-        pull = penalty_slopes(p, counted.take(rows, axis=1)[:, None] * in_group.take(rows, axis=1))
-        return (p - targets[rows]) * (shares[rows] / len(rows)) + pressures * pull * p * (1 - p)
-
-    return slopes
+    forms = _forms(criterion, int(groups.max()) + 1)
+    by_row = forms.view(-1, 2, forms[0].numel())[2 * groups + y.long()] * weights[:, None, None]
+    sums = logits.sigmoid() @ (by_row[:, 1] - by_row[:, 0]) + by_row[:, 0].sum(0)
+    events, among = sums.unflatten(-1, forms.shape[1:]).unbind(-3)
+    return events / torch.clamp(among, min=1e-12)
 
 
-class Fairret(GradientTrained):
-    """Minimises mean log-loss + `strength` times the groups' relative deviations in mean probability."""
+def norm_penalty(logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor", criterion: Criterion) -> "Tensor":
+    rates = soft_rates(logits, y, groups, weights, criterion)
+    # The last group adds nothing to either: it is the overall rate, and never above the worst.
+    deviations = (rates / (rates[..., -1:] + 1e-12) - 1).abs()
+    if all(isinstance(term, Gap) for term in criterion.terms):
+        return deviations.sum((-1, -2))
+    parts = (
+        deviations[..., place, :].sum(-1) if isinstance(term, Gap) else rates[..., place, :].amax(-1)
+        for place, term in enumerate(criterion.terms)
+    )
+    return sum(parts, 0 * rates[..., 0, 0])
+
+
+class Fairret(TorchPenalty):
+    """Minimises mean log-loss + `strength` times the groups' relative deviations in their soft rates."""
 
     strength: float = 0.1
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"
     model: Any = "mlp"
 
-    def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
-        strengths = distinct(batch, "strength")
-        networks = self.networks(training, len(strengths))
-        networks.train(
-            penalised(training, self.criterion, strengths, training.y, self.loss_weights(training), 0 * training.y),
-            *self.schedule(),
-        )
-        return ((each, network(networks.layers(strengths.index(each.strength)))) for each in batch)
+    broadcasts = True
+
+    def penalty(self, logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor") -> "Tensor":
+        return norm_penalty(logits, y, groups, weights, Criterion.of(self.criterion))
 
 
 METHOD = Fairret().as_method(
     strengths=(0.0, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0),
     models=("mlp", "logistic"),
-    seeded=True,
-    exact_path=False,  # stacking changes the rounding, which flips the penalty's signs near zero
+    criteria="any",
     cost=7.0,
-    revision=1,
+    revision=2,
     summary="Trains a network with a penalty on the ratios of the groups' mean probabilities.",
     citation="Buyl, Defrance and De Bie 2024",
     bibtex="""@inproceedings{buyl2024fairret,

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairbench import PreProcessor, Training
-from fairbench.kinds.matrices import dense, remembered
+from fairbench import PreProcessor, Training, dense, remembered
 from fairbench.privacy import blurred
 
 KNOTS = 64  # a saved model keeps at most this many values of a column for each group

@@ -1,17 +1,21 @@
 """A learnt correction to a frozen model (Tifrea, Lahoti, Packer, Halpern, Beirami and Prost 2024)."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import expit
 
-from fairbench import PostProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
-from fairbench_methods.fairret import penalised
-from fairbench_methods.numerics.network import STEPS, Networks, forward
+from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, forward
+from fairbench.kinds.networks import penalties_of
+from fairbench_methods.fairret import norm_penalty
 
-SUREST = 10.0  # in log-odds
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fairbench.kinds.trainer import Batch
+
+MOST_LOG_ODDS = 10.0
 
 
 class Frappe(PostProcessor):
@@ -21,21 +25,40 @@ class Frappe(PostProcessor):
     """
 
     strength: float = 0.1
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"
     hidden: Sequence[int] = ()
-    learning_rate: float = 0.02
+    learning_rate: float = 0.03
+
+    broadcasts = True
+
+    def penalty(self, logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor") -> "Tensor":
+        return norm_penalty(logits, y, groups, weights, Criterion.of(self.criterion))
 
     def learn_path(self, scores: np.ndarray, training: Training, batch: Sequence[Self]) -> Solutions:
-        strengths, frozen = distinct(batch, "strength"), np.clip(scores, -SUREST, SUREST)
-        networks = Networks(training.X, len(strengths), self.hidden, 0.0, self.random_state)
-        slopes = penalised(training, self.criterion, strengths, expit(frozen), training.weights, frozen)
-        # Adam would blow the rounding errors of an exact optimum up into steps.
-        moves = np.sign(strengths, dtype=np.float32)[:, None]
-        networks.train(lambda margins, rows: slopes(margins, rows) * moves, STEPS, self.learning_rate)
-        return ((each, {"layers_": networks.layers(strengths.index(each.strength))}) for each in batch)
+        from fairbench.kinds.trainer import Trainer, log_loss
+
+        # Without pressure nothing is to correct, and Adam would blow rounding errors up into steps.
+        yield from (
+            (each, {"layers_": [np.zeros((1, training.X.shape[1] + 1))]}) for each in batch if not each.strength
+        )
+        if not (pressed := [each for each in batch if each.strength]):
+            return
+        frozen, weights = np.clip(scores, -MOST_LOG_ODDS, MOST_LOG_ODDS), training.weights / training.weights.mean()
+        targets, penalties = expit(frozen), penalties_of(pressed, training)
+
+        def loss(corrections: "Tensor", rows: "Batch") -> "Tensor":
+            logits = corrections + rows.take(frozen)
+            return log_loss(logits, rows.take(targets), rows.weigh(weights)) + penalties(logits, rows)
+
+        trainer = Trainer(training.X, 2 * training.groups + training.y, len(pressed), self.hidden, 0, self.random_state)
+        trainer.rate = self.learning_rate
+        trainer.train(loss)
+        for copy, estimator in enumerate(pressed):
+            layers = trainer.stack.layers(copy)
+            yield estimator, layers if isinstance(layers, FitError) else {"layers_": layers}
 
     def rule(self, scores: np.ndarray, X: Any, groups: np.ndarray) -> np.ndarray:
-        return np.clip(scores, -SUREST, SUREST) + forward(self.layers_, X)
+        return np.clip(scores, -MOST_LOG_ODDS, MOST_LOG_ODDS) + forward(self.layers_, X)
 
     def log_odds(self, X: Any, groups: np.ndarray) -> np.ndarray:
         return self.margins(X, groups) + self.centre_
@@ -43,10 +66,11 @@ class Frappe(PostProcessor):
 
 METHOD = Frappe().as_method(
     strengths=(0.0, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0),
+    criteria="any",
     seeded=True,
-    exact_path=False,  # as for fairret
+    exact_path=False,  # stacking changes the rounding, and training amplifies that
     cost=5.0,
-    revision=1,
+    revision=2,
     summary="Learns a correction to the frozen base model's log-odds, under a fairness penalty.",
     citation="Tifrea, Lahoti, Packer, Halpern, Beirami and Prost 2024",
     bibtex="""@inproceedings{tifrea2024frappe,

@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import LinearConstraint, milp
 
-from fairbench import FitError, PostProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
+from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, distinct
 from fairbench_methods.numerics.roc import group_curves
 
 Mixture = tuple[np.ndarray, np.ndarray]  # thresholds, and the probability of using each
@@ -16,7 +15,7 @@ Mixture = tuple[np.ndarray, np.ndarray]  # thresholds, and the probability of us
 class ThresholdProgram:
     """The linear programme that mixes the vertices of each group's ROC hull."""
 
-    def __init__(self, scores: np.ndarray, training: Training, criterion: str, costs: np.ndarray) -> None:
+    def __init__(self, scores: np.ndarray, training: Training, criterion: str | Criterion, costs: np.ndarray) -> None:
         self._hulls = [curve.hull() for curve in group_curves(scores, training)]
         self._owner = np.repeat(np.arange(len(self._hulls)), [len(hull.thresholds) for hull in self._hulls])
         members = self._owner == np.arange(len(self._hulls))[:, None]
@@ -65,7 +64,7 @@ class Hardt(PostProcessor):
     """
 
     strength: float = 0.0
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"
     on: str = "scores"
 
     needs_group = randomised = holds_rate = True
@@ -90,6 +89,7 @@ class Hardt(PostProcessor):
 
 METHOD = Hardt().as_method(
     strengths=(1.0, 0.3, 0.2, 0.15, 0.1, 0.075, 0.05, 0.035, 0.02, 0.01, 0.005, 0.0),
+    criteria="label_rates",
     no_pressure=1.0,
     revision=1,
     cost=2.0,

@@ -6,10 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import linprog
 
-from fairbench import FitError, PostProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
-from fairbench.kinds.matrices import remembered
-from fairbench.plugins.method import CRITERIA
+from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, distinct, remembered
 from fairbench_methods.numerics.membership import Membership
 
 NOISE = 1e-4
@@ -95,7 +92,7 @@ class LinearPost(PostProcessor):
     """The most accurate rule whose rates, as P(group, label | x) implies them, differ by at most `strength`."""
 
     strength: float = 0.01
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"
 
     def learn_path(self, scores: np.ndarray, training: Training, batch: Sequence[Self]) -> Solutions:
         training.compared_rows(self.criterion)
@@ -123,8 +120,10 @@ class LinearPost(PostProcessor):
 
     def _joint(self, eta: np.ndarray, given: np.ndarray) -> np.ndarray:
         """P(group, event | x), from P(group | event, x)."""
-        events = {"fpr": 1 - eta, "fnr": eta, "parity": np.ones(len(eta))}
-        return np.column_stack([events[rate] for rate in CRITERIA[self.criterion]])[:, :, None] * given
+        events = {(0,): 1 - eta, (1,): eta, (0, 1): np.ones(len(eta))}
+        return (
+            np.column_stack([events[labels] for labels in Criterion.of(self.criterion).label_sets])[:, :, None] * given
+        )
 
     def rule(self, scores: np.ndarray, X: Any, groups: np.ndarray) -> np.ndarray:
         eta = self.label_probability(scores, self.odds_shift_)
@@ -144,6 +143,7 @@ def _gains(eta: np.ndarray, costs: np.ndarray, X: Any, directions: np.ndarray) -
 
 METHOD = LinearPost().as_method(
     strengths=(1.0, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005, 0.001),
+    criteria="label_rates",
     cost=6.0,
     revision=1,
     summary="Post-processes the base model with a linear rule in its predicted risks and groups.",

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
-from fairbench import PostProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
+from fairbench import Criterion, PostProcessor, Solutions, Training, distinct
 from fairbench_methods.numerics.membership import Membership
 
 CUTS = {2: 60, 3: 24, 4: 12}  # for each inferred group in the search over all combinations
@@ -22,15 +21,15 @@ class Search:
     """Thresholds t for the rule p > t · guesses, with errors and gaps measured by the true groups."""
 
     def __init__(
-        self, p: np.ndarray, guesses: np.ndarray, training: Training, criterion: str, costs: np.ndarray
+        self, p: np.ndarray, guesses: np.ndarray, training: Training, criterion: str | Criterion, costs: np.ndarray
     ) -> None:
         self._p, self._guesses, self._weights, k = p, guesses, training.weights, training.n_groups
         self._cells = 2 * training.groups + training.y
         sizes = np.bincount(self._cells, self._weights, 2 * k)
         self._costs = np.tile(costs * [1, -1], k) / sizes.sum()
-        in_event = [np.bincount(self._cells, rows * self._weights, 2 * k) for rows in training.compared_rows(criterion)]
-        counted = np.array(in_event)[:, None] * np.repeat(np.eye(k), 2, axis=1)
-        self._to_rates = (counted > 0) / counted.sum(axis=-1, keepdims=True)  # (event, group, cell)
+        self._sizes, self._criterion = sizes.reshape(k, 2), Criterion.of(criterion)
+        if self._criterion.label_sets:
+            training.compared_rows(criterion)
         self._found: list[np.ndarray] = []  # rows of error, gap and thresholds
         self._sweep(np.full(k, 0.5))
         for start in self._hard_starts():
@@ -54,9 +53,12 @@ class Search:
         return found[np.argmin(found[:, 0] + price * np.maximum(found[:, 1] - bound, 0))]
 
     def _measure(self, chosen: np.ndarray) -> np.ndarray:
-        """From the weight decided 1 in each cell: the error less a constant, and the largest gap."""
-        rates = np.tensordot(self._to_rates, chosen, (2, 1))
-        return np.column_stack([chosen @ self._costs, np.ptp(rates, axis=1).max(axis=0)])
+        """From the weight decided 1 in each cell: the error less a constant, and the largest term."""
+        decided = chosen.reshape(-1, *self._sizes.shape)
+        counts = np.stack([np.maximum(self._sizes - decided, 0), decided], axis=-1)
+        # An undefined term counts as the widest.
+        largest = np.nan_to_num(np.max([term.of(counts) for term in self._criterion.terms], axis=0), nan=1)
+        return np.column_stack([chosen @ self._costs, largest])
 
     def _above(self, passed: np.ndarray, cuts: int, rows: Any = slice(None)) -> np.ndarray:
         """The weight in each cell above each cut, from the number of cuts that each row passes."""
@@ -101,7 +103,7 @@ class OxonFair(PostProcessor):
     """The most accurate rule p(x) > sum of t_a P(a | x) that it finds with gaps of at most `strength`."""
 
     strength: float = 0.02
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"
 
     def learn_path(self, scores: np.ndarray, training: Training, batch: Sequence[Self]) -> Solutions:
         guesses = self.as_on_new_rows(
@@ -125,6 +127,7 @@ class OxonFair(PostProcessor):
 
 METHOD = OxonFair().as_method(
     strengths=(1.0, 0.3, 0.2, 0.15, 0.1, 0.075, 0.05, 0.035, 0.02, 0.01, 0.005),
+    criteria="any",
     exact_path=False,  # a bound may use the thresholds that were tried for looser ones
     cost=5.0,
     revision=1,

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fairbench import FitError, InProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
+from fairbench import Criterion, FitError, InProcessor, Solutions, Training, distinct
 from fairbench_methods.models.logistic import L2_GRID, linear
 from fairbench_methods.numerics.logloss import LogLoss
 from fairbench_methods.numerics.newton import Newton, Penalty
@@ -25,7 +24,7 @@ class Penalized(InProcessor):
 
     strength: float = 0.1
     penalty: str = "avd"
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"
     l2: float = 1.0
     per_row: bool = True
     solver: str = "newton"
@@ -85,6 +84,7 @@ class Penalized(InProcessor):
 
 _SHARED: dict[str, Any] = {
     "nuisance": {"l2": L2_GRID},
+    "criteria": "label_rates",
     "own_model": "logistic",
     "revision": 1,
     "citation": "Bechavod and Ligett 2017",

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logit, rel_entr
 
-from fairbench import FitError, InProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
+from fairbench import FitError, InProcessor, Solutions, Training, distinct
 from fairbench_methods.models.logistic import L2_GRID
 from fairbench_methods.numerics.curvature import Whitening
 from fairbench_methods.numerics.logloss import LogLoss

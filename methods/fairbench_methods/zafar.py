@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from fairbench import FitError, InProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
+from fairbench import FitError, InProcessor, Solutions, Training, distinct
 from fairbench_methods.models.logistic import linear
 from fairbench_methods.numerics.covariance import CovarianceProblem
 from fairbench_methods.numerics.logloss import LogLoss

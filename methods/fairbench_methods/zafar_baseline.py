@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from fairbench import InProcessor, Training
-from fairbench.kinds.estimator import Solutions, distinct
+from fairbench import InProcessor, Solutions, Training, distinct
 from fairbench_methods.models.logistic import L2_GRID, linear
 from fairbench_methods.numerics.logloss import LogLoss
 from fairbench_methods.numerics.newton import Newton

@@ -10,9 +10,9 @@ from fairret.loss import NormLoss
 from fairret.statistic import FalsePositiveRate, TruePositiveRate
 from sklearn.linear_model import LogisticRegression
 
-from fairbench.kinds.estimator import fit_together
+from fairbench.kinds.trainer import HIDDEN_RATE, MOST_STEPS
+from fairbench.protocol.fitting import fit_together
 from fairbench_methods import agarwal, fairgbm, fairret
-from fairbench_methods.numerics.network import BATCH_SIZE, LEARNING_RATE, STEPS
 from helpers import rates_by_group, training_matrix, training_of
 from peers import fairgbm_margins
 from timing import ours, timed
@@ -20,6 +20,7 @@ from timing import ours, timed
 pytestmark = [pytest.mark.benchmark(timer=time.process_time), pytest.mark.filterwarnings("ignore")]
 # Two runs of one stochastic solver differ by this much in their objective.
 NOISE = 0.002
+BATCH_SIZE, LEARNING_RATE, STEPS = 1024, HIDDEN_RATE, MOST_STEPS
 
 
 def best_objective(decisions, y, groups):

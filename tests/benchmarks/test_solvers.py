@@ -11,10 +11,11 @@ from sklearn.base import BaseEstimator
 
 from definitions import penalized_objective, zafar_loss
 from fairbench import FitError
-from fairbench.kinds.estimator import fit_together
 from fairbench.protocol.designs import design_of, validation_folds
 from fairbench.protocol.encoding import Encoder
-from fairbench.running.plan import Objects, recipes_for
+from fairbench.protocol.fitting import fit_together
+from fairbench.running.plan import recipes_for
+from fairbench.running.recipe import Objects
 from fairbench.running.suite import read_suite
 from fairbench_methods import adversarial, penalized
 from fairbench_methods.hardt import ThresholdProgram, mixture_probability

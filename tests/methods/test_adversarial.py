@@ -3,59 +3,42 @@ import pytest
 import torch
 from torch.nn import functional
 
-from fairbench.plugins.method import CRITERIA
-from fairbench_methods.adversarial import Adversarial
-from fairbench_methods.numerics import game
-from helpers import biased, rates_by_group
+from fairbench.kinds.trainer import Batch
+from fairbench_methods.adversarial import Adversarial, Adversary, debiased
+from helpers import CRITERIA, biased, rates_by_group, training_of
 
 
 def test_the_projected_gradient_is_orthogonal_to_the_adversarys():
-    loss, adversary = np.random.default_rng(0).normal(size=(2, 4, 9))
-    alphas, opposed = np.array([0, 0.5, 3, 0]), np.array([1, 1, 1, 0])
-    direction = game.debiased(loss, adversary, alphas, opposed)
+    loss, adversary = torch.tensor(np.random.default_rng(0).normal(size=(2, 3, 9)))
+    alphas = torch.tensor([0.5, 3, 0])
+    direction = torch.cat(debiased(loss.split([5, 4], 1), adversary.split([5, 4], 1), alphas), 1)
     projected = direction + alphas[:, None] * adversary
-    assert np.abs(np.vecdot(projected[:3], adversary[:3])).max() < 1e-12
-    assert np.linalg.matrix_rank([loss[1] - projected[1], adversary[1]], tol=1e-12) == 1
-    assert np.array_equal(direction[3], loss[3])
+    assert (projected[:2] * adversary[:2]).sum(1).abs().max() < 1e-12
+    assert np.linalg.matrix_rank(torch.stack([loss[1] - projected[1], adversary[1]]), tol=1e-12) == 1
+    assert torch.equal(direction[2], loss[2])
 
 
-@pytest.mark.parametrize("hidden", [(), (5, 4)])
-@pytest.mark.parametrize("sees_label", [False, True])
-def test_handwritten_gradients_equal_autograds(hidden, sees_label):
+@pytest.mark.parametrize("criterion", ["demographic_parity", "equalized_odds"])
+def test_the_adversarys_loss_is_the_papers(criterion):
     X, y, groups = biased(64, n_groups=3)
-    rng = np.random.default_rng(0)
-    columns = np.column_stack([y, np.ones(64), rng.random(64), np.eye(3)[groups]])
-    (batch,) = game.draw_batches(X, columns, 1, 64, rng)
-    predictor, adversary = game.Predictor(2, [X.shape[1], *hidden], rng), game.Adversary(2, 3, sees_label)
-    for flat in (predictor.flat, adversary.flat):
-        flat[:] = rng.normal(scale=0.5, size=flat.shape)
-    slopes, own = adversary.slopes_and_gradient(predictor.margins(batch.X), batch)
-    through = predictor.gradients(slopes[None])[0]
-
-    layers = [torch.tensor(layer[1], requires_grad=True) for layer in predictor.layers]
-    weights, c = (torch.tensor(part[1], requires_grad=True) for part in (adversary.weights, adversary.sharpness))
-    values, y, watched, member = map(torch.tensor, (batch.X[:, :-1], batch.y, batch.watched, batch.groups.T))
-    for depth, layer in enumerate(layers):
-        values = functional.linear(values.relu() if depth else values, layer[:, :-1], layer[:, -1])
-    s, one = torch.sigmoid((1 + c.abs()) * values[:, 0]), torch.ones(64)
-    inputs = torch.stack([s, s * y, s * (1 - y), y, one] if sees_label else [s, one], dim=1)
-    (watched @ functional.cross_entropy(inputs @ weights.T, member, reduction="none")).backward()
-    np.testing.assert_allclose(through[1], torch.cat([layer.grad.flatten() for layer in layers]), atol=1e-4, rtol=1e-4)
-    np.testing.assert_allclose(own[1], torch.cat([weights.grad.flatten(), c.grad]), atol=1e-4, rtol=1e-4)
-
-
-def test_adam_equals_torchs():
-    ours, theirs = game.Adam(np.ones(5)), torch.ones(5, requires_grad=True)
-    optimiser = torch.optim.Adam([theirs], lr=0.1, betas=(game.MOMENTUM, 0.999))
-    for gradient in torch.randn(20, 5, generator=torch.Generator().manual_seed(0)):
-        ours.step(gradient.numpy(), 0.1)
-        theirs.grad = gradient
-        optimiser.step()
-    np.testing.assert_allclose(ours.parameters, theirs.detach(), atol=1e-5)
+    adversary, generator = Adversary(2, training_of(X, y, groups), criterion), torch.Generator().manual_seed(0)
+    adversary.parameters = slopes, intercepts, c = [
+        torch.randn(p.shape, generator=generator) for p in adversary.parameters
+    ]
+    logits, labels, one = torch.randn(2, 64, generator=generator), torch.tensor(y).float(), torch.ones(64)
+    expected = 0
+    for copy in range(2):
+        s = torch.sigmoid((1 + c[copy, 0].abs()) * logits[copy])
+        inputs = [s, s * labels, s * (1 - labels), one, labels] if criterion == "equalized_odds" else [s, one]
+        guesses = torch.stack(inputs, 1) @ torch.cat([slopes[copy], intercepts[copy]], 1).T
+        expected += functional.cross_entropy(guesses, torch.tensor(groups))
+    assert adversary.loss(logits, Batch(X, np.arange(64), np.ones(64))).item() == pytest.approx(
+        float(expected), rel=1e-5
+    )
 
 
 def test_a_seed_repeats_exactly_and_another_differs():
-    X, y, groups = biased()
+    X, y, groups = biased(2500)  # several batches, whose order the seed decides
     first, again, other = (
         Adversarial(steps=50, random_state=seed).fit(X, y, sensitive_features=groups).decision_function(X)
         for seed in (3, 3, 4)

@@ -3,10 +3,9 @@ import pytest
 from fairlearn import reductions
 from sklearn.linear_model import LogisticRegression
 
-from fairbench.kinds.estimator import fit_together
-from fairbench.plugins.method import CRITERIA
+from fairbench.protocol.fitting import fit_together
 from fairbench_methods.agarwal import Agarwal
-from helpers import blind, rates_by_group, training_of
+from helpers import CRITERIA, blind, rates_by_group, training_of
 
 MOMENTS = {
     "equalized_odds": reductions.EqualizedOdds,

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss
 
-from fairbench.plugins.method import CRITERIA
 from fairbench_methods.decoupled import Decoupled
-from helpers import biased, rates_by_group
+from helpers import CRITERIA, biased, rates_by_group
 
 
 def joint_loss(decisions, y, groups, estimator):

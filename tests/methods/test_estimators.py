@@ -23,14 +23,14 @@ from fairbench.protocol.fitting import Fitted
 from fairbench.protocol.workspace import Rows
 from fairbench_methods.reweighing import Reweighing
 from fairbench_methods.unconstrained import Unconstrained
-from helpers import BUILT_IN, biased, rates_by_group, training_of
+from helpers import BUILT_IN, aim_of, biased, rates_by_group, training_of
 
 
 def built(name, **options):
     method = registry.load(name)
     strength, model = method.strengths[len(method.strengths) // 3], method.model_for("logistic")
     return method, clone(
-        method.build(fairbench.Setting(method.aim("equalized_odds") or "fpr", strength, model=model, **options))
+        method.build(fairbench.Setting(aim_of(method, "equalized_odds"), strength, model=model, **options))
     )
 
 

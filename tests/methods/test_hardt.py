@@ -6,9 +6,8 @@ from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
-from fairbench.plugins.method import CRITERIA
 from fairbench_methods.hardt import Hardt, ThresholdProgram, mixture_probability
-from helpers import biased, rates_by_group, training_of
+from helpers import CRITERIA, biased, rates_by_group, training_of
 
 FAIRLEARN_NAMES = {
     "equalized_odds": "equalized_odds",

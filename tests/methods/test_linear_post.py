@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from fairbench.plugins.method import CRITERIA
 from fairbench_methods import linear_post
 from fairbench_methods.linear_post import LinearPost, multipliers, solve_rows
-from helpers import biased, blind, rates_by_group
+from helpers import CRITERIA, biased, blind, rates_by_group
 
 
 def problem(rows, criterion):

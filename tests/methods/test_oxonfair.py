@@ -5,9 +5,8 @@ import pytest
 from oxonfair import DataDict, FairPredictor, group_metrics
 from sklearn.linear_model import LogisticRegression
 
-from fairbench.plugins.method import CRITERIA
 from fairbench_methods.oxonfair import OxonFair
-from helpers import blind, rates_by_group
+from helpers import CRITERIA, blind, rates_by_group
 
 
 def test_is_as_accurate_as_the_authors_library_at_the_same_gap():

@@ -3,11 +3,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from definitions import penalized_objective as objective
-from fairbench.plugins.method import CRITERIA
 from fairbench_methods.numerics.newton import _box_minimum
 from fairbench_methods.penalized import Penalized
 from fairbench_methods.unconstrained import Unconstrained
-from helpers import biased, loaded, weights_of
+from helpers import CRITERIA, biased, loaded, weights_of
 
 
 @pytest.mark.parametrize("penalty", ["avd", "sd"])

@@ -12,13 +12,12 @@ from definitions import covariances
 from definitions import penalized_objective as objective
 from fairbench import FitError, Setting
 from fairbench.plugins import registry
-from fairbench.plugins.method import CRITERIA
 from fairbench.protocol.fitting import Fitted, fit_all
 from fairbench.protocol.workspace import Rows
 from fairbench_methods.hardt import ThresholdProgram, mixture_probability
 from fairbench_methods.penalized import Penalized
 from fairbench_methods.zafar import Zafar
-from helpers import FIRST_METHODS, LATER_METHODS, rates_by_group, training_of, weights_of
+from helpers import CRITERIA, FIRST_METHODS, LATER_METHODS, aim_of, rates_by_group, training_of, weights_of
 
 AWKWARD = ("separable", "constant column", "duplicate column", "wide", "extreme scales", "tiny group", "ties")
 criteria = st.sampled_from(list(CRITERIA))
@@ -59,8 +58,7 @@ def test_every_candidate_decides_or_says_why_not(name, data, criterion, as_spars
     params = {"steps": 20, "batch_size": 32} if name == "adversarial" else {}
     model = method.model_for("logistic")
     tried = [
-        Setting(method.aim(criterion) or criterion, strength, model=model, params=params)
-        for strength in method.strengths[::3]
+        Setting(aim_of(method, criterion), strength, model=model, params=params) for strength in method.strengths[::3]
     ]
     rows = Rows(sparse.csr_array(X) if as_sparse else X, groups)
     fitted = fit_all(method, training_of(rows.X, y, groups), tried)

@@ -5,10 +5,9 @@ from sklearn.linear_model import LogisticRegression
 from definitions import covariances
 from definitions import zafar_loss as loss
 from fairbench import FitError
-from fairbench.plugins.method import CRITERIA
 from fairbench_methods.zafar import Zafar
 from fairbench_methods.zafar_baseline import ZafarBaseline
-from helpers import biased, rates_by_group, training_matrix, weights_of
+from helpers import CRITERIA, biased, rates_by_group, training_matrix, weights_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 

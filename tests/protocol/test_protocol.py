@@ -8,22 +8,20 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, confusion_matrix, log_loss, roc_auc_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from fairbench import Method
+from fairbench import Criterion, Method
 from fairbench.data.dataset import Features
 from fairbench.inference.resampling import Tally
-from fairbench.kinds.estimator import resolve
 from fairbench.kinds.scorer import Scorer
-from fairbench.plugins import registry
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of, validation_folds
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.selection import Goal, Selector
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.tuning import Task, tune
+from fairbench.protocol.tuning import tune
 from fairbench.protocol.workspace import Workspace
 from fairbench.saving.codec import Packer
 from fairbench_methods.models.logistic import L2_GRID
-from helpers import BUILT_IN, LOANS, dataset_of, loaded, loans, run_cell
+from helpers import BUILT_IN, LOANS, dataset_of, loaded, loans, run_cell, task_of
 
 PROTOCOL = Protocol()
 DESIGNS = {
@@ -64,9 +62,7 @@ def test_test_rows_change_no_fitted_model_and_no_selection(name, model, design):
     y[others], weights[others], numbers[others] = 1 - y[others], 50, 1e3
     tampered = replace(dataset, features=replace(dataset.features, numbers=numbers), y=y, weights=weights)
 
-    method = registry.load(name)
-    base = resolve(method.model_for(model), 0) if method.uses_base_model else None
-    task = Task(method, "equalized_odds", base, {"steps": 30} if name == "adversarial" else {})
+    task = task_of(name, model=model, params={"steps": 30} if name == "adversarial" else {})
     (fitted, outcome), (refitted, other) = (fit_and_count(data, task, protocol, split) for data in (dataset, tampered))
     assert fitted == refitted
     assert [each.validation for each in outcome.candidates] == [each.validation for each in other.candidates] != []
@@ -86,9 +82,7 @@ def test_no_base_fit_is_made_twice_in_a_split(monkeypatch):
     space, counts = Workspace(dataset, split.train, PROTOCOL, False, 0), {}
     for criterion in ("equalized_odds", "demographic_parity"):
         for name in ("unconstrained", "hardt", "reweighing", "decoupled", "oxonfair"):
-            assert not cell.evaluate(
-                dataset, Task(registry.load(name), criterion, resolve("boosting", 0)), split, space
-            ).error
+            assert not cell.evaluate(dataset, task_of(name, criterion, "boosting"), split, space).error
             counts[criterion, name] = len(made)
     assert len(made) == len(set(made))
     assert counts["equalized_odds", "unconstrained"] == 2 * 3 + 1
@@ -173,14 +167,14 @@ def counts_with(*rates):
 
 
 def choose(counts, criterion, protocol, max_gap=None):
-    return Selector(criterion, protocol, Goal(max_gap)).choose(counts)
+    return Selector(Criterion.of(criterion), protocol, Goal(max_gap)).choose(counts)
 
 
 def test_selection_by_ratio_and_by_the_weight_of_gaps():
     counts = counts_with((10, 50, 10), (22, 40, 12), (35, 35, 20))  # ratios of .71, .86 and 1
 
     def chosen(current=None, **goal):
-        return Selector("fpr", PROTOCOL, Goal(**goal), favourable=1).choose(counts, current).index
+        return Selector(Criterion.of("fpr"), PROTOCOL, Goal(**goal), favourable=1).choose(counts, current).index
 
     assert [chosen(min_ratio=ratio) for ratio in (0.7, 0.8, 0.9)] == [0, 1, 2]
     assert [chosen(gap_weight=weight) for weight in (0, 0.1, 1)] == [0, 1, 2]

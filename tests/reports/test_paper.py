@@ -2,8 +2,7 @@ import pytest
 
 import fairbench
 from fairbench.paper.page import AVD, BOTH, PUBLISHED, SD, SHOWN, write_page
-from fairbench.plugins.method import CRITERIA
-from helpers import ROOT, require_files
+from helpers import CRITERIA, ROOT, require_files
 
 pytestmark = pytest.mark.xdist_group("paper")
 

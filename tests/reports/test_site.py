@@ -246,7 +246,7 @@ def test_the_overview_answers_on_its_first_screen_and_leads_to_each_board(page, 
 
 def test_the_overview_answers_each_criterion_before_it_turns_to_another_base_model(tmp_path):
     boards = [board(METHODS) for _ in range(3)]
-    boards[0].model, boards[1].criterion = "boosting", "demographic_parity"
+    boards[0].model, boards[1].criterion = "boosting", fairbench.Criterion.of("demographic_parity")
     assert re.findall(r"<h3>(.*the group.*)</h3>", Results(boards).report(tmp_path).read_text()) == [
         "Equalized odds, with the group, on logistic",
         "Demographic parity, with the group, on logistic",

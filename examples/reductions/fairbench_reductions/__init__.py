@@ -26,7 +26,7 @@ class Reductions:
         balanced = self.setting.score == "balanced_accuracy"
         search = reductions.ExponentiatedGradient(
             LogisticRegression(solver="newton-cholesky", **self.setting.params),
-            CONSTRAINTS[self.setting.criterion](difference_bound=self.setting.strength),
+            CONSTRAINTS[str(self.setting.criterion)](difference_bound=self.setting.strength),
             objective=reductions.ErrorRate(costs={"fp": y.mean(), "fn": 1 - y.mean()}) if balanced else None,
         ).fit(X, y, sensitive_features=sensitive_features)
         self.lottery_ = [(search.predictors_[i], share) for i, share in search.weights_.items() if share > 0]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from fairbench.kinds.scorer import Part
+from fairbench import Part
 
 
 class Classifier(Part, ClassifierMixin, BaseEstimator):

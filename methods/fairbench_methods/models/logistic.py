@@ -20,6 +20,8 @@ def linear(weights: np.ndarray) -> dict[str, Any]:
 class Logistic(Classifier):
     """Minimises summed log-loss + `l2` |w|^2."""
 
+    hidden = ()  # as a network, it has no hidden layers
+
     def __init__(self, l2: float = 1.0) -> None:
         self.l2 = l2
 

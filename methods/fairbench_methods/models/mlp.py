@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
 
-from fairbench import Model
+from fairbench import FitError, Model, forward
 from fairbench_methods.models.classifier import Classifier
-from fairbench_methods.numerics.network import Networks, forward
 
 HIDDEN = (64,)
 
@@ -22,11 +20,15 @@ class Mlp(Classifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        from fairbench.kinds.trainer import Trainer, log_loss
+
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
-        shares, labels = (weights / weights.mean()).astype(np.float32), y.astype(np.float32)
-        networks = Networks(X, 1, self.hidden, self.l2 / weights.sum(), self.random_state)
-        networks.train(lambda margins, rows: (expit(margins) - labels[rows]) * (shares[rows] / len(rows)))
-        self.layers_ = networks.layers(0)
+        shares, labels = weights / weights.mean(), y.astype(float)
+        trainer = Trainer(X, y, 1, self.hidden, self.l2 / weights.sum(), self.random_state)
+        trainer.train(lambda logits, batch: log_loss(logits, batch.take(labels), batch.weigh(shares)))
+        if isinstance(layers := trainer.stack.layers(0), FitError):
+            raise layers
+        self.layers_ = layers
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -37,6 +39,6 @@ MODEL = Model(
     build=Mlp,
     grid={"l2": (0.3, 3.0, 30.0)},
     encoding="sparse",
-    revision=1,
+    revision=2,
     summary="A neural network with 64 hidden units.",
 )

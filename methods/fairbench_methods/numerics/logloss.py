@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from fairbench.kinds.matrices import remembered
+from fairbench import remembered
 
 # Columns filled in more than this share of rows are cheaper to multiply as a dense block.
 HEAVY_SHARE = 0.08

@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from fairbench import Training
-from fairbench.kinds.matrices import dense
-from fairbench.kinds.scorer import Part, Scorer
-from fairbench.plugins.model import Base
+from fairbench import Base, Part, Scorer, Training, dense
 
 
 @dataclass

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from fairbench import Training
-from fairbench.plugins.method import CRITERIA
+from fairbench import Criterion, Training
 
 
 @dataclass(frozen=True)
@@ -40,14 +39,19 @@ class Roc:
         """`costs` are those of a false positive and of a false negative."""
         return costs[0] * self.false_positives + costs[1] * (self.true_positives[-1] - self.true_positives)
 
-    def rates(self, criterion: str) -> np.ndarray:
-        """One row for each rate of the criterion. TPR stands in for FNR, so that every row rises."""
-        counts = {
-            "fpr": self.false_positives,
-            "fnr": self.true_positives,
-            "parity": self.false_positives + self.true_positives,
-        }
-        return np.array([counts[rate] / counts[rate][-1] for rate in CRITERIA[criterion]])
+    def counts(self) -> np.ndarray:
+        """(threshold, label, decision)."""
+        decided = np.column_stack([self.false_positives, self.true_positives])
+        return np.stack([decided[-1] - decided, decided], axis=-1)
+
+    def rates(self, criterion: str | Criterion) -> np.ndarray:
+        """One row for each term. Among rows with given labels it is the share decided 1, so that the row rises."""
+        criterion = Criterion.of(criterion)
+        if not criterion.label_sets:
+            return np.array([term.rate.of(self.counts()) for term in criterion.terms])
+        by_label = self.false_positives, self.true_positives
+        decided = np.array([sum(by_label[label] for label in labels) for labels in criterion.label_sets])
+        return decided / decided[:, -1:]
 
 
 def group_curves(scores: np.ndarray, training: Training) -> list[Roc]:

@@ -1,16 +1,22 @@
 """Choosing one threshold for each group to minimise error + weight * gaps.
 
-`errors` holds an array for each group. `rates` holds a (rate, threshold) array for each group, rising along
-the thresholds.
+`errors` holds an array for each group. `rates` holds a (rate, threshold) array for each group. Except for
+`TermSearch`, it must rise along the thresholds.
 """
 
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
+from fairbench import FitError
+from fairbench.measures import Term
+
 COMMON_TARGETS = 200
 STARTS = 4
+MOST_COMBINATIONS = 40_000
+THRESHOLDS_TO_MATCH = 1000
 
 
 class PairSearch:
@@ -93,3 +99,60 @@ class CoordinateSearch:
                 if losses.min() < losses[choice[group]] - 1e-12:
                     choice[group], changed = losses.argmin(), True
         return choice
+
+
+class TermSearch:
+    """For terms whose rates need not rise with the threshold: try every combination of a few, then refine."""
+
+    def __init__(self, errors: Sequence[np.ndarray], rates: Sequence[np.ndarray], terms: Sequence[Term]) -> None:
+        self._errors, self._rates, self._terms = errors, rates, terms
+        usable = [np.flatnonzero(np.isfinite(own).all(axis=0)) for own in rates]
+        if not all(map(len, usable)):
+            raise FitError("a group has no threshold at which the criterion is defined")
+        count = max(2, int(MOST_COMBINATIONS ** (1 / len(errors))))
+        cuts = np.array([own[np.linspace(0, len(own) - 1, count).astype(int)] for own in usable])
+        grid = (
+            np.indices([count] * len(errors)).reshape(len(errors), -1)
+            if len(errors) <= 4
+            else np.zeros((len(errors), 0), int)
+        )
+        starts: list[Any] = [
+            np.take_along_axis(cuts, grid, axis=1),
+            [[own[error[own].argmin()]] for own, error in zip(usable, errors, strict=True)],
+        ]
+        self._starts = np.hstack([*starts, *(self._matched(row) for row in range(len(terms)))]).T
+        self._figures = self._measure(self._starts)
+
+    def _matched(self, row: int) -> np.ndarray:
+        """For each of many common rates, every group's best threshold near it."""
+        targets = np.linspace(0, 1, COMMON_TARGETS + 1)[:, None]
+        chosen = []
+        for errors, rates in zip(self._errors, self._rates, strict=True):
+            some = np.unique(np.linspace(0, len(errors) - 1, THRESHOLDS_TO_MATCH).astype(int))
+            chosen.append(
+                some[np.nan_to_num(errors[some] + np.abs(rates[row, some] - targets), nan=np.inf).argmin(axis=1)]
+            )
+        return np.array(chosen)
+
+    def _measure(self, choices: np.ndarray) -> np.ndarray:
+        """The error and the sum of the terms."""
+        errors = sum(own[chosen] for own, chosen in zip(self._errors, choices.T, strict=True))
+        rates = np.array([own[:, chosen] for own, chosen in zip(self._rates, choices.T, strict=True)])
+        return np.array([errors, sum(term.over(rates[:, row], axis=0) for row, term in enumerate(self._terms))])
+
+    def best(self, weight: float) -> list[int]:
+        def losses(figures: np.ndarray) -> np.ndarray:
+            return np.nan_to_num(figures[0] + weight * figures[1], nan=np.inf)
+
+        found = []
+        for choice in self._starts[np.argsort(losses(self._figures), kind="stable")[:STARTS]]:
+            least, before = losses(self._measure(choice[None]))[0], np.inf
+            while least < before - 1e-12:
+                before = least
+                for group, errors in enumerate(self._errors):
+                    tried = np.tile(choice, (len(errors), 1))
+                    tried[:, group] = np.arange(len(errors))
+                    own = losses(self._measure(tried))
+                    choice, least = tried[own.argmin()], own.min()
+            found.append((least, choice.tolist()))
+        return min(found)[1]

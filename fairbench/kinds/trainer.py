@@ -1,0 +1,233 @@
+"""Training small ReLU networks with torch. A grid's candidates are stacked, and see the same batches.
+
+Importing this module imports torch, which takes seconds. Import it only where a network is about to be trained.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn import functional
+from torch.optim.adam import adam
+
+from fairbench.errors import FitError
+from fairbench.kinds.networks import BATCH_SIZE
+
+FEWEST_STEPS, MOST_STEPS, STEPS_FOR_EACH_BATCH = 100, 300, 15
+LINEAR_RATE, HIDDEN_RATE = 0.1, 0.02  # without hidden layers, few weights must each travel further
+
+
+def as_tensor(values: Any) -> Tensor:
+    return torch.from_numpy(np.array(values, dtype=np.float32))
+
+
+class _SparseProduct(torch.autograd.Function):
+    """scipy's product with a sparse matrix, which is up to six times as fast as any of torch's."""
+
+    @staticmethod
+    def forward(context: Any, X: sparse.csr_array, weights: Tensor) -> Tensor:
+        context.X = X
+        return torch.from_numpy(X @ weights.numpy())
+
+    @staticmethod
+    def backward(context: Any, upstream: Tensor) -> Any:
+        return None, torch.from_numpy(context.X.T @ upstream.numpy())
+
+
+@dataclass(eq=False)
+class Batch:
+    """Some of the training rows. Their tensors are made on first use, as large data have batches to spare."""
+
+    source: Any
+    rows: np.ndarray
+    shares: np.ndarray  # below 1 for a row that is in several batches
+
+    def __post_init__(self) -> None:
+        self._taken: dict[int, tuple[np.ndarray, Tensor]] = {}
+
+    @cached_property
+    def X(self) -> Any:
+        X = self.source[self.rows]
+        return X.astype(np.float32) if sparse.issparse(X) else as_tensor(X)
+
+    def take(self, values: np.ndarray) -> Tensor:
+        """These rows' part of an array with an entry for each training row."""
+        if id(values) not in self._taken:
+            own = values[self.rows]
+            self._taken[id(values)] = values, torch.from_numpy(own) if own.dtype.kind == "i" else as_tensor(own)
+        return self._taken[id(values)][1]
+
+    def weigh(self, weights: np.ndarray) -> Tensor:
+        """The same for row weights."""
+        return self.take(weights) * self._shares if self._shares is not None else self.take(weights)
+
+    @cached_property
+    def _shares(self) -> Tensor | None:
+        return None if (self.shares == 1).all() else as_tensor(self.shares)
+
+
+def stratified_batches(X: Any, strata: np.ndarray, size: int, rng: np.random.Generator) -> list[Batch]:
+    """Every batch holds every stratum, so that a penalty never meets an empty group."""
+    count = max(1, round(len(strata) / size))
+    shuffled = rng.permutation(len(strata))
+    members = (shuffled[strata[shuffled] == stratum] for stratum in np.unique(strata))
+    order = np.concatenate([np.resize(rows, max(len(rows), count)) for rows in members])
+    shares = 1 / np.bincount(order)
+    return [Batch(X, rows, shares[rows]) for rows in (order[start::count] for start in range(count))]
+
+
+class Adam:
+    """torch's Adam without its Optimizer class, whose first step imports the compiler and whose others are slower."""
+
+    def __init__(self, parameters: list[Tensor], momentum: float = 0.9, decay: float = 0.0) -> None:
+        self.parameters, self._momentum, self._decay = parameters, momentum, decay
+        self._means, self._squares = ([torch.zeros_like(each) for each in parameters] for _ in range(2))
+        self._steps = [torch.zeros(()) for _ in parameters]
+
+    @torch.no_grad()
+    def step(self, gradients: Sequence[Tensor], rate: float) -> None:
+        adam(
+            self.parameters,
+            [each.contiguous() for each in gradients],  # the fused kernel reads memory in order, whatever the strides
+            self._means,
+            self._squares,
+            [],
+            self._steps,
+            fused=True,
+            amsgrad=False,
+            beta1=self._momentum,
+            beta2=0.999,
+            lr=rate,
+            weight_decay=self._decay,
+            eps=1e-8,
+            maximize=False,
+        )
+
+
+class Stack:
+    """Copies of one network that start alike. `sizes` lists the widths from the inputs to the outputs."""
+
+    def __init__(self, copies: int, sizes: Sequence[int], rng: np.random.Generator) -> None:
+        self.copies = copies
+        # Hidden units must start apart. The last layer starts from zero, as logistic regression does.
+        spreads = [(2 / (inputs + 1)) ** 0.5 for inputs in sizes[:-2]] + [0]
+        shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]
+        layers = [
+            np.tile(rng.normal(0, spread, shape), (copies, 1, 1)) for spread, shape in zip(spreads, shapes, strict=True)
+        ]
+        self.weights = [as_tensor(layer[:, :-1]).requires_grad_() for layer in layers]
+        self.biases = [as_tensor(layer[:, -1:]).requires_grad_() for layer in layers]
+
+    @property
+    def parameters(self) -> list[Tensor]:
+        return [*self.weights, *self.biases]
+
+    def hidden(self, X: Any) -> Tensor:
+        """The inputs of the last layer, as (copy, unit, row)."""
+        values = self._layer(0, X).relu_()
+        for depth in range(1, len(self.weights) - 1):
+            values = self._layer(depth, values).relu_()
+        return values
+
+    def head(self, hidden: Tensor) -> Tensor:
+        return self._layer(len(self.weights) - 1, hidden)
+
+    def __call__(self, X: Any) -> Tensor:
+        """(copy, output, row), from rows that all copies share, or from (copy, input, row)."""
+        return self.head(self.hidden(X) if len(self.weights) > 1 else X)
+
+    def _layer(self, depth: int, values: Any) -> Tensor:
+        weights, biases = self.weights[depth], self.biases[depth].mT
+        if isinstance(values, Tensor) and values.ndim == 3:
+            return torch.baddbmm(biases, weights.mT, values)
+        if isinstance(values, Tensor):  # one product serves all copies
+            products = torch.addmm(biases.flatten(0, 1), weights.mT.flatten(0, 1), values.T)
+            return products.view(self.copies, -1, len(values))
+        products = _SparseProduct.apply(values, weights.transpose(0, 1).flatten(1))
+        return products.T.contiguous().view(self.copies, -1, len(products)) + biases
+
+    def layers(self, copy: int) -> list[np.ndarray] | FitError:
+        """As plain arrays of (outputs, inputs + 1)."""
+        pairs = zip(self.weights, self.biases, strict=True)
+        layers = [
+            torch.cat([weights[copy], biases[copy]]).detach().numpy().T.astype(float) for weights, biases in pairs
+        ]
+        if all(np.isfinite(layer).all() for layer in layers):
+            return layers
+        return FitError("training diverged: the loss or its gradient was not finite")
+
+
+class Trainer:
+    """Minimises each copy's loss + `ridge` |w|^2. The learning rate falls linearly to 0."""
+
+    def __init__(
+        self,
+        X: Any,
+        strata: np.ndarray,
+        copies: int,
+        hidden: Sequence[int],
+        ridge: float,
+        seed: int | None,
+        batch_size: int = BATCH_SIZE,
+    ) -> None:
+        self.rng, self.ridge = np.random.default_rng(seed), ridge
+        self.batches = stratified_batches(X, strata, batch_size, self.rng)
+        self.stack = Stack(copies, [X.shape[1], *hidden, 1], self.rng)
+        self.adam = Adam(self.stack.parameters, decay=2 * ridge)
+        self.steps = int(np.clip(STEPS_FOR_EACH_BATCH * len(self.batches), FEWEST_STEPS, MOST_STEPS))
+        self.rate = HIDDEN_RATE if hidden else LINEAR_RATE
+
+    def logits(self, batch: Batch) -> Tensor:
+        """(copy, row)."""
+        return self.stack(batch.X).squeeze(1)
+
+    def schedule(self) -> Iterator[tuple[Batch, float]]:
+        """Each step's batch and learning rate."""
+        rounds = -(-self.steps // len(self.batches))
+        order = np.concatenate([self.rng.permutation(len(self.batches)) for _ in range(rounds)])
+        with _without_subnormal_numbers():
+            for step in range(self.steps):
+                yield self.batches[order[step]], self.rate * (1 - step / self.steps)
+
+    def train(self, loss: Callable[[Tensor, Batch], Tensor]) -> None:
+        """`loss` gets the logits and their batch, and gives the sum of the copies' losses."""
+        for batch, rate in self.schedule():
+            self.adam.step(gradients(loss(self.logits(batch), batch), self.stack.parameters), rate)
+
+
+def gradients(loss: Tensor, parameters: Sequence[Tensor], again: bool = False) -> Sequence[Tensor]:
+    """With `again`, another loss can be taken back through the same logits."""
+    return torch.autograd.grad(loss, parameters, retain_graph=again)
+
+
+def log_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """The sum over the copies of the weighted mean."""
+    total = functional.binary_cross_entropy_with_logits(logits, targets.expand_as(logits), weights, reduction="sum")
+    return total / logits.shape[-1]
+
+
+@contextmanager
+def _without_subnormal_numbers() -> Iterator[None]:
+    """Weights that decay that far slow every product down. Other methods must not inherit the setting."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def _warm_up() -> None:
+    """torch prepares much at its first step. Here that counts as importing, and is charged to no method."""
+    trainer = Trainer(np.ones((2, 1)), np.arange(2), 1, (2,), 0.0, 0)
+    trainer.steps = 1
+    trainer.train(lambda logits, _: torch.vmap(torch.sum)(logits).sum() + log_loss(logits, *torch.ones(2, 2)))
+
+
+_warm_up()

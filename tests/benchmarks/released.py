@@ -1,0 +1,37 @@
+"""Running a script on the last release and on this checkout, one after the other."""
+
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from tempfile import mkdtemp
+
+from fairbench.running.sandbox import ENVIRONMENT
+from helpers import ROOT
+
+RELEASE = "188cd83"
+
+
+@cache
+def released_tree():
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    tarfile.open(fileobj=BytesIO(archive)).extractall(folder := Path(mkdtemp()), filter="data")
+    return folder
+
+
+def environment_for(tree):
+    paths = [tree, *(tree / part for part in ("methods", "datasets", "tests"))]
+    return os.environ | ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+
+
+def on_both(script, *arguments):
+    """What the script prints as JSON: here, and on the release."""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return [
+        json.loads(subprocess.check_output(command, cwd=tree, env=environment_for(tree)))
+        for tree in (ROOT, released_tree())
+    ]

@@ -1,0 +1,208 @@
+"""Criteria and metrics that the harness was not written for."""
+
+import numpy as np
+import pytest
+from fairlearn.metrics import MetricFrame
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import wasserstein_distance
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import precision_score, zero_one_loss
+
+import fairbench
+from fairbench import Criterion, Gap, InputError, Rate, Worst
+from fairbench.measures import metrics
+from fairbench.plugins import registry
+from fairbench.protocol.designs import design_of
+from fairbench.protocol.settings import Protocol
+from fairbench.reports.pack import write_pack
+from fairbench_methods.decoupled import Decoupled
+from fairbench_methods.hardt import Hardt
+from helpers import LOANS, QUICK, biased, cli, dataset_of, figures, install_plugins, loans
+
+OMISSION = Rate("false_omission", events=["fn"], among=["fn", "tn"])
+MINE = Criterion("equal_omission", [Gap(OMISSION)])
+PEERS = {
+    "predictive_parity": ("precision_gap", precision_score, MetricFrame.difference),
+    "worst_group": ("worst_error", zero_one_loss, MetricFrame.group_max),
+    MINE: ("false_omission_gap", lambda y, decided: y[decided == 0].mean(), MetricFrame.difference),
+}
+
+
+@pytest.mark.parametrize("criterion", PEERS, ids=lambda each: getattr(each, "name", each))
+def test_figures_equal_fairlearns_metric_frame(criterion):
+    frame = loans(1500).assign(rule=lambda rows: np.where(rows["debt ratio"] > 0.4, "default", "repaid"))
+    options = {**LOANS, "protected": "city", "current": "rule"}
+    results = fairbench.run(
+        frame, **options, criterion=criterion, methods="constant", test_size=0.3, repeats=1, **QUICK
+    )
+    data, (key, metric, summary) = dataset_of(frame, **options), PEERS[criterion]
+    rows = design_of(data, Protocol(test_size=0.3)).split(0).test.rows
+    peer = MetricFrame(
+        metrics=metric, y_true=data.y[rows], y_pred=data.current[rows], sensitive_features=data.groups[rows]
+    )
+    row = figures(results)["current model"]
+    assert row[key] == pytest.approx(summary(peer))
+    assert row["objective"] == pytest.approx(peer_error(data, rows) + summary(peer))
+
+
+def peer_error(data, rows):
+    return zero_one_loss(data.y[rows], data.current[rows])
+
+
+pytestmark = pytest.mark.xdist_group("criteria")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("criteria")
+    methods, criteria = ["unconstrained", "decoupled", "hardt", "oxonfair"], [MINE, "predictive_parity", "worst_group"]
+    fairbench.run(loans(4000), **LOANS, criterion=criteria, methods=methods, out=folder, **QUICK)
+    return folder
+
+
+def test_a_criterion_of_ones_own_is_tuned_for_ranked_by_and_stored_as_data(folder, tmp_path):
+    write_pack(folder, tmp_path)
+    rows = figures(cli("leaderboard", tmp_path, "--criterion", "equal_omission", "--format", "json").stdout)
+    plain, fair = rows["unconstrained"], rows["decoupled"]
+    assert fair["false_omission_gap_low"] <= fair["false_omission_gap"] < plain["false_omission_gap"] / 2
+    assert fair["objective"] == pytest.approx(1 - fair["accuracy"] + fair["false_omission_gap"], abs=1e-3)
+    assert fair["rank"] < plain["rank"] and "false_omission" in fair["groups"][0]
+    assert (fair["aim"], rows["hardt"]["aim"]) == ("equal_omission", "equalized_odds")
+    assert "aims at equalized odds" in rows["hardt"]["notes"]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "label"),
+    [(MINE, "false omission gap"), ("predictive_parity", "precision gap"), ("worst_group", "worst error")],
+)
+def test_every_format_shows_the_term_and_a_budget_holds_it(folder, tmp_path, criterion, label):
+    results = fairbench.load_results(folder).only(criterion=criterion)
+    for format in ("table", "markdown", "latex"):
+        assert label in results.against("hardt").render(format, groups=True)
+    assert label in results.report(tmp_path).read_text()
+    (term,) = Criterion.of(criterion).terms
+    budget = 0.3 if criterion == "worst_group" else 0.02
+    chosen = results.within(budget).splits().query("chosen and method == 'decoupled'")
+    assert chosen[f"validation_{term.key}"].median() <= budget
+    assert f"{term.key}_diff_low" in results.against("hardt").render("csv")
+    assert results.leaderboards[0].winner
+
+
+def test_the_constants_precision_is_undefined_and_its_objective_is_its_error(folder):
+    row = figures(fairbench.load_results(folder).only(criterion="predictive_parity"))["constant"]
+    assert row["precision_gap"] is None and row["objective"] == pytest.approx(1 - row["accuracy"], abs=1e-3)
+
+
+@pytest.mark.parametrize("criterion", [MINE, "predictive_parity", "worst_group"], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_threshold_search_equals_brute_force(criterion, seed):
+    X, y, groups = biased(160, seed=seed)
+    fitted, (term,) = (
+        Decoupled(0.5, criterion=criterion).fit(X, y, sensitive_features=groups),
+        Criterion.of(criterion).terms,
+    )
+    scores = fitted.log_odds(X, groups)
+
+    def counts(decided, group):
+        return np.bincount((2 * y + decided)[groups == group], minlength=4).reshape(2, 2)
+
+    def loss(both):
+        return (both[..., 0, 1] + both[..., 1, 0]).sum(axis=-1) / len(y) + term.of(both)
+
+    each = [np.array([counts(scores > cut, g) for cut in [-np.inf, *scores[groups == g]]]) for g in range(2)]
+    pairs = np.stack(np.broadcast_arrays(each[0][:, None], each[1][None]), axis=2)
+    decided = fitted.predict(X, sensitive_features=groups)
+    assert loss(np.array([counts(decided, g) for g in range(2)])) == pytest.approx(np.nanmin(loss(pairs)))
+
+
+def test_a_method_aims_only_at_what_its_shape_allows():
+    both = Criterion("both", [Gap(Rate("tpr", ["tp"], ["tp", "fn"])), Gap(Rate("selected", ["tp", "fp"]))])
+    opportunity = Criterion("opportunity", both.terms[:1])
+    aims = {
+        name: [registry.load(name).aim(each).name for each in (both, opportunity, MINE)]
+        for name in ("hardt", "zafar", "fairret")
+    }
+    assert aims == {
+        "hardt": ["both", "opportunity", "equalized_odds"],
+        "zafar": ["equalized_odds", "fnr", "equalized_odds"],
+        "fairret": ["both", "opportunity", "equal_omission"],
+    }
+    X, y, groups = biased()
+    chances = (
+        Hardt(0, criterion=both).fit(X, y, sensitive_features=groups).decision_probability(X, sensitive_features=groups)
+    )
+    for rows in (y == 1, y >= 0):
+        assert chances[rows & (groups == 0)].mean() == pytest.approx(chances[rows & (groups == 1)].mean(), abs=1e-6)
+    with pytest.raises(ValueError, match="cannot aim at equal_omission"):
+        Hardt(criterion=MINE).fit(X, y, sensitive_features=groups)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Rate("r", ["fn"], ["tp", "fp"]), "some, but not all"),
+        (lambda: Rate("r", ["miss"]), "Unknown confusion count 'miss'"),
+        (lambda: Rate("../r", ["fn"]), "name takes letters"),
+        (lambda: Criterion("c", [OMISSION]), "list of fairbench.Gap"),
+        (lambda: Criterion("c", [Gap(Rate("fpr", ["fn"]))]), "already called 'fpr'"),
+        (lambda: Criterion.of(Criterion("fpr", [Worst(OMISSION)])), "already called 'fpr'"),
+    ],
+)
+def test_a_bad_definition_is_refused(make, message):
+    with pytest.raises(InputError, match=message):
+        make()
+
+
+def test_two_criteria_of_one_name_do_not_share_a_folder(folder):
+    other = Criterion("equal_omission", [Worst(OMISSION)])
+    with pytest.raises(InputError, match="Two different criteria"):
+        fairbench.run(loans(4000), **LOANS, criterion=other, methods="constant", out=folder, **QUICK)
+
+
+@given(st.integers(0, 10**6))
+def test_the_built_in_metrics_equal_scipys_and_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    p, groups, weights = rng.random(90), np.arange(90) % 3, rng.integers(1, 4, 90)
+    y, members = (rng.random(90) < p).astype(int), [np.repeat(np.arange(g, 90, 3), weights[g::3]) for g in range(3)]
+    distances = [wasserstein_distance(p[a], p[b]) for a in members for b in members]
+    assert metrics.abcc(y, p, groups, weights) == pytest.approx(max(distances))
+
+    def calibration_error(rows):
+        sizes = np.histogram(p[rows], 5, (0, 1))[0]
+        return np.average(np.abs(np.subtract(*calibration_curve(y[rows], p[rows], n_bins=5))), weights=sizes[sizes > 0])
+
+    assert metrics.worst_calibration_error(y, p, groups, weights) == pytest.approx(max(map(calibration_error, members)))
+
+
+def test_metrics_are_reported_choose_nothing_and_fail_alone():
+    def brier(y, probabilities, groups, weights):
+        value = np.average((y - probabilities) ** 2, weights=weights)
+        probabilities[:] = y[:] = 0
+        return value
+
+    options = {**LOANS, **QUICK, "methods": ["hardt", "agarwal", "zafar"], "repeats": 2}
+    results = fairbench.run(
+        loans(), **options, metrics={"mine": brier, "rank": brier, "abcc": "abcc", "bad": lambda *_: 1 / 0}
+    )
+    rows, before = figures(results), figures(fairbench.run(loans(), **options))
+    assert rows["zafar"]["mine"] == rows["zafar"]["metric_rank"] == pytest.approx(rows["zafar"]["brier"], abs=1e-5)
+    assert all(rows[name][key] == before[name][key] for name in before for key in ("objective", "rank", "strengths"))
+    assert rows["agarwal"]["mine"] is None and rows["zafar"]["bad"] is None and not results.failed
+    assert "the metric bad failed: ZeroDivisionError" in rows["zafar"]["notes"]
+    assert "For hardt, the probabilities are the base model's" in " ".join(results.render().split())
+    assert results.splits().query("method == 'zafar'").abcc.nunique() > 2
+
+
+def test_criteria_and_metrics_come_from_entry_points(tmp_path, monkeypatch):
+    source = """
+        import fairbench
+        MINE = fairbench.Criterion("omission", [fairbench.Worst(fairbench.Rate("omitted", ["fn"], ["fn", "tn"]))])
+    """
+    install_plugins(tmp_path, monkeypatch, source, {"omission": "MINE"}, group="criteria")
+    install_plugins(tmp_path, monkeypatch, "def rows(y, p, g, w): return len(y)", {"rows": "rows"}, "more", "metrics")
+    options = ["--dataset", "german", "--methods", "decoupled", "--repeats", 1, "--format", "json", "--jobs", 1]
+    row = figures(cli("run", *options, "--criterion", "omission", "--metrics", "rows", cwd=tmp_path).stdout)[
+        "decoupled"
+    ]
+    assert row["rows"] == 200 and 0 < row["worst_omitted"] < 1
