@@ -9,7 +9,7 @@ _HOMES = {
     "conformance": ("check",),
     "errors": ("FitError", "InputError"),
     "kinds.estimator": ("Solutions", "distinct"),
-    "kinds.matrices": ("dense", "remembered", "share"),
+    "kinds.matrices": ("dense", "remembered", "share", "with_intercept"),
     "kinds.networks": ("NetworkTrained", "TorchPenalty", "forward"),
     "kinds.processors": ("InProcessor", "OnBaseModel", "PostProcessor", "PreProcessor"),
     "kinds.scorer": ("Part", "Scorer"),
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fairbench.conformance import check
     from fairbench.errors import FitError, InputError
     from fairbench.kinds.estimator import Solutions, distinct
-    from fairbench.kinds.matrices import dense, remembered, share
+    from fairbench.kinds.matrices import dense, remembered, share, with_intercept
     from fairbench.kinds.networks import NetworkTrained, TorchPenalty, forward
     from fairbench.kinds.processors import InProcessor, OnBaseModel, PostProcessor, PreProcessor
     from fairbench.kinds.scorer import Part, Scorer

@@ -50,7 +50,8 @@ LATER_METHODS = (
 )
 # The rates that each criterion asks to be equal across groups.
 CRITERIA = {"equalized_odds": ("fpr", "fnr"), "fpr": ("fpr",), "fnr": ("fnr",), "demographic_parity": ("parity",)}
-BUILT_IN = ("constant", "unconstrained", *FIRST_METHODS, *LATER_METHODS)
+NEWEST_METHODS = ("hedged", "mindiff", "laftr", "minimax", "pleiss")
+BUILT_IN = ("constant", "unconstrained", *FIRST_METHODS, *LATER_METHODS, *NEWEST_METHODS)
 LOANS = {"target": "status", "positive": "default", "protected": "sex"}
 QUICK = {"jobs": 1, "quiet": True}
 LOAN_OPTIONS = ["--target", "status", "--positive", "default", "--protected", "sex"]

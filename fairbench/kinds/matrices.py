@@ -69,3 +69,9 @@ def as_matrix(X: Any) -> Any:
         return X
     checked = check_array(X, accept_sparse="csr", dtype=np.float64)
     return sparse.csr_array(checked) if sparse.issparse(checked) else checked
+
+
+def with_intercept(X: Any) -> Any:
+    """With a last column of ones."""
+    ones = np.ones((X.shape[0], 1))
+    return sparse.hstack([X, sparse.csr_array(ones)], format="csr") if sparse.issparse(X) else np.hstack([X, ones])

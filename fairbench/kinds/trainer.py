@@ -18,6 +18,7 @@ from torch.nn import functional
 from torch.optim.adam import adam
 
 from fairbench.errors import FitError
+from fairbench.kinds.matrices import with_intercept
 from fairbench.kinds.networks import BATCH_SIZE
 
 FEWEST_STEPS, MOST_STEPS, STEPS_FOR_EACH_BATCH = 100, 300, 15
@@ -28,17 +29,21 @@ def as_tensor(values: Any) -> Tensor:
     return torch.from_numpy(np.array(values, dtype=np.float32))
 
 
+def _times(X: Any, values: Tensor) -> Tensor:
+    return torch.from_numpy((X @ values.numpy().reshape(len(values), -1)).reshape(-1, *values.shape[1:]))
+
+
 class _SparseProduct(torch.autograd.Function):
     """scipy's product with a sparse matrix, which is up to six times as fast as any of torch's."""
 
     @staticmethod
     def forward(context: Any, X: sparse.csr_array, weights: Tensor) -> Tensor:
         context.X = X
-        return torch.from_numpy(X @ weights.numpy())
+        return _times(X, weights)
 
     @staticmethod
     def backward(context: Any, upstream: Tensor) -> Any:
-        return None, torch.from_numpy(context.X.T @ upstream.numpy())
+        return None, _times(context.X.T, upstream)
 
 
 @dataclass(eq=False)
@@ -54,7 +59,8 @@ class Batch:
 
     @cached_property
     def X(self) -> Any:
-        X = self.source[self.rows]
+        """With a column for the intercept."""
+        X = with_intercept(self.source[self.rows])
         return X.astype(np.float32) if sparse.issparse(X) else as_tensor(X)
 
     def take(self, values: np.ndarray) -> Tensor:
@@ -115,50 +121,42 @@ class Stack:
     """Copies of one network that start alike. `sizes` lists the widths from the inputs to the outputs."""
 
     def __init__(self, copies: int, sizes: Sequence[int], rng: np.random.Generator) -> None:
-        self.copies = copies
         # Hidden units must start apart. The last layer starts from zero, as logistic regression does.
         spreads = [(2 / (inputs + 1)) ** 0.5 for inputs in sizes[:-2]] + [0]
         shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]
-        layers = [
-            np.tile(rng.normal(0, spread, shape), (copies, 1, 1)) for spread, shape in zip(spreads, shapes, strict=True)
-        ]
-        self.weights = [as_tensor(layer[:, :-1]).requires_grad_() for layer in layers]
-        self.biases = [as_tensor(layer[:, -1:]).requires_grad_() for layer in layers]
-
-    @property
-    def parameters(self) -> list[Tensor]:
-        return [*self.weights, *self.biases]
-
-    def hidden(self, X: Any) -> Tensor:
-        """The inputs of the last layer, as (copy, unit, row)."""
-        values = self._layer(0, X).relu_()
-        for depth in range(1, len(self.weights) - 1):
-            values = self._layer(depth, values).relu_()
-        return values
-
-    def head(self, hidden: Tensor) -> Tensor:
-        return self._layer(len(self.weights) - 1, hidden)
+        starts = (rng.normal(0, spread, shape) for spread, shape in zip(spreads, shapes, strict=True))
+        self.parameters = [as_tensor(np.tile(start, (copies, 1, 1))).requires_grad_() for start in starts]
 
     def __call__(self, X: Any) -> Tensor:
-        """(copy, output, row), from rows that all copies share, or from (copy, input, row)."""
-        return self.head(self.hidden(X) if len(self.weights) > 1 else X)
+        """(row, copy, output), from a batch's X or from (row, copy, input)."""
+        return self.head(self.hidden(X))
 
-    def _layer(self, depth: int, values: Any) -> Tensor:
-        weights, biases = self.weights[depth], self.biases[depth].mT
-        if isinstance(values, Tensor) and values.ndim == 3:
-            return torch.baddbmm(biases, weights.mT, values)
-        if isinstance(values, Tensor):  # one product serves all copies
-            products = torch.addmm(biases.flatten(0, 1), weights.mT.flatten(0, 1), values.T)
-            return products.view(self.copies, -1, len(values))
-        products = _SparseProduct.apply(values, weights.transpose(0, 1).flatten(1))
-        return products.T.contiguous().view(self.copies, -1, len(products)) + biases
+    def hidden(self, values: Any) -> Any:
+        """The inputs of the last layer."""
+        for layer in self.parameters[:-1]:
+            values = self._product(values, layer).relu_()
+        return values
+
+    def head(self, hidden: Any) -> Tensor:
+        return self._product(hidden, self.parameters[-1])
+
+    def _product(self, values: Any, layer: Tensor) -> Tensor:
+        """torch's batched product is slow for shared inputs, and for a single output."""
+        if values.ndim == 2:  # all copies share them, so one product serves all
+            weights = layer.transpose(0, 1)
+            return (
+                _SparseProduct.apply(values, weights)
+                if sparse.issparse(values)
+                else torch.tensordot(values, weights, 1)
+            )
+        weights, biases = layer.split([values.shape[2], 1], dim=1)
+        if layer.shape[2] == 1:
+            return (values * weights.squeeze(2)).sum(2, keepdim=True) + biases.squeeze(2)
+        return torch.baddbmm(biases, values.transpose(0, 1), weights).transpose(0, 1).contiguous()
 
     def layers(self, copy: int) -> list[np.ndarray] | FitError:
         """As plain arrays of (outputs, inputs + 1)."""
-        pairs = zip(self.weights, self.biases, strict=True)
-        layers = [
-            torch.cat([weights[copy], biases[copy]]).detach().numpy().T.astype(float) for weights, biases in pairs
-        ]
+        layers = [layer[copy].detach().numpy().T.astype(float) for layer in self.parameters]
         if all(np.isfinite(layer).all() for layer in layers):
             return layers
         return FitError("training diverged: the loss or its gradient was not finite")
@@ -186,7 +184,7 @@ class Trainer:
 
     def logits(self, batch: Batch) -> Tensor:
         """(copy, row)."""
-        return self.stack(batch.X).squeeze(1)
+        return self.stack(batch.X).squeeze(2).T.contiguous()
 
     def schedule(self) -> Iterator[tuple[Batch, float]]:
         """Each step's batch and learning rate."""

@@ -87,26 +87,35 @@ class Game:
         return self._figures[-1]
 
 
-class Agarwal(OnBaseModel):
+class Lottery(OnBaseModel):
+    """Each decision is that of a member drawn at random."""
+
+    randomised = True
+    gives_probability = False
+
+    @staticmethod
+    def drawing(members: Sequence[Member], chances: np.ndarray) -> dict[str, Any]:
+        used = np.flatnonzero(chances > 1e-9).tolist()
+        return {"members_": [members[place] for place in used], "chances_": chances[used] / chances[used].sum()}
+
+    def margins(self, X: Any, groups: np.ndarray) -> np.ndarray:
+        return np.minimum(self.chances_ @ [decisions_of(member, X) for member in self.members_], 1)
+
+
+class Agarwal(Lottery):
     """A lottery over cost-sensitive base models, in which no group's rate is over `strength` from the overall rate."""
 
     strength: float = 0.01
     criterion: str | Criterion = "equalized_odds"
 
-    randomised = holds_rate = True
-    gives_probability = False
+    holds_rate = True
 
     def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
         game = Game(self, training)
         for bound in distinct(batch, "strength")[::-1]:
             free = bound >= 1 and training.rate is None
             chances = np.ones(1) if free else game.lottery(bound)
-            used = np.flatnonzero(chances > 1e-9)
-            fitted = {"members_": [game.pool[place] for place in used], "chances_": chances[used] / chances[used].sum()}
-            yield from ((each, fitted) for each in batch if each.strength == bound)
-
-    def margins(self, X: Any, groups: np.ndarray) -> np.ndarray:
-        return np.minimum(self.chances_ @ [decisions_of(member, X) for member in self.members_], 1)
+            yield from ((each, self.drawing(game.pool, chances)) for each in batch if each.strength == bound)
 
 
 METHOD = Agarwal().as_method(

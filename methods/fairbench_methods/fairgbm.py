@@ -23,7 +23,8 @@ class Lagrangian:
             compared, [event * k + training.groups for event in range(len(compared))], len(compared) * k
         )
         self._shares = training.weights / np.bincount(self._cells, training.weights)[self._cells]
-        self._signs = np.ones(len(self._y)) if criterion == "demographic_parity" else 1.0 - 2 * training.y
+        self._parity = criterion == "demographic_parity"
+        self._signs = np.ones(len(self._y)) if self._parity else 1.0 - 2 * training.y
         self._pulls = self._signs * self._shares * training.weights.sum()
         self._multipliers, self._first = np.zeros((len(compared), k)), True
 
@@ -36,7 +37,8 @@ class Lagrangian:
             rates = self._by_cell(toward_error > 0)
             self._multipliers += self._step * (rates.max(axis=1, keepdims=True) - rates)
             odds = np.exp(np.minimum(toward_error + OFFSET, 500))
-            worst = self._by_cell(np.log1p(odds)).argmax(axis=1)
+            # The stand-in has no ceiling, so for parity it can rank the groups otherwise than their rates do.
+            worst = (rates if self._parity else self._by_cell(np.log1p(odds))).argmax(axis=1)
             factors = -self._multipliers
             factors[np.arange(len(worst)), worst] += self._multipliers.sum(axis=1)
             gradient += np.append(factors, 0)[self._cells] * self._pulls * (odds / (1 + odds))
@@ -79,7 +81,7 @@ METHOD = FairGBM().as_method(
     strengths=(0.0, 0.003, 0.01, 0.03, 0.05, 0.1, 0.2, 0.5),
     models=("boosting",),
     cost=10.0,
-    revision=1,
+    revision=2,
     summary="Gradient boosting whose loss holds multipliers on the groups' error rates.",
     citation="Cruz, Belém, Jesus, Bravo, Saleiro and Bizarro 2023",
     bibtex="""@inproceedings{cruz2023fairgbm,

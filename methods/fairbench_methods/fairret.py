@@ -65,7 +65,7 @@ class Fairret(TorchPenalty):
 
 
 METHOD = Fairret().as_method(
-    strengths=(0.0, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0),
+    strengths=(0.0, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0),
     models=("mlp", "logistic"),
     criteria="any",
     cost=7.0,

@@ -9,6 +9,7 @@ from scipy.special import expit
 from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, forward
 from fairbench.kinds.networks import penalties_of
 from fairbench_methods.fairret import norm_penalty
+from fairbench_methods.mindiff import discrepancy
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -19,20 +20,23 @@ MOST_LOG_ODDS = 10.0
 
 
 class Frappe(PostProcessor):
-    """Adds T(x) to the base log-odds, to minimise the divergence from them + `strength` times fairret's penalty.
+    """Adds T(x) to the base log-odds, to minimise the divergence from them + `strength` times MinDiff's penalty.
 
-    T is linear unless `hidden` lists the sizes of hidden layers.
+    `hidden` lists the sizes of T's hidden layers. For a criterion that MinDiff cannot state, the penalty is fairret's.
     """
 
-    strength: float = 0.1
+    strength: float = 1.0
     criterion: str | Criterion = "equalized_odds"
-    hidden: Sequence[int] = ()
-    learning_rate: float = 0.03
+    hidden: Sequence[int] = (64,)
+    width: float = 0.1
+    learning_rate: float = 0.01
 
     broadcasts = True
 
     def penalty(self, logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor") -> "Tensor":
-        return norm_penalty(logits, y, groups, weights, Criterion.of(self.criterion))
+        if (criterion := Criterion.of(self.criterion)).label_sets:
+            return discrepancy(logits, y, groups, weights, criterion, self.width)
+        return norm_penalty(logits, y, groups, weights, criterion)
 
     def learn_path(self, scores: np.ndarray, training: Training, batch: Sequence[Self]) -> Solutions:
         from fairbench.kinds.trainer import Trainer, log_loss
@@ -65,11 +69,11 @@ class Frappe(PostProcessor):
 
 
 METHOD = Frappe().as_method(
-    strengths=(0.0, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0),
+    strengths=(0.0, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
     criteria="any",
     seeded=True,
     exact_path=False,  # stacking changes the rounding, and training amplifies that
-    cost=5.0,
+    cost=25.0,
     revision=2,
     summary="Learns a correction to the frozen base model's log-odds, under a fairness penalty.",
     citation="Tifrea, Lahoti, Packer, Halpern, Beirami and Prost 2024",

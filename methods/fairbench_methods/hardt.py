@@ -7,9 +7,7 @@ import numpy as np
 from scipy.optimize import LinearConstraint, milp
 
 from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, distinct
-from fairbench_methods.numerics.roc import group_curves
-
-Mixture = tuple[np.ndarray, np.ndarray]  # thresholds, and the probability of using each
+from fairbench_methods.numerics.roc import Mixture, group_curves, mixture_of, mixture_probability
 
 
 class ThresholdProgram:
@@ -40,20 +38,8 @@ class ThresholdProgram:
         result = milp(self._errors, constraints=[bounds, *self._fixed_rate], options={"presolve": False})
         if not result.success:
             raise FitError(f"the linear programme failed: {result.message}")
-        mixtures = []
-        for group, hull in enumerate(self._hulls):
-            shares = result.x[: len(self._owner)][self._owner == group]
-            used = shares > 1e-10
-            mixtures.append((hull.thresholds[used], shares[used] / shares[used].sum()))
-        return mixtures
-
-
-def mixture_probability(mixtures: Sequence[Mixture], scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    probability = np.empty(len(scores))
-    for group, (thresholds, shares) in enumerate(mixtures):
-        rows = np.flatnonzero(groups == group)
-        probability[rows] = shares @ (scores[rows] > thresholds[:, None])
-    return np.minimum(probability, 1)
+        shares = result.x[: len(self._owner)]
+        return [mixture_of(hull.thresholds, shares[self._owner == group]) for group, hull in enumerate(self._hulls)]
 
 
 class Hardt(PostProcessor):

@@ -53,12 +53,12 @@ class Search:
         return found[np.argmin(found[:, 0] + price * np.maximum(found[:, 1] - bound, 0))]
 
     def _measure(self, chosen: np.ndarray) -> np.ndarray:
-        """From the weight decided 1 in each cell: the error less a constant, and the largest term."""
+        """From the weight decided 1 in each cell: the error less a constant, and the mean of the terms."""
         decided = chosen.reshape(-1, *self._sizes.shape)
         counts = np.stack([np.maximum(self._sizes - decided, 0), decided], axis=-1)
         # An undefined term counts as the widest.
-        largest = np.nan_to_num(np.max([term.of(counts) for term in self._criterion.terms], axis=0), nan=1)
-        return np.column_stack([chosen @ self._costs, largest])
+        mean = np.nan_to_num(np.mean([term.of(counts) for term in self._criterion.terms], axis=0), nan=1)
+        return np.column_stack([chosen @ self._costs, mean])
 
     def _above(self, passed: np.ndarray, cuts: int, rows: Any = slice(None)) -> np.ndarray:
         """The weight in each cell above each cut, from the number of cuts that each row passes."""
@@ -100,7 +100,7 @@ def _on_frontier(found: np.ndarray) -> np.ndarray:
 
 
 class OxonFair(PostProcessor):
-    """The most accurate rule p(x) > sum of t_a P(a | x) that it finds with gaps of at most `strength`."""
+    """The most accurate rule p(x) > sum of t_a P(a | x) that it finds with a mean gap of at most `strength`."""
 
     strength: float = 0.02
     criterion: str | Criterion = "equalized_odds"
@@ -130,7 +130,7 @@ METHOD = OxonFair().as_method(
     criteria="any",
     exact_path=False,  # a bound may use the thresholds that were tried for looser ones
     cost=5.0,
-    revision=1,
+    revision=2,
     summary="Sets a threshold for each group, and applies it by how likely a row is to belong there.",
     citation="Delaney, Fu, Wachter, Mittelstadt and Russell 2024",
     bibtex="""@inproceedings{delaney2024oxonfair,

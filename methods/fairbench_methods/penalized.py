@@ -86,7 +86,7 @@ _SHARED: dict[str, Any] = {
     "nuisance": {"l2": L2_GRID},
     "criteria": "label_rates",
     "own_model": "logistic",
-    "revision": 1,
+    "revision": 2,
     "citation": "Bechavod and Ligett 2017",
     "bibtex": """@article{bechavod2017penalizing,
   author = {Bechavod, Yahav and Ligett, Katrina},
@@ -97,12 +97,12 @@ _SHARED: dict[str, Any] = {
 }
 
 AVD = Penalized(penalty="avd").as_method(
-    strengths=(0.0, *(float(f"{value:.2g}") for value in np.geomspace(0.001, 0.5, 20))),
+    strengths=(0.0, *(float(f"{value:.2g}") for value in np.geomspace(0.001, 2, 20))),
     summary="Logistic regression that penalises the absolute difference between the groups' mean margins.",
     **_SHARED,
 )
 SD = Penalized(penalty="sd").as_method(
-    strengths=(0.0, *(float(f"{value:.2g}") for value in np.geomspace(0.001, 10, 20))),
+    strengths=(0.0, *(float(f"{value:.2g}") for value in np.geomspace(0.001, 100, 20))),
     summary="Logistic regression that penalises the squared difference between the groups' mean margins.",
     **_SHARED,
 )

@@ -19,7 +19,8 @@ RELEASE = "188cd83"
 @cache
 def released_tree():
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-    tarfile.open(fileobj=BytesIO(archive)).extractall(folder := Path(mkdtemp()), filter="data")
+    with tarfile.open(fileobj=BytesIO(archive)) as files:
+        files.extractall(folder := Path(mkdtemp()), filter="data")
     return folder
 
 

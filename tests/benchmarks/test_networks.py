@@ -11,7 +11,9 @@ from fairbench.protocol.settings import Protocol
 from helpers import loaded, run_cell
 
 method, model, rows, splits = sys.argv[1], sys.argv[2], int(sys.argv[3]) or None, int(sys.argv[4])
-cells = [run_cell(loaded("adult").dataset, method, Protocol(train_rows=rows), split, model=model) for split in range(splits)]
+data, protocol = loaded("adult").dataset, Protocol(train_rows=rows)
+params = {"hidden": [64]} if method == "frappe" else {}  # linear in the release
+cells = [run_cell(data, method, protocol, split, model=model, params=params) for split in range(splits)]
 
 def objective(counts, weight):
     errors = (counts[..., 0, 1] + counts[..., 1, 0]).sum(-1) / counts.sum((-1, -2, -3))
@@ -20,7 +22,8 @@ def objective(counts, weight):
 def tested(cell):
     totals = np.reshape(cell.test.totals, (-1, 2, 2)).sum(0)
     decided = np.array([np.reshape(each.test, (-1, 2, 2)).sum(0) for each in cell.candidates])
-    test, validation = np.stack([totals - decided, decided], -1), np.array([each.validation for each in cell.candidates])
+    test = np.stack([totals - decided, decided], -1)
+    validation = np.array([each.validation for each in cell.candidates])
     return np.mean([objective(test, w)[objective(validation, w).argmin()] for w in (1 / 8, 1 / 4, 1 / 2, 1)])
 
 print(json.dumps([np.median([cell.seconds for cell in cells]), list(map(tested, cells))]))

@@ -58,8 +58,9 @@ def test_is_at_home_in_a_pipeline_with_text_labels(name):
             estimator.predict(X[:1], sensitive_features=["c"])
 
 
+NETWORKS = ("adversarial", "fairret", "frappe", "fairbatch", "mindiff", "laftr")
 # The others draw batches, bin features or move whole rows, so repeated rows give them another, equally good fit.
-EXACT = [name for name in BUILT_IN if name not in ("adversarial", "fairret", "frappe", "fairbatch", "fairgbm")]
+EXACT = [name for name in BUILT_IN if name not in (*NETWORKS, "fairgbm")]
 
 
 @pytest.mark.parametrize("score", ["accuracy", "balanced_accuracy"])
@@ -93,7 +94,13 @@ def test_a_refit_keeps_nothing_and_tags_are_true():
     with pytest.raises(NotFittedError):
         estimator.predict(X[:, :2])
     tags = {name: get_tags(built(name)[1]) for name in BUILT_IN}
-    assert {name for name in tags if tags[name].non_deterministic} == {"hardt", "agarwal"}
+    assert {name for name in tags if tags[name].non_deterministic} == {
+        "hardt",
+        "agarwal",
+        "hedged",
+        "minimax",
+        "pleiss",
+    }
     assert all(each.input_tags.sparse and not each.classifier_tags.multi_class for each in tags.values())
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fairbench.kinds.estimator import resolve
-from fairbench_methods.fairgbm import FairGBM
-from helpers import blind, rates_by_group
+from fairbench_methods.fairgbm import FairGBM, Lagrangian
+from helpers import blind, rates_by_group, training_of
 from peers import fairgbm_margins
 
 
@@ -20,3 +20,14 @@ def test_gaps_close_with_three_groups(criterion, rate):
     fits = [FairGBM(step, criterion=criterion, l2=100).fit(X, y, sensitive_features=groups) for step in (0, 0.03)]
     plain, pressed = (np.ptp(rates_by_group(fit.predict(new_X), new_y, new_groups, rate)) for fit in fits)
     assert pressed < plain / 2
+
+
+def test_under_parity_the_group_with_the_highest_true_rate_is_pushed_down():
+    groups = np.repeat([0, 1], 100)
+    # The second group has the higher rate, and the first the higher smooth stand-in.
+    margins = np.concatenate([np.where(np.arange(100) < 30, 9.0, -1), np.where(np.arange(100) < 60, 0.1, -1)])
+    game = Lagrangian(
+        training_of(margins[:, None], np.arange(200) % 2, groups), "demographic_parity", np.ones(200), 1.0
+    )
+    pushes = -game(margins, None)[0] + game(margins, None)[0]
+    assert (pushes[groups == 1] > 0).all() and (pushes[groups == 0] < 0).all()

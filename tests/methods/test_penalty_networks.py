@@ -14,6 +14,7 @@ from fairbench.kinds.trainer import Trainer, log_loss, stratified_batches
 from fairbench_methods.fairbatch import FairBatch, moved
 from fairbench_methods.fairret import Fairret
 from fairbench_methods.frappe import Frappe
+from fairbench_methods.mindiff import MinDiff
 from fairbench_methods.unconstrained import Unconstrained
 from helpers import blind, rates_by_group
 
@@ -68,9 +69,10 @@ def test_frappe_without_pressure_is_the_base_model():
     np.testing.assert_allclose(*(fit.decision_function(X) for fit in fits))
 
 
-def test_a_linear_frappe_on_a_plain_logistic_model_is_the_penalty_trained_on_labels():
+def test_a_linear_frappe_on_a_plain_logistic_model_is_mindiff_trained_on_labels():
     X, y, groups = blind(4000)
-    fits = [kind(0.2, criterion="demographic_parity", model="logistic", l2=0) for kind in (Frappe, Fairret)]
+    shared = {"criterion": "demographic_parity", "model": "logistic", "l2": 0}
+    fits = [Frappe(1, hidden=(), learning_rate=0.05, **shared), MinDiff(1, **shared)]
     post, direct = (fit.fit(X, y, sensitive_features=groups).predict_proba(X)[:, 1] for fit in fits)
     plain = Unconstrained(l2=0).fit(X, y, sensitive_features=groups).predict_proba(X)[:, 1]
     assert np.abs(post - direct).mean() < 0.01 < np.abs(plain - direct).mean() / 3

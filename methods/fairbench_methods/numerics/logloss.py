@@ -7,16 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from fairbench import remembered
+from fairbench import remembered, with_intercept
 
 # Columns filled in more than this share of rows are cheaper to multiply as a dense block.
 HEAVY_SHARE = 0.08
 CACHED_NUMBERS = 2**15
-
-
-def with_intercept(X: Any) -> Any:
-    ones = np.ones((X.shape[0], 1))
-    return sparse.hstack([X, sparse.csr_array(ones)], format="csr") if sparse.issparse(X) else np.hstack([X, ones])
 
 
 def scale_rows(X: Any, factors: np.ndarray) -> Any:

@@ -1,11 +1,14 @@
 """Every classifier that a threshold on one group's scores can give."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 from fairbench import Criterion, Training
+
+Mixture = tuple[np.ndarray, np.ndarray]  # thresholds, and the probability of using each
 
 
 @dataclass(frozen=True)
@@ -57,3 +60,16 @@ class Roc:
 def group_curves(scores: np.ndarray, training: Training) -> list[Roc]:
     members = (np.flatnonzero(training.groups == group) for group in range(training.n_groups))
     return [Roc.of(scores[rows], training.y[rows], training.weights[rows]) for rows in members]
+
+
+def mixture_of(thresholds: np.ndarray, shares: np.ndarray) -> Mixture:
+    used = shares > 1e-10
+    return thresholds[used], shares[used] / shares[used].sum()
+
+
+def mixture_probability(mixtures: Sequence[Mixture], scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    probability = np.empty(len(scores))
+    for group, (thresholds, shares) in enumerate(mixtures):
+        rows = np.flatnonzero(groups == group)
+        probability[rows] = shares @ (scores[rows] > thresholds[:, None])
+    return np.minimum(probability, 1)

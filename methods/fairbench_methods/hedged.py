@@ -1,0 +1,125 @@
+"""Post-processing for the objective that is expected on new people. This project's own: see docs/hedged.md."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import LinearConstraint, milp
+
+from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, distinct
+from fairbench_methods.numerics.posterior import BINS, Binned, label_chances, resampled_rows, shares_above
+from fairbench_methods.numerics.roc import Mixture, mixture_of, mixture_probability
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What each threshold may do for each group. They rise from "always" to "never"."""
+
+    thresholds: np.ndarray
+    errors: np.ndarray  # (group, threshold): expected, as a share of all rows
+    rates: np.ndarray  # (draw, term, group, threshold)
+    shares: np.ndarray  # (group, threshold): of all training rows, those decided 1
+
+    @classmethod
+    def of(
+        cls, scores: np.ndarray, training: Training, criterion: Criterion, costs: np.ndarray, seed: int | None
+    ) -> Self:
+        binned, rng = Binned.of(scores, training), np.random.default_rng(seed)
+        cuts = np.arange(len(binned.edges))[:: 2 if len(binned.edges) > BINS * 3 // 4 else 1]
+        above = np.pad(shares_above(binned, cuts), [(0, 0), (0, 0), (1, 1)], constant_values=[(0, 0), (0, 0), (1, 0)])
+        chances, rows = label_chances(binned, rng), resampled_rows(binned, rng)
+        decided = np.einsum("ldgb,gbc->ldgc", np.array([rows * (1 - chances), rows * chances]), above)
+        by_term = np.stack([decided[list(labels)].sum(axis=0) for labels in criterion.label_sets], axis=1)
+        negatives, positives = decided.mean(axis=1) / binned.rows.sum()
+        from_top = np.pad(binned.rows[:, ::-1].cumsum(axis=1)[:, ::-1], [(0, 0), (0, 1)]) / binned.rows.sum()
+        return cls(
+            thresholds=np.concatenate([[-np.inf], binned.edges[cuts], [np.inf]]),
+            errors=costs[0] * negatives + costs[1] * (positives[:, :1] - positives),
+            rates=by_term / by_term[..., :1],
+            shares=from_top[:, [0, *(cuts + 1), -1]],
+        )
+
+
+class ExpectedObjective:
+    """The linear programme. Beside the mixtures, it has a ceiling and a floor for each term in each draw."""
+
+    def __init__(self, outlook: Outlook, rate: float | None) -> None:
+        draws, terms, k, size = outlook.rates.shape
+        self._outlook, self._bounds = outlook, draws * terms
+        places = np.tile(np.arange(k * size), self._bounds), np.arange(self._bounds * k + 1) * size
+        rates = sparse.csr_array((outlook.rates.ravel(), *places))
+        each_group = sparse.kron(sparse.eye_array(self._bounds), np.ones((k, 1)))
+        between = sparse.block_array([[rates, -each_group, None], [-rates, None, each_group]])
+        sums, totals = np.kron(np.eye(k), np.ones(size)), np.ones(k)
+        if rate is not None:
+            sums, totals = np.vstack([sums, outlook.shares.ravel()]), np.append(totals, rate)
+        sums = np.pad(sums, [(0, 0), (0, 2 * self._bounds)])
+        highest = np.append(np.zeros(between.shape[0]), totals)
+        lowest = np.append(np.full(between.shape[0], -np.inf), totals)
+        self._constraints = LinearConstraint(sparse.vstack([between, sparse.csr_array(sums)], "csc"), lowest, highest)
+
+    def solve(self, gap_weight: float) -> np.ndarray:
+        """Each group's chance of using each threshold."""
+        errors, price = self._outlook.errors, gap_weight / len(self._outlook.rates)
+        costs = np.concatenate([errors.ravel(), np.repeat([price, -price], self._bounds)])
+        # In percent, to stay clear of the solver's tolerances.
+        result = milp(100 * costs, constraints=self._constraints, options={"presolve": False})
+        if not result.success:
+            raise FitError(f"the linear programme failed: {result.message}")
+        return result.x[: errors.size].reshape(errors.shape)
+
+
+class Hedged(PostProcessor):
+    """The mixture of thresholds with the least error + `strength` times the gaps that new people can expect."""
+
+    strength: float = 1.0
+    criterion: str | Criterion = "equalized_odds"
+
+    needs_group = randomised = holds_rate = True
+
+    def base_scores(self, training: Training) -> np.ndarray:
+        """A model from fewer rows spreads its scores less. Its own rows show by how much."""
+        if not self.base.model.overfits:
+            return super().base_scores(training)
+        spread = _deviation(self.fit_base(training).scores(training.X), training)
+
+        def stretched(part: Training, X: Any, groups: np.ndarray) -> np.ndarray:
+            base = self.fit_base(part)
+            scores, own = base.scores(X), base.scores(part.X)
+            centre = np.average(own, weights=part.weights)
+            return centre + (scores - centre) * (spread / (_deviation(own, part) or spread or 1) or 1)
+
+        return training.out_of_fold(stretched)
+
+    def learn_path(self, scores: np.ndarray, training: Training, batch: Sequence[Self]) -> Solutions:
+        training.compared_rows(self.criterion)
+        distinct(batch, "strength")
+        criterion, costs = Criterion.of(self.criterion), self.label_costs(training)
+        outlook = Outlook.of(scores, training, criterion, costs, self.random_state)
+        programme = ExpectedObjective(outlook, training.rate)
+        for estimator in batch:
+            mixtures: list[Mixture] = [(np.zeros(1), np.ones(1))] * training.n_groups  # the base model
+            if estimator.strength or training.rate is not None:
+                mixtures = [mixture_of(outlook.thresholds, own) for own in programme.solve(estimator.strength)]
+            yield estimator, {"mixtures_": mixtures}
+
+    def rule(self, scores: np.ndarray, X: Any, groups: np.ndarray) -> np.ndarray:
+        return mixture_probability(self.mixtures_, scores, groups)
+
+
+def _deviation(scores: np.ndarray, training: Training) -> float:
+    centre = np.average(scores, weights=training.weights)
+    return float(np.sqrt(np.average((scores - centre) ** 2, weights=training.weights)))
+
+
+METHOD = Hedged().as_method(
+    strengths=(0.0, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0, 6.0),
+    criteria="label_rates",
+    seeded=True,
+    revision=1,
+    cost=3.0,
+    summary="Chooses each group's thresholds for the error and gaps expected on new people. This project's own method.",
+    citation="The fairbench authors 2027; not peer reviewed",
+)
