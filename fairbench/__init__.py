@@ -18,6 +18,7 @@ _HOMES = {
     "plugins.method": ("Method", "Setting"),
     "plugins.model": ("Base", "Grid", "Model"),
     "saving.model": ("SavedModel", "load_model"),
+    "standings.api": ("Benchmark", "benchmark"),
 }
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from fairbench.plugins.method import Method, Setting
     from fairbench.plugins.model import Base, Grid, Model
     from fairbench.saving.model import SavedModel, load_model
+    from fairbench.standings.api import Benchmark, benchmark
 else:
     __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -1,5 +1,6 @@
 """The Python interface. The command line is a thin layer over it."""
 
+import math
 import shlex
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -17,11 +18,13 @@ from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import Goal, Selector
 from fairbench.protocol.settings import Protocol
-from fairbench.reports import findings, formats, rows
+from fairbench.reports import curves, findings, formats, rows
 from fairbench.results.answer import answer
 from fairbench.results.boards import Board, narrow, open_boards
+from fairbench.results.curves import curves as find_curves
 from fairbench.results.leaderboard import Leaderboard, View, rank_boards
 from fairbench.results.row import Row
+from fairbench.writing import write_atomically
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -79,10 +82,20 @@ class Results:
         criterion: Any = None,
         model: Names | None = None,
         blind: bool | None = None,
+        train_rows: int | Sequence[int] | None = None,
+        scenario: Names | None = None,
     ) -> "Results":
         """Choose rows and leaderboards. Ranks and tests then cover those rows alone."""
-        criteria, models = list(_named(criterion or (), "criteria")), list(map(short_name, _listed(model or ())))
-        boards = narrow(self.boards, dataset=dataset, criterion=criteria, model=models, blind=blind)
+        criteria, models = list(by_name(criterion or (), "criteria")), list(map(short_name, _listed(model or ())))
+        boards = narrow(
+            self.boards,
+            dataset=dataset,
+            criterion=criteria,
+            model=models,
+            blind=blind,
+            train_rows=train_rows,
+            scenario=scenario,
+        )
         shown = self.view.methods if methods is None else tuple(name for name in _listed(methods) if name != "all")
         return replace(self, boards=boards, view=replace(self.view, methods=shown))
 
@@ -103,15 +116,23 @@ class Results:
         return _frame(rows.summary_rows(self.leaderboards))
 
     def render(
-        self, format: str = "table", *, groups: bool = False, summary: bool = False, splits: bool = False
+        self,
+        format: str = "table",
+        *,
+        groups: bool = False,
+        summary: bool = False,
+        splits: bool = False,
+        mean_sd: bool = False,
     ) -> str:
-        if summary + splits + groups > 1:
-            raise InputError("--summary, --splits and --groups are different tables. Ask for one at a time.")
-        return formats.render(
-            self.leaderboards,
-            format,
-            "summary" if summary else "splits" if splits else "groups" if groups else "boards",
-        )
+        wanted: dict[formats.Content, bool] = {
+            "groups": groups,
+            "summary": summary,
+            "splits": splits,
+            "mean_sd": mean_sd,
+        }
+        if sum(wanted.values()) > 1:
+            raise InputError("--summary, --splits, --mean-sd and --groups are different tables. Ask for one at a time.")
+        return formats.render(self.leaderboards, format, next((name for name in wanted if wanted[name]), "boards"))
 
     def report(self, out: StrPath, *, force: bool = False) -> Path:
         """Write the static site, and return the path of its first page."""
@@ -119,9 +140,21 @@ class Results:
 
         return write_site(self.leaderboards, Path(out), force)
 
+    def plot_learning_curves(self, folder: StrPath) -> list[Path]:
+        """Write an SVG file for each set of leaderboards that differ only in the training size."""
+        plots = {Path(folder) / curves.file_name(each): curves.plot(each) for each in find_curves(self.leaderboards)}
+        for path, content in plots.items():
+            write_atomically(path, content)
+        return list(plots)
+
     def entry(self, method: str | None = None) -> Row:
         """The row that `refit` takes: the one named, or else the answer to a current model, or else the winner."""
         boards = [board for board in self.boards if not board.record.outdated] or self.boards
+        # A refit takes all rows, so the largest size speaks for it, and a scenario's board only if there is no other.
+        boards = [board for board in boards if not board.axes["scenario"]] or boards
+        largest = max(board.axes["train_rows"] or math.inf for board in boards)
+        one_set = len({board.axes["dataset"] for board in boards}) == 1
+        boards = [board for board in boards if not one_set or (board.axes["train_rows"] or math.inf) == largest]
         for axis in boards[0].axes:
             if len(values := dict.fromkeys(board.axes[axis] for board in boards)) > 1:
                 how = "--blind or --aware" if axis == "blind" else f"--{axis}: {listing(values)}"
@@ -197,7 +230,7 @@ def run(
 
     view = view or _view_from(options)
     named: dict[Any, dict[str, Any]] = {
-        group: _named(things, group)
+        group: by_name(things, group)
         for group, things in {"methods": methods, "criteria": criterion, "models": model, "metrics": metrics}.items()
     }
     objects = Objects(
@@ -206,7 +239,7 @@ def run(
     protocol = {name: value for name in Protocol.model_fields if (value := options.pop(name, None)) is not None}
     axes = {group: list(own) for group, own in named.items()}
     blinds = list(blind) if isinstance(blind, Sequence) else blind
-    described = {**axes, "blind": blinds, "method": _aliases(named), "protocol": protocol}
+    described = {**axes, "blind": blinds, "method": aliases(named), "protocol": protocol}
     experiment = Experiment.parse(described, "Options").anchored_at(Path.cwd())
     execution = Execution(jobs, time_limit, scheduler, quiet, force)
     frame = data.copy() if isinstance(data, DataFrame) else None
@@ -255,7 +288,7 @@ def run_suite(
     return Results(done.boards, view, not_fetched=done.not_fetched)
 
 
-def _aliases(named: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, str]]:
+def aliases(named: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, str]]:
     renamed = [
         (group, name, each) for group, own in named.items() for name, each in own.items() if isinstance(each, str)
     ]
@@ -294,7 +327,7 @@ def _sources(data: Any, dataset: Names | None, card: dict[str, Any], all_rows: b
     return [Source(options={"name": "data", **card}) if is_frame else Source.of_file(Path(data), card)]
 
 
-def _named(things: Any, kind: str) -> dict[str, Any]:
+def by_name(things: Any, kind: str) -> dict[str, Any]:
     if isinstance(things, Mapping):
         return dict(things)
     named: dict[str, Any] = {}

@@ -68,6 +68,14 @@ class Unpicklable(Sound):
         self.rows = (row for row in y)
 
 
+class Tilted(fairbench.PreProcessor):
+    strength: float = 0.0
+    tilt: float = 1.0
+
+    def prepare(self, training):
+        return {"weights": 1 + self.strength * self.tilt * training.y}
+
+
 SOUND = Method(
     build=Sound, strengths=(0, 1), accepts_sparse=True, path=lambda X, y, a, settings: list(map(Sound, settings))
 )
@@ -79,6 +87,7 @@ BROKEN = {
     "seeds matter": replace(PLAIN, seeded=True),
     "rows independent": replace(PLAIN, build=TopShare),
     "strength has an effect": replace(PLAIN, build=Deaf),
+    "nuisance has an effect": Tilted().as_method(strengths=(0, 1), nuisance={"tilt": (1, 2)}),
     "path equals single fits": replace(SOUND, path=lambda X, y, a, settings: list(map(Sound, settings[::-1]))),
     "sparse equals dense": replace(PLAIN, build=DenseOnly),
     "three groups": replace(PLAIN, build=Binary),

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from fairbench.cli import catalogue, models, results, run
+from fairbench.cli import benchmark, catalogue, models, results, run
 from fairbench.errors import FitError, InputError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 for command in (
     run.run,
+    benchmark.benchmark,
     results.leaderboard,
     results.report,
     results.pack,

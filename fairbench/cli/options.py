@@ -1,13 +1,17 @@
 """Options that several commands share, and the parsing of lists."""
 
 import csv
-from collections.abc import Iterable
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from fairbench.errors import InputError
+from fairbench.text import printable
 
 
 def text(metavar: str, help: str) -> Any:
@@ -34,6 +38,12 @@ Blind = Annotated[
 ]
 Summary = Annotated[bool, Option("--summary", help="One table of methods by data sets, with an overall standing.")]
 Splits = Annotated[bool, Option("--splits", help="A row for every split and strength, as CSV or JSON.")]
+MeanSd = Annotated[bool, Option("--mean-sd", help="The mean and standard deviation over the splits, as papers print.")]
+Sizes = Annotated[str | None, text("N,...", "Show these training sizes only.")]
+Scenarios = Annotated[str | None, text("NAME=SHARE", "Show this scenario only.")]
+Jobs = Annotated[int | None, text("N", "Worker processes. Default: one for each core.")]
+TimeLimit = Annotated[float | None, text("SECONDS", "For one method on one split. Default: 3600.")]
+Scheduler = Annotated[str | None, text("ADDRESS", "Compute on the Dask cluster with this scheduler.")]
 Force = Annotated[bool, Option("--force", help="Replace files that are in the way.")]
 Groups = Annotated[bool, Option("--groups", help="Show each group's rates too.")]
 Sheet = Annotated[str | None, text("NAME", "The workbook's sheet, if several have the columns.")]
@@ -46,6 +56,20 @@ NotMissing = Annotated[
 ]
 
 
+def tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(printable(note), file=sys.stderr)
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        tell(["Stopped. Finished cells are saved; run again to resume."])
+        raise Exit(130) from None
+
+
 def split(values: str | Iterable[str] | None) -> list[str]:
     """Comma-separated values, from an option that may be repeated. Double quotes protect a comma."""
     lines = [values] if isinstance(values, str) else values or []
@@ -56,6 +80,12 @@ def split(values: str | Iterable[str] | None) -> list[str]:
         for cell in row
         if cell.strip()
     ]
+
+
+def sizes(text: str | None) -> list[int]:
+    if not all(re.fullmatch(r"[1-9]\d*", each) for each in split(text)):
+        raise InputError(f"--train-rows takes numbers without separators, such as 2000 or 2000,8000, not {text!r}.")
+    return list(map(int, split(text)))
 
 
 def assignments(values: Iterable[str] | None, option: str, example: str) -> dict[str, list[str]]:

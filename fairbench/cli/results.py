@@ -1,6 +1,5 @@
 """The commands that read run folders."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,6 @@ from typer import Argument, Exit
 
 from fairbench.cli import options
 from fairbench.cli.options import Folders, Force, split, text
-from fairbench.text import printable
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 
@@ -22,6 +20,8 @@ def leaderboard(
     criterion: options.Criteria = None,
     model: options.Models = None,
     blind: options.Blind = None,
+    train_rows: options.Sizes = None,
+    scenario: options.Scenarios = None,
     against: options.Against = None,
     max_gap: options.MaxGap = None,
     min_ratio: options.MinRatio = None,
@@ -31,6 +31,7 @@ def leaderboard(
     groups: options.Groups = False,
     summary: options.Summary = False,
     splits: options.Splits = False,
+    mean_sd: options.MeanSd = False,
 ) -> None:
     """Print the leaderboards of finished runs."""
     from fairbench.api import load_results
@@ -39,9 +40,15 @@ def leaderboard(
         load_results(*folders), view=options.view(max_gap, min_ratio, max_loss, gap_weight, against, mixed_models)
     )
     results = results.only(
-        methods=split(methods), dataset=split(dataset), criterion=split(criterion), model=split(model), blind=blind
+        methods=split(methods),
+        dataset=split(dataset),
+        criterion=split(criterion),
+        model=split(model),
+        blind=blind,
+        train_rows=options.sizes(train_rows),
+        scenario=split(scenario),
     )
-    print(results.render(format, groups=groups, summary=summary, splits=splits))
+    print(results.render(format, groups=groups, summary=summary, splits=splits, mean_sd=mean_sd))
     raise Exit(int(results.failed))
 
 
@@ -53,6 +60,8 @@ def report(
     criterion: options.Criteria = None,
     model: options.Models = None,
     blind: options.Blind = None,
+    train_rows: options.Sizes = None,
+    scenario: options.Scenarios = None,
     against: options.Against = None,
     max_gap: options.MaxGap = None,
     min_ratio: options.MinRatio = None,
@@ -67,7 +76,13 @@ def report(
         load_results(*folders), view=options.view(max_gap, min_ratio, None, gap_weight, against, mixed_models)
     )
     results = results.only(
-        methods=split(methods), dataset=split(dataset), criterion=split(criterion), model=split(model), blind=blind
+        methods=split(methods),
+        dataset=split(dataset),
+        criterion=split(criterion),
+        model=split(model),
+        blind=blind,
+        train_rows=options.sizes(train_rows),
+        scenario=split(scenario),
     )
     print(results.report(out or folders[-1] / "report", force=force))
 
@@ -78,8 +93,7 @@ def pack(
     """Copy a run into a few small files, with Markdown tables, to publish."""
     from fairbench.reports.pack import write_pack
 
-    for note in write_pack(folder, out, force):
-        print(printable(note), file=sys.stderr)
+    options.tell(write_pack(folder, out, force))
     print(out)
 
 

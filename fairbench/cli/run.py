@@ -12,11 +12,10 @@ from fairbench.cli import options
 from fairbench.cli.options import assignments, given, split, text
 from fairbench.errors import InputError, require_known
 from fairbench.measures import SCORES
-from fairbench.text import printable
 
 LISTS = (
     *("methods", "criterion", "model", "metrics", "protected", "drop_groups", "drop", "allow", "categorical"),
-    *("numeric", "missing", "not_missing"),
+    *("numeric", "missing", "not_missing", "scenario"),
 )
 ASSIGNMENTS = {"cut": "age=25", "merge": "Other=A,B", "test_on": "state=CA,NY", "test_from": "year=2020"}
 AXES = ("data", "dataset", "methods", "criterion", "model", "metrics", "blind", "all_rows")
@@ -38,6 +37,8 @@ def _parsed(name: str, value: Any) -> Any:
         return {key: ",".join(each) for key, each in assignments([value], "--test-from", ASSIGNMENTS[name]).items()}
     if name in ASSIGNMENTS:
         return assignments(value, f"--{name.replace('_', '-')}", ASSIGNMENTS[name])
+    if name == "train_rows":
+        return options.sizes(value)
     if name == "score":
         require_known("score", value, SCORES)
     if name == "rate" and value != "free":
@@ -77,7 +78,10 @@ def run(
         float | None, text("SHARE", "Test on a random share of the rows in each split (a holdout).")
     ] = None,
     train_rows: Annotated[
-        int | None, text("N", "Train each split on its own N rows, and test all on the rest.")
+        str | None, text("N,...", "Train each split on N rows, and test on the rest. Several give a learning curve.")
+    ] = None,
+    scenario: Annotated[
+        str | None, text("NAME=SHARE", "Spoil the training rows: label-bias=0.3, noisy-groups=0.3, scarce-groups=0.05.")
     ] = None,
     test_on: Annotated[list[str] | None, text("COL=A,...", "Test on these rows, and train on the others.")] = None,
     test_from: Annotated[str | None, text("COL=VALUE", "Test on the rows from this time on.")] = None,
@@ -131,36 +135,36 @@ def run(
     groups: options.Groups = False,
     summary: options.Summary = False,
     splits: options.Splits = False,
+    mean_sd: options.MeanSd = False,
     force: Annotated[bool, Option("--force", help="Replace a manifest.json in --out that cannot be read.")] = False,
-    jobs: Annotated[int | None, text("N", "Worker processes. Default: one for each core.")] = None,
-    time_limit: Annotated[float | None, text("SECONDS", "For one method on one split. Default: 3600.")] = None,
-    scheduler: Annotated[str | None, text("ADDRESS", "Compute on the Dask cluster with this scheduler.")] = None,
+    jobs: options.Jobs = None,
+    time_limit: options.TimeLimit = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Tune and test methods, and print the leaderboard. Running again resumes."""
     from fairbench import api
     from fairbench.protocol.settings import Protocol
     from fairbench.reports.formats import FORMATS
+    from fairbench.running.suite import VARYING
     from fairbench.store.folder import default_folder
 
     require_known("format", format, FORMATS)
     view = options.view(max_gap, min_ratio, None, gap_weight, against, mixed_models)
     experiment = _experiment(context.params)
-    protocol = {name: value for name, value in experiment.items() if name in Protocol.model_fields}
+    protocol = {name: value for name, value in experiment.items() if name in Protocol.model_fields.keys() - {*VARYING}}
     execution = given(jobs=jobs, time_limit=time_limit, scheduler=scheduler, force=force, view=view)
     if suite and experiment:
         option = next(iter(experiment)).replace("_", "-")
         raise InputError(f"A suite file describes the whole experiment, so --{option} cannot go with --suite.")
-    try:
+    with options.resumable():
         if suite:
             results = api.run_suite(suite, out=out, **execution)
         else:
             command = shlex.join(["python", "-m", "fairbench", *sys.argv[1:]])
             folder = out or default_folder(Protocol.parse(protocol, "Options"))
             results = api.run(out=folder, command=command, **experiment, **execution)
-    except KeyboardInterrupt:
-        print("Stopped. Finished cells are saved; run again to resume.", file=sys.stderr)
-        raise Exit(130) from None
-    print(results.render(format, groups=groups, summary=summary, splits=splits))
-    for name, reason in results.not_fetched.items():
-        print(printable(f"Not run: {name}. {reason}"), file=sys.stderr)
+            if len(options.sizes(train_rows)) > 1:
+                options.tell(f"The learning curve is in {path}" for path in results.plot_learning_curves(folder))
+    print(results.render(format, groups=groups, summary=summary, splits=splits, mean_sd=mean_sd))
+    options.tell(f"Not run: {name}. {reason}" for name, reason in results.not_fetched.items())
     raise Exit(int(results.failed))

@@ -21,6 +21,10 @@ class Estimate:
     low: float = np.nan
     high: float = np.nan
 
+    @classmethod
+    def of_sample(cls, values: np.ndarray) -> "Estimate":
+        return cls(float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else np.nan)
+
     def within(self, least: float, most: float) -> "Estimate":
         return Estimate(self.mean, self.sd, *(float(min(max(end, least), most)) for end in (self.low, self.high)))
 

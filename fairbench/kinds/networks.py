@@ -1,5 +1,6 @@
 """Methods that train the logistic or the mlp base model by gradient steps. A fitted one needs no torch."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from fairbench.errors import FitError
 from fairbench.kinds.estimator import FairClassifier, Solutions
+from fairbench.kinds.matrices import remembered
 from fairbench.kinds.processors import InProcessor, OnBaseModel
 from fairbench.kinds.training import Training
 
@@ -16,14 +18,27 @@ if TYPE_CHECKING:
     from fairbench.kinds.trainer import Batch, Trainer
 
 BATCH_SIZE = 1024
+ROWS_AT_ONCE = 2048
 
 
 def forward(layers: Sequence[np.ndarray], X: Any) -> np.ndarray:
     """The output of a ReLU network. Each layer is (outputs, inputs + 1)."""
-    values = X
-    for depth, layer in enumerate(layers):
-        values = (np.maximum(values, 0) if depth else values) @ layer[:, :-1].T + layer[:, -1]
-    return values[:, 0]
+
+    def outputs(values: Any) -> np.ndarray:
+        for depth, layer in enumerate(layers):
+            values = (np.maximum(values, 0, out=values) if depth else values) @ layer[:, :-1].T
+            values += layer[:, -1]
+        return values[:, 0]
+
+    def in_parts() -> np.ndarray:
+        """A hidden layer's values for all rows at once would not fit the processor's cache."""
+        if len(layers) == 1 or X.shape[0] <= ROWS_AT_ONCE:
+            return outputs(X)
+        return np.concatenate([outputs(X[at : at + ROWS_AT_ONCE]) for at in range(0, X.shape[0], ROWS_AT_ONCE)])
+
+    # The decisions and the probabilities both ask for it.
+    key = hashlib.sha1(b"".join(layer.tobytes() for layer in layers)).digest()
+    return remembered(X, key, in_parts).copy()
 
 
 class Network(InProcessor):

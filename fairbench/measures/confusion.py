@@ -35,6 +35,12 @@ def quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
 
 def area_under_roc(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
     """The chance that a positive row outscores a negative one, with ties counted as half."""
+    if len(y) and (weights == weights[0]).all():  # sorting values is several times as fast as sorting their places
+        positives, negatives = np.sort(scores[y == 1]), np.sort(scores[y == 0])
+        beaten = (
+            np.searchsorted(negatives, positives, "left").sum() + np.searchsorted(negatives, positives, "right").sum()
+        )
+        return float(ratio(beaten / 2, np.array(len(positives) * len(negatives))))
     places = np.unique(scores, return_inverse=True)[1]
     positives, negatives = np.bincount(places, weights * y), np.bincount(places, weights * (1 - y))
     return float(ratio(positives @ (negatives.cumsum() - negatives / 2), positives.sum() * negatives.sum()))

@@ -90,18 +90,24 @@ class _Tally:
         self.parts = {"test": split.test} | ({"unshifted": split.unshifted} if split.unshifted else {})
         rows = split.test.rows
         self.y, self.groups, self.weights = dataset.y[rows], dataset.groups[rows], dataset.test_weights[rows]
-        self._strata, self._width = dataset.strata, 2 * dataset.n_groups
+        self._width = 2 * dataset.n_groups
+        self._cells = {id(part): self._cells_of(part) for part in self.parts.values()}
         self._last_probabilities = np.empty(0)
         tested: dict[str, Any] = {
-            name: Tested(blocks=np.unique(part.blocks).tolist(), n_blocks=part.n_blocks, totals=self.sums(part, 1.0))
+            name: Tested(blocks=self._cells[id(part)][2].tolist(), n_blocks=part.n_blocks, totals=self.sums(part, 1.0))
             for name, part in self.parts.items()
         }
         self.outcome = Outcome(split=split.fingerprint(), **tested)
 
+    def _cells_of(self, part: TestSet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's place among the sums, its weight, and the blocks that have rows."""
+        data, rows = self.dataset, part.rows
+        cells = part.blocks * self._width + 2 * data.groups[rows] + data.y[rows]
+        return cells, data.test_weights[rows], np.flatnonzero(np.bincount(part.blocks))
+
     def sums(self, part: TestSet, values: Any) -> Sums:
-        cells = part.blocks * self._width + self._strata[part.rows]
-        sums = np.bincount(cells, values * self.dataset.test_weights[part.rows], part.n_blocks * self._width)
-        used = sums.reshape(-1, self._width)[np.bincount(part.blocks, minlength=part.n_blocks) > 0]
+        cells, weights, blocks = self._cells[id(part)]
+        used = np.bincount(cells, values * weights, part.n_blocks * self._width).reshape(-1, self._width)[blocks]
         return [
             int(each) if each % 1 == 0 else each for each in used.round(6 if len(used) == 1 else 3).ravel().tolist()
         ]
@@ -143,7 +149,9 @@ def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Works
     fields: dict[str, Any] = {
         name: tally.sums(part, fitted.decide(space.encode(part.rows))) for name, part in tally.parts.items()
     }
-    fields["validation"] = np.sum(trial.by_fold, axis=0).round(6 if space.protocol.design == "holdout" else 3).tolist()
+    digits = 6 if space.protocol.design == "holdout" else 3
+    fields["validation"] = np.sum(trial.by_fold, axis=0).round(digits).tolist()
+    fields["folds"] = np.round(trial.by_fold, digits).tolist()
     if space.protocol.select_on == "training":
         fields["training"] = space.counts(fitted.decide(own_rows(training))).round(6).tolist()
     if (probabilities := fitted.probability_if_any(test)) is not None:

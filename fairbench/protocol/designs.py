@@ -16,6 +16,8 @@ BLOCKS_OF_ONE_TEST_SET = 40
 FEWEST_IN_BLOCK = 5  # so that a block's counts give no row away
 MOST_TEST_ROWS = 200_000
 DISJOINT_DRAWS = 10
+TESTED_BESIDE_A_SAMPLE, TESTED_FOR_EACH_TRAINED = 100_000, 4
+SEED_OF_TESTABLE_ROWS = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,9 @@ class CrossFit(Design):
         return Split(*self._fold(self._dealt, repeat))
 
 
-class Draws(Design):
+class DisjointDraws(Design):
+    """The splits train on rows that they do not share while rows last, and are all tested on one set."""
+
     @cached_property
     def _parts(self) -> tuple[np.ndarray, TestSet]:
         size, rows = len(self.rows), self.protocol.train_rows
@@ -107,6 +111,28 @@ class Draws(Design):
         assert rows
         round_, draw = divmod(repeat, max(1, len(pool) // rows))
         return Split(pool[self._queue(pool, self.protocol.seed_of(round_)) // rows == draw], test)
+
+
+class NestedDraws(Design):
+    """Each split trains on its own sample, and is tested on the other rows. Smaller samples lie in larger ones."""
+
+    @cached_property
+    def _testable(self) -> TestSet:
+        """Dealt into blocks once, so that a row is in the same block in every split."""
+        size, rows = len(self.rows), self.protocol.train_rows or 0
+        if rows > size - size // FOLDS:
+            raise InputError(
+                f"--train-rows can be at most {size - size // FOLDS:,} here, so that a fifth is left to test."
+            )
+        most = max(TESTED_BESIDE_A_SAMPLE, (TESTED_FOR_EACH_TRAINED + 1) * rows)
+        chosen = self._queue(self.rows, SEED_OF_TESTABLE_ROWS) < most
+        return self._in_blocks(self.rows[chosen], BLOCKS_OF_ONE_TEST_SET)
+
+    def split(self, repeat: int) -> Split:
+        testable, places = self._testable, self._queue(self.rows, self.protocol.seed_of(repeat))
+        trained = places < (self.protocol.train_rows or 0)
+        tested = ~trained[testable.rows]
+        return Split(self.rows[trained], TestSet(testable.rows[tested], testable.blocks[tested], testable.n_blocks))
 
 
 class Shift(Design):
@@ -144,7 +170,8 @@ class Holdout(Design):
 
 
 def design_of(dataset: Dataset, protocol: Protocol) -> Design:
-    kinds = {"cross-fit": CrossFit, "draws": Draws, "shift": Shift, "holdout": Holdout}
+    draws = NestedDraws if protocol.sampling == "nested" else DisjointDraws
+    kinds = {"cross-fit": CrossFit, "draws": draws, "shift": Shift, "holdout": Holdout}
     return kinds[protocol.design](dataset, protocol)
 
 

@@ -32,6 +32,7 @@ class Candidate(BaseModel):
     params: dict[str, Any] = {}  # from the method's grid
     nuisance: dict[str, Any] = {}
     validation: Counts
+    folds: list[Counts] = []  # its parts
     training: Counts | None = None
     test: Sums  # the rows decided 1
     unshifted: Sums | None = None

@@ -60,10 +60,11 @@ class Selector:
         if self.favourable is None and (self.goal.min_ratio is not None or self.goal.max_loss is not None):
             raise InputError("The impact ratio needs the favourable outcome. Repeat the run with --favourable.")
 
-    def choose(self, counts: np.ndarray, current: np.ndarray | None = None) -> Choice:
+    def choose(self, counts: np.ndarray, current: np.ndarray | None = None, folds: np.ndarray | None = None) -> Choice:
         """`counts` has an entry for each strength, from least to most pressure; `current` is the current model's.
 
-        Where no candidate meets the budget, the one that comes closest is returned, and says so.
+        `folds` has the parts of each entry. Where no candidate meets the budget, the one that comes closest is
+        returned, and says so.
         """
         goal, scores = self.goal, measures.score(counts, self.protocol.score)
         constant = measures.nearly_constant(counts) & (self.protocol.fixed_rate is None)
@@ -78,10 +79,18 @@ class Selector:
             within = eligible & (excess <= 0)
             loss = np.where(within, -scores, np.inf) if within.any() else excess
         else:
-            loss = self.criterion.objective(counts, self.protocol.score, goal.gap_weight)
+            loss = self.objective(counts, folds)
         indices = np.flatnonzero(eligible)
         index = int(indices[np.argmin(np.where(np.isnan(loss), np.inf, loss)[indices].round(DIGITS))])
         return Choice(index, bool(constant[index]), float(excess[index]))
+
+    def objective(self, counts: np.ndarray, folds: np.ndarray | None) -> np.ndarray:
+        """Pooled, gaps of opposite sign cancel and hide an unstable fit. Apart, each fold is noisy. So both count."""
+        pooled = self.criterion.objective(counts, self.protocol.score, self.goal.gap_weight)
+        if folds is None:
+            return pooled
+        apart = self.criterion.objective(folds, self.protocol.score, self.goal.gap_weight)
+        return (pooled + np.where(np.isnan(apart), pooled[:, None], apart).mean(axis=1)) / 2
 
     def excess(self, counts: np.ndarray) -> np.ndarray:
         parts = []

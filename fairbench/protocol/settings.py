@@ -1,18 +1,32 @@
 """The settings of the protocol. Each is described in docs/protocol.md."""
 
+import re
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fairbench.data.card import Names, Value
 from fairbench.schema import Strict
 
 # Raise it whenever splits, encoding, tuning or counting change. tests/protocol/test_revisions.py notices if they do.
-REVISION = 2
+REVISION = 3
+SAME_FITS_SINCE = 2  # later revisions changed only how a candidate is chosen, so their results can share a table
 MAX_REPEATS = 1000
 DESIGN_KEYS = ("test_size", "train_rows", "test_on", "test_from")
 
 Design = Literal["cross-fit", "draws", "shift", "holdout"]
+
+SCENARIOS = {"label-bias": "0.3", "noisy-groups": "0.3", "scarce-groups": "0.05"}  # with a typical level
+
+
+def parse_scenario(scenario: str) -> tuple[str, float]:
+    name, _, level = (part.strip() for part in scenario.partition("="))
+    if name not in SCENARIOS or not re.fullmatch(r"\d*\.?\d+(e-\d+)?", level) or float(level) > 1:
+        examples = ", ".join(map("=".join, SCENARIOS.items()))
+        raise ValueError(f"it takes one of {examples}, with any share from 0 to 1, not {scenario!r}")
+    if name == "scarce-groups" and not float(level):
+        raise ValueError("scarce-groups needs a share above 0 of rows whose group is known")
+    return name, float(level)
 
 
 class Protocol(Strict):
@@ -22,8 +36,10 @@ class Protocol(Strict):
     rate: float | Literal["free"] | None = None
     test_size: float | None = Field(default=None, gt=0, lt=1)
     train_rows: int | None = Field(default=None, ge=1)
+    sampling: Literal["nested", "disjoint"] = "nested"
     test_on: dict[str, Names] = {}
     test_from: dict[str, Value] = {}
+    scenario: str | None = None
     stratify: bool = True
     folds: int = Field(default=3, ge=2)
     validation: Literal["folds", "halves"] = "folds"
@@ -40,6 +56,11 @@ class Protocol(Strict):
             return {"test_size": 0.3, **values}
         return values
 
+    @field_validator("scenario")
+    @classmethod
+    def _known_scenario(cls, scenario: str | None) -> str | None:
+        return scenario and "{}={:g}".format(*parse_scenario(scenario))
+
     @model_validator(mode="after")
     def _one_design(self) -> Self:
         if len(chosen := [f"--{key.replace('_', '-')}" for key in DESIGN_KEYS if getattr(self, key)]) > 1:
@@ -53,6 +74,12 @@ class Protocol(Strict):
         if self.test_on or self.test_from:
             return "shift"
         return "holdout" if self.test_size else "draws" if self.train_rows else "cross-fit"
+
+    @property
+    def variant(self) -> list[str]:
+        """What tells its leaderboards from others on the same data, in one folder."""
+        size = f"{self.train_rows}-rows" if self.train_rows and self.sampling == "nested" else None
+        return list(filter(None, [size, self.scenario]))
 
     @property
     def fixed_rate(self) -> float | None:

@@ -13,6 +13,7 @@ from fairbench.kinds.matrices import share
 from fairbench.kinds.training import Fold, Meter, Training
 from fairbench.protocol.designs import validation_folds
 from fairbench.protocol.encoding import Encoder
+from fairbench.protocol.scenarios import spoiled
 from fairbench.protocol.settings import Protocol
 
 
@@ -34,8 +35,9 @@ class Workspace:
 
     def __init__(self, dataset: Dataset, train: np.ndarray, protocol: Protocol, blind: bool, seed: int) -> None:
         self.protocol, self.seed, self.meter = protocol, seed, Meter()
+        dataset = spoiled(dataset, train, protocol.scenario, seed)
         self._dataset, self._blind = dataset, blind
-        self._encoded: dict[bytes, Rows] = {}
+        self._encoded: list[tuple[np.ndarray, Rows]] = []
         self.encoder, self.training = self._prepare(train)
         self._counted_weights = dataset.counted_weights(train)
         self.folds = []
@@ -67,10 +69,12 @@ class Workspace:
         )
 
     def encode(self, rows: np.ndarray) -> Rows:
-        if (key := rows.tobytes()) not in self._encoded:
-            features = self._dataset.features.take(rows)
-            self._encoded[key] = Rows(in_best_form(self.encoder.transform(features)), features.groups)
-        return self._encoded[key]
+        for known, encoded in self._encoded:
+            if known is rows:
+                return encoded
+        features = self._dataset.features.take(rows)
+        self._encoded.append((rows, Rows(in_best_form(self.encoder.transform(features)), features.groups)))
+        return self._encoded[-1][1]
 
     @property
     def balanced(self) -> bool:

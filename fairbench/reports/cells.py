@@ -10,12 +10,15 @@ from fairbench.measures import CRITERIA, FNR, FPR, PARITY, USUAL_GAPS, Gap
 from fairbench.reports.findings import budget
 from fairbench.reports.wording import assigned, decision, difference, joined, number, percent, signed, with_interval
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import Row, four_fifths
+from fairbench.results.row import FRONTIER_SCORE, Row, four_fifths
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
+MARKS = {"close": "~", "undecided": "?"}
 LEGEND = (
     "A gap is the highest group's rate less the lowest, as expected on new people: FPR among the true negatives, FNR "
-    "among the true positives, parity among all. Ranges are 95% intervals. ~: cannot be told from the leader. "
+    "among the true positives, parity among all. Ranges are 95% intervals. Frontier: the mean "
+    "objective with gaps weighed 1/8, 1/4, 1/2 and 1. ~: shares the lead. "
+    "?: neither shown to be close to it nor behind. "
     "Sees group: has it as a feature. By group: its rule needs it. Random: decides some rows by lottery. Levels down: "
     "narrows a gap without helping the worst-off group."
 )
@@ -30,7 +33,7 @@ class Grid:
     names: int = 1  # how many of the first columns hold names
 
 
-def figure_columns(table: Leaderboard) -> dict[str, str]:
+def figure_columns(table: Leaderboard, gaps: int = 3) -> dict[str, str]:
     score, own = table.protocol.score, list(table.board.criterion.terms)
     about_ratio = table.protocol.fixed_rate or table.goal.min_ratio is not None or table.ranked_figure == "ratio"
     shows_ratio = about_ratio and table.data.favourable is not None
@@ -39,15 +42,17 @@ def figure_columns(table: Leaderboard) -> dict[str, str]:
         columns |= {"favourable_rate": "rate", "parity_gap": "parity"}
     else:
         # The criterion's own terms, and as many of the usual gaps as there is room for.
-        room = max(len(own), 2 if shows_ratio else 3)
+        room = max(len(own), 2 if shows_ratio else gaps)
         shown = list(dict.fromkeys([*own, *USUAL_GAPS]))[:room]
         terms = (term for term in table.board.terms.values() if term in shown)
         columns |= {term.key: "parity" if term == Gap(PARITY) else term.label for term in terms}
-    return columns | ({"ratio": "ratio"} if shows_ratio else {}) | {"objective": "objective"}
+    if shows_ratio:
+        return columns | {"ratio": "ratio", "objective": "objective"}
+    return columns | {"objective": "objective", FRONTIER_SCORE: "frontier"}
 
 
 def rank(table: Leaderboard, row: Row) -> str:
-    return f"{row.rank}{'~' if table.is_tied(row) else ''}" if row.rank else "-"
+    return f"{row.rank}{MARKS.get(str(table.standing(row)), '')}" if row.rank else "-"
 
 
 def strength(row: Row) -> str:
@@ -106,6 +111,17 @@ def _whose_scores(rows: Iterable[Row]) -> str:
     if not names:
         return ""
     return f" For {joined(names)}, the probabilities are the base model's, from before any post-processing."
+
+
+def over_splits_grid(table: Leaderboard) -> Grid:
+    columns = figure_columns(table)
+    lines = [[row.name, *(_with_deviation(row.over_splits(name)) for name in columns)] for row in table.rows if row.ok]
+    note = "Each split's figure is taken on its own test rows, whose noise adds to every gap."
+    if table.protocol.design == "cross-fit":
+        note += " The leaderboard pools the splits' test rows first, and so has lower gaps."
+    return Grid(
+        f"Mean ± standard deviation over {table.board.repeats} splits", ["method", *columns.values()], lines, note
+    )
 
 
 def comparisons(table: Leaderboard) -> Iterator[Grid]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from fairbench.reports import cells, findings, notes, summary
 from fairbench.reports.cells import Grid
+from fairbench.reports.curves import grid as curve_grid
 from fairbench.reports.lending import plain_answer
 from fairbench.reports.wording import describe_data
 from fairbench.results.across import compare
+from fairbench.results.curves import curves
 from fairbench.results.leaderboard import Leaderboard
 
 
@@ -41,7 +43,13 @@ def boards(tables: Sequence[Leaderboard], groups: bool) -> Iterator[Part]:
     for comparison in (each for each in compare(tables) if len(each.voting) > summary.FEWEST_BOARDS):
         standings = summary.standings_grid(comparison)
         yield from (Heading(standings.title), summary.verdict(comparison), Grid("", standings.header, standings.lines))
+    yield from map(curve_grid, curves(tables))
     yield cells.LEGEND
+
+
+def over_splits(tables: Sequence[Leaderboard]) -> Iterator[Part]:
+    for table in tables:
+        yield from (Heading(findings.title(table)), cells.over_splits_grid(table))
 
 
 def summaries(tables: Sequence[Leaderboard]) -> Iterator[Part]:

@@ -40,6 +40,8 @@ def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
         if value is not None
     )
     yield f"On validation rows, exactly this choice had: {', '.join(figures)}."
+    if goal.has_budget:
+        yield "That is no promise: a budget that is met on validation rows is often missed on new people."
     yield f"It reads the columns {', '.join(about.inputs)}."
     if saved.needs_trust:
         yield "It holds code that is not fairbench's, so predict will ask for --trust."

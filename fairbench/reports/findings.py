@@ -8,6 +8,7 @@ from fairbench.reports.wording import (
     counted,
     decision,
     describe_blindness,
+    describe_scenario,
     joined,
     number,
     percent,
@@ -21,8 +22,12 @@ from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
 RARE = 0.1
 
 
-def setting(board: Board) -> str:
-    return f"{board.criterion.label}, {board.model} base model, {'blind' if board.blind else 'aware'}"
+def setting(board: Board, with_size: bool = True) -> str:
+    protocol = board.record.protocol
+    parts = [board.criterion.label, f"{board.model} base model", "blind" if board.blind else "aware"]
+    if with_size and protocol.train_rows and protocol.sampling == "nested":
+        parts.append(f"{protocol.train_rows:,} training rows")
+    return ", ".join(filter(None, [*parts, protocol.scenario]))
 
 
 def title(table: Leaderboard) -> str:
@@ -75,7 +80,10 @@ def rules(table: Leaderboard) -> str:
         "shift": f"Tested where {table.data.tested_on} and trained on other rows, in {splits}",
         "holdout": f"A holdout of {protocol.test_size or 0:.0%} in {splits}",
     }[protocol.design]
-    return f"{rule} {design}, seed {protocol.seed}."
+    rule = f"{rule} {design}, seed {protocol.seed}."
+    if protocol.design == "cross-fit":
+        rule += " The figures pool all test rows, so gaps are lower than their mean over the splits, which adds noise."
+    return rule
 
 
 def conditions(table: Leaderboard) -> Iterator[str]:
@@ -91,6 +99,8 @@ def conditions(table: Leaderboard) -> Iterator[str]:
         yield f"Every fitted model uses {protected} to decide. For models that do not, run with --blind."
     else:
         yield f'Models marked "by group" use {protected} to decide. For only those that do not, run with --blind.'
+    if scenario := table.protocol.scenario:
+        yield describe_scenario(scenario)
     if rate := table.protocol.fixed_rate:
         yield (
             f"The rate is fixed: {percent(rate)} of rows are "
@@ -130,20 +140,24 @@ def verdict(table: Leaderboard) -> str:
 
 def _lead(table: Leaderboard, leader: Row) -> str:
     """The order among tied methods is chance, so they are named alphabetically."""
+    close = [row for row in table.tied if table.is_close(row)]
+    undecided = sorted(row.name for row in table.tied if row not in close)
     behind = len(table.ranked) - 1 - len(table.tied)
     if not table.tied:
-        return f"{leader.name} is best" + (
-            f", and {'its rival is' if behind == 1 else f'all {behind} rivals are'} shown to be behind."
-            if behind
-            else "."
-        )
-    most = max(row.behind_at_most or 0 for row in table.tied)
-    rest = f" The other {behind} {'is' if behind == 1 else 'are'} shown to be behind." if behind else ""
-    names = joined(sorted(row.name for row in (leader, *table.tied)))
-    return (
-        f"{names} share the lead: they cannot be told apart, and none is more than {number(most)} behind in "
-        f"{ranked_name(table)}.{rest}"
-    )
+        rivals = "its rival is" if behind == 1 else f"all {behind} rivals are"
+        return f"{leader.name} is best, and {rivals} shown to be behind." if behind else f"{leader.name} is best."
+    sentences = [f"{leader.name} comes first."]
+    if close:
+        names, most = joined(sorted(row.name for row in (leader, *close))), max(r.behind_at_most or 0 for r in close)
+        sentences = [
+            f"{names} share the lead: they cannot be told apart, and none is more than {number(most)} behind in "
+            f"{ranked_name(table)}."
+        ]
+    if undecided:
+        sentences.append(f"Undecided, as neither shown to be close nor to be behind: {joined(undecided)}.")
+    if behind:
+        sentences.append(f"The other {behind} {'is' if behind == 1 else 'are'} shown to be behind.")
+    return " ".join(sentences)
 
 
 def _figures(table: Leaderboard, leader: Row) -> str:

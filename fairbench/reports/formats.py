@@ -9,7 +9,7 @@ from fairbench.reports import document, latex, markdown, rows, terminal
 from fairbench.results.leaderboard import Leaderboard
 
 FORMATS = ("table", "markdown", "latex", "csv", "json")
-Content = Literal["boards", "groups", "summary", "splits"]
+Content = Literal["boards", "groups", "summary", "splits", "mean_sd"]
 
 
 def render(tables: Sequence[Leaderboard], format: str, content: Content = "boards") -> str:
@@ -22,12 +22,16 @@ def render(tables: Sequence[Leaderboard], format: str, content: Content = "board
     if format == "csv" or content == "splits":
         flat = {
             "boards": rows.flat_rows,
+            "mean_sd": rows.flat_rows,
             "groups": rows.flat_group_rows,
             "summary": rows.summary_rows,
             "splits": rows.split_rows,
         }
         return rows.as_csv(flat[content](tables)).removesuffix("\n")
+    if format == "latex" and content == "mean_sd":
+        return latex.as_latex_over_splits(tables)
     if format == "latex":
         return latex.as_latex_summary(tables) if content == "summary" else latex.as_latex(tables, content == "groups")
-    parts = document.summaries(tables) if content == "summary" else document.boards(tables, content == "groups")
+    special = {"summary": document.summaries, "mean_sd": document.over_splits}.get(content)
+    parts = special(tables) if special else document.boards(tables, content == "groups")
     return (terminal if format == "table" else markdown).render(parts)

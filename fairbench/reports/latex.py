@@ -8,8 +8,11 @@ from collections.abc import Iterator, Sequence
 from fairbench.inference.statistics import Estimate
 from fairbench.reports import cells, findings, notes, summary
 from fairbench.reports.cells import Grid
+from fairbench.reports.curves import file_name
+from fairbench.reports.curves import grid as curve_grid
 from fairbench.reports.wording import describe_data, interval, number
 from fairbench.results.across import Comparison, compare
+from fairbench.results.curves import curves
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.text import printable, slug
 
@@ -89,12 +92,14 @@ def as_latex(tables: Sequence[Leaderboard], groups: bool = False) -> str:
         for place, grid in enumerate(
             [*cells.comparisons(table), *(cells.group_grids(table) if groups else ())], start=1
         ):
-            parts += _grid(grid, findings.title(table), f"{slug(*table.board.name)}-{place}")
+            parts += grid_floats(grid, findings.title(table), f"{slug(*table.board.name)}-{place}")
+    for curve in curves(tables):
+        parts += grid_floats(curve_grid(curve), "", file_name(curve).removesuffix(".svg"))
     return "\n\n".join(parts)
 
 
 def _ranking(table: Leaderboard) -> str:
-    columns, lines = cells.figure_columns(table), []
+    columns, lines = cells.figure_columns(table, gaps=2), []
     for row in table.rows:
         figures = [row.figure(name) for name in columns]
         means = [number(figure.mean) if row.ok else "" for figure in figures]
@@ -116,7 +121,7 @@ def _ranking(table: Leaderboard) -> str:
     return _float(f"{findings.title(table)}. {findings.verdict(table)}", slug(*table.board.name), body, " ".join(about))
 
 
-def _grid(grid: Grid, board: str, label: str) -> Iterator[str]:
+def grid_floats(grid: Grid, board: str, label: str) -> Iterator[str]:
     def cell(text: str) -> str:
         figure, _, ends = text.partition(" (")
         return (
@@ -134,12 +139,19 @@ def _grid(grid: Grid, board: str, label: str) -> Iterator[str]:
         ]
         body = _tabular("l" * grid.names + "c" * (len(grid.header) - grid.names), [_line(grid.header)], lines)
         yield _float(
-            f"{board}. {grid.title}{', continued' if page else ''}.",
+            f"{board}. {grid.title}{', continued' if page else ''}.".removeprefix(". "),
             label + (f"-{page + 1}" if page else ""),
             body,
             grid.note,
             "scriptsize",
         )
+
+
+def as_latex_over_splits(tables: Sequence[Leaderboard]) -> str:
+    grids = (
+        grid_floats(cells.over_splits_grid(each), findings.title(each), slug(*each.board.name, "sd")) for each in tables
+    )
+    return "\n\n".join([NEEDS, *(part for parts in grids for part in parts)])
 
 
 def as_latex_summary(tables: Sequence[Leaderboard]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fairbench.errors import listing
 from fairbench.protocol.designs import FOLDS
+from fairbench.protocol.settings import REVISION
 from fairbench.reports.findings import score_name
 from fairbench.reports.wording import counted, decision, percent
 from fairbench.results.answer import RATE_TOLERANCE
@@ -29,6 +30,8 @@ def remarks(table: Leaderboard) -> Iterator[str]:
         yield "One split cannot show how much fits vary. Use --repeats 5."
     if any(len(row.series.outcomes) > len(row.outcomes) and row.name != CURRENT_MODEL for row in table.rows):
         yield f"Some methods have more splits. The table uses the {repeats} that all have."
+    if table.board.record.revision < REVISION and any(each.folds for row in table.rows for each in row.chosen):
+        yield "Some results are from an earlier protocol, so all methods are chosen by its rule: by the pooled folds."
     yield from _thin_groups(table)
     if compared := [row for row in table.rows if row.versus_hardt]:
         better = [row.name for row in compared if row.versus_hardt == "better"]

@@ -112,7 +112,7 @@ def _filling(row: Row, colour: str) -> dict[str, Any]:
 
 
 def _draw(axes: Any, row: Row, colour: str, marker: Any, strong: bool, crowded: bool, tag: Any) -> None:
-    points, score, gaps = row.frontier, row.figure(row.protocol.score), row.figure("gaps")
+    points, score, gaps = row.trade_off, row.figure(row.protocol.score), row.figure("gaps")
     alpha, layer = 1 if strong else 0.3 if crowded else 0.7, 2 + 2 * strong
     path = [p.gaps for p in points], [p.score for p in points]
     line = {"linewidth": 2.6 if strong else 1, "linestyle": "--" if row.has_other_model else "-"}

@@ -17,17 +17,17 @@ from fairbench.reports import notes, summary
 from fairbench.results.across import compare
 from fairbench.results.answer import answer
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import Row, four_fifths
+from fairbench.results.row import FRONTIER_SCORE, Row, four_fifths
 from fairbench.text import never_a_formula, printable, without_folders
 
 Line = dict[str, Any]
 
 
-def _defined(values: Line) -> Line:
+def defined(values: Line) -> Line:
     return {name: None if isinstance(value, float) and math.isnan(value) else value for name, value in values.items()}
 
 
-def _spread(name: str, figure: Estimate) -> Line:
+def spread(name: str, figure: Estimate) -> Line:
     return {name: figure.mean, f"{name}_low": figure.low, f"{name}_high": figure.high}
 
 
@@ -56,8 +56,14 @@ def _flat(table: Leaderboard, row: Row) -> Line:
             for name, figure in figures.items()
             for part in ("low", "high", "sd")
         },
-        **_spread("precision_gap", row.figure("precision_gap")),
-        **_spread("favourable_rate", row.figure("favourable_rate")),
+        **spread(FRONTIER_SCORE, row.figure(FRONTIER_SCORE)),
+        **{
+            f"{name}_split_{part}": getattr(found, part)
+            for name, found in ((name, row.over_splits(name)) for name in (*figures, FRONTIER_SCORE))
+            for part in ("mean", "sd")
+        },
+        **spread("precision_gap", row.figure("precision_gap")),
+        **spread("favourable_rate", row.figure("favourable_rate")),
         "four_fifths": row.four_fifths,
         "auc": row.quality("auc"),
         "brier": row.quality("brier"),
@@ -71,7 +77,8 @@ def _flat(table: Leaderboard, row: Row) -> Line:
         "seconds": row.seconds,
         "winner": row is table.winner,
         "p_leader": row.p_leader,
-        "close_to_leader": table.is_tied(row),
+        "standing": table.standing(row),
+        "close_to_leader": table.is_close(row),
         "behind_at_most": row.behind_at_most,
         "versus_hardt": row.versus_hardt,
         "p_hardt": row.p_hardt,
@@ -94,15 +101,15 @@ def _flat(table: Leaderboard, row: Row) -> Line:
     }
     if table.protocol.design == "shift":
         for name in figures:
-            values |= _spread(f"unshifted_{name}", row.figure(name, "unshifted"))
+            values |= spread(f"unshifted_{name}", row.figure(name, "unshifted"))
     if table.view.against:
         itself = Estimate(0.0, 0.0, 0.0, 0.0) if row is table.find(table.view.against) else Estimate()
         for name in table.compared_figures:
-            values |= _spread(f"{name}_diff", row.differences.get(name, itself))
+            values |= spread(f"{name}_diff", row.differences.get(name, itself))
     for name in table.metrics:
         key, found = _metric_key(name, values), row.metric(name)
         values |= {key: found.mean, f"{key}_sd": found.sd}
-    return _defined(values)
+    return defined(values)
 
 
 def _metric_key(name: str, taken: Line) -> str:
@@ -112,9 +119,9 @@ def _metric_key(name: str, taken: Line) -> str:
 def group_rows(table: Leaderboard, row: Row) -> list[Line]:
     figures = row.by_group() if row.ok else {}
     return [
-        _defined(
+        defined(
             {"group": group.name, **{name: float(values[place]) for name, values in figures.items()}}
-            | _spread("ratio", row.ratios[place])
+            | spread("ratio", row.ratios[place])
             | {"four_fifths": four_fifths(row.ratios[place]), "is_reference": place == row.reference}
         )
         for place, group in enumerate(table.data.groups if row.ok else ())
@@ -136,7 +143,7 @@ def nested_rows(tables: Sequence[Leaderboard]) -> list[Line]:
             **line,
             "strengths": row.strengths,
             "groups": group_rows(table, row),
-            "frontier": [_defined(vars(point)) for point in row.frontier],
+            "frontier": [defined(vars(point)) for point in row.trade_off],
         }
         for table in tables
         for row, line in zip(table.rows, _flat_rows(table), strict=True)
@@ -169,7 +176,7 @@ def _split_rows(table: Leaderboard, row: Row) -> Iterator[Line]:
             quality = Quality(auc=None) if candidate.quality is None else outcome.qualities[candidate.quality]
             line = about | figures(tested, "") | {"auc": quality.auc}
             line |= figures(np.array(candidate.validation), "validation_")
-            yield _defined(line | {_metric_key(name, line): quality.metrics.get(name) for name in table.metrics})
+            yield defined(line | {_metric_key(name, line): quality.metrics.get(name) for name in table.metrics})
 
 
 def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
@@ -183,14 +190,14 @@ def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
                 figure, mark = summary.entry(table, method)
                 taken = table.data.name in (*axes, "method", "overall")
                 name = f"{table.data.name} (data set)" if taken else table.data.name
-                line |= _spread(name, figure) | {f"{name}_mark": marks.get(mark)}
+                line |= spread(name, figure) | {f"{name}_mark": marks.get(mark)}
             standing = standings.get(method)
-            line |= _spread("overall", standing.behind if standing else Estimate())
+            line |= spread("overall", standing.behind if standing else Estimate())
             line |= {
                 "overall_mark": marks.get(summary.overall(comparison, method)[1]),
                 "overall_boards": standing.boards if standing else 0,
             }
-            lines.append(_defined(line))
+            lines.append(defined(line))
     return lines
 
 

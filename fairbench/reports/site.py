@@ -14,12 +14,13 @@ import numpy as np
 from markupsafe import Markup
 
 from fairbench.protocol.selection import Goal
-from fairbench.reports import cells, figures, findings, notes, plots, summary, wording
+from fairbench.reports import cells, curves, figures, findings, notes, plots, summary, wording
 from fairbench.reports.formats import render
 from fairbench.reports.latex import escape_latex
 from fairbench.reports.lending import plain_answer
 from fairbench.results.across import Comparison, compare
 from fairbench.results.answer import answer
+from fairbench.results.curves import curves as find_curves
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.text import command_without_folders, never_a_formula, slug
 from fairbench.writing import write_folder
@@ -52,10 +53,15 @@ def write_site(tables: Sequence[Leaderboard], out: Path, force: bool = False) ->
     # After the pages, whose figures the rows have kept: before them, each board would be resampled twice.
     files |= {"leaderboard.json": render(tables, "json"), "leaderboard.csv": render(tables, "csv") + "\n"}
     if not single:
-        families = _families(tables)
+        families, learning = _families(tables), {curves.file_name(each): each for each in find_curves(tables)}
+        files |= {f"figures/{name}": curves.plot(curve) for name, curve in learning.items()}
         answers = [(table, plain) for table in tables if (plain := plain_answer(table))]
         files["index.html"] = templates.get_template("overview.html").render(
-            tables=tables, families=families, answers=answers, **_appendix(tables)
+            tables=tables,
+            families=families,
+            answers=answers,
+            learning={name: curves.grid(each) for name, each in learning.items()},
+            **_appendix(tables),
         )
     write_folder(out, files, "report", force)
     return out / "index.html"

@@ -44,7 +44,7 @@ def _panels(grid: Grid) -> Iterator[str]:
     """As many columns as fit, with the names repeated."""
     room = NAME_WIDTH if len(grid.header) > 3 else 3 * NAME_WIDTH
     lines = [[*(textwrap.fill(name, room) for name in line[: grid.names]), *line[grid.names :]] for line in grid.lines]
-    if grid.names > 1:
+    if grid.names > 1 and grid.header[0] == "method":
         for above, line in reversed(list(pairwise(lines))):
             line[0] = "" if line[0] == above[0] else line[0]
 
@@ -69,7 +69,7 @@ def _panels(grid: Grid) -> Iterator[str]:
 
 
 def _ranking(table: Leaderboard) -> str:
-    columns, lines = cells.figure_columns(table), []
+    columns, lines = cells.figure_columns(table, gaps=2), []
     for row in table.rows:
         labels = filter(None, [cells.traits(row), *cells.standing(row)] if row.ok else [])
         name = "\n".join([textwrap.fill(row.name, NAME_WIDTH), *(f" {label}" for label in labels)])

@@ -7,6 +7,7 @@ from typing import Any
 from fairbench.data.dataset import DataSummary
 from fairbench.errors import listing
 from fairbench.inference.statistics import Estimate
+from fairbench.protocol.settings import parse_scenario
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -71,6 +72,16 @@ def describe_blindness(copies: Sequence[str], proxies: Mapping[str, float]) -> I
     if proxies:
         shown = listing(f"{name} (AUC {number(area, 2)})" for name, area in proxies.items())
         yield f"Of the features that stay, these predict the group most: {shown}."
+
+
+def describe_scenario(scenario: str) -> str:
+    name, level = parse_scenario(scenario)
+    spoiling = {
+        "label-bias": "{} of the favourable labels in the worst-off group were turned unfavourable",
+        "noisy-groups": "{} of people were given someone else's group",
+        "scarce-groups": "the group was known for {} of people, and guessed for the others",
+    }[name]
+    return f"In the training rows, {spoiling.format(f'{100 * level:g}%')}. The test rows are clean."
 
 
 def describe_data(data: DataSummary) -> Iterator[str]:

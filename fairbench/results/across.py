@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from fairbench.inference.statistics import ALPHA, Estimate, OverDataSets
-from fairbench.measures import Criterion
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import OTHER_MODEL, Row
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
@@ -73,13 +72,13 @@ class Comparison:
 
 def loss_on(table: Leaderboard, row: Row | None) -> float:
     """A method that is unranked, such as a nearly constant one, counts as no better than the reference."""
-    if row is None or table.reference is None or row.unranked_because == OTHER_MODEL:
+    if row is None or not row.ok or table.reference is None or row.unranked_because == OTHER_MODEL:
         return np.nan
     return float(row.losses.mean() if row.rank else max(row.losses.mean(), table.reference.losses.mean()))
 
 
 def compare(tables: Sequence[Leaderboard]) -> list[Comparison]:
-    families: dict[tuple[Criterion, str, bool], list[Leaderboard]] = {}
+    families: dict[tuple[str, ...], list[Leaderboard]] = {}
     for table in tables:
-        families.setdefault((table.board.criterion, table.board.model, table.board.blind), []).append(table)
+        families.setdefault(tuple(table.board.name[1:]), []).append(table)
     return [Comparison(family) for family in families.values()]

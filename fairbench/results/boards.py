@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from fairbench.errors import InputError, listing, require_known
 from fairbench.measures import USUAL_GAPS, Criterion, Term
 from fairbench.protocol.outcome import Outcome
 from fairbench.store.folder import RunFolder
-from fairbench.store.records import BoardName, DataRecord, Entry, Manifest, require_distinct_criteria
+from fairbench.store.records import CURRENT_MODEL, BoardName, DataRecord, Entry, Manifest, require_distinct_criteria
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,11 @@ class Series:
         part = self.record.protocol.select_on
         return [np.array([getattr(each, part) for each in outcome.candidates]) for outcome in self.outcomes]
 
+    @cached_property
+    def selection_folds(self) -> list[np.ndarray | None]:
+        counted = self.record.chooses_by_folds and self.name != CURRENT_MODEL
+        return [np.array([each.folds for each in one.candidates]) if counted else None for one in self.outcomes]
+
 
 @dataclass(eq=False)
 class Board:
@@ -66,18 +72,26 @@ class Board:
     siblings: list["Board"] = field(default_factory=list, repr=False)  # those on the same data and criterion
 
     @property
-    def axes(self) -> dict[str, str | bool]:
+    def axes(self) -> dict[str, Any]:
         return {
             "dataset": self.record.summary.name,
             "criterion": self.criterion.name,
             "model": self.model,
             "blind": self.blind,
+            "train_rows": self.record.protocol.train_rows,
+            "scenario": self.record.protocol.scenario,
         }
 
     @property
     def name(self) -> list[str]:
         """The words of its file names."""
-        return [self.record.summary.name, self.criterion.name, self.model, *(["blind"] if self.blind else [])]
+        return [
+            self.record.summary.name,
+            self.criterion.name,
+            self.model,
+            *(["blind"] if self.blind else []),
+            *self.record.protocol.variant,
+        ]
 
     @property
     def terms(self) -> dict[str, Term]:
@@ -105,14 +119,14 @@ def into_boards(series: Iterable[Series]) -> list[Board]:
     return list(boards.values())
 
 
-def narrow(boards: Sequence[Board], **wanted: str | bool | Sequence[str] | None) -> list[Board]:
+def narrow(boards: Sequence[Board], **wanted: Any) -> list[Board]:
     """The boards whose axes have one of the wanted values."""
     for axis, given in wanted.items():
-        values = [given] if isinstance(given, str | bool) else list(given or ())
+        values = [given] if isinstance(given, str | int) else list(given or ())
         if isinstance(given, bool) and given not in {board.blind for board in boards}:
             raise InputError(f"This run has no {'blind' if given else 'aware'} leaderboard of that kind.")
-        for value in (each for each in values if isinstance(each, str)):
-            require_known(f"{axis} in this run", value, dict.fromkeys(str(board.axes[axis]) for board in boards))
+        for value in (each for each in values if not isinstance(each, bool)):
+            require_known(f"{axis} in this run", str(value), dict.fromkeys(str(board.axes[axis]) for board in boards))
         boards = [board for board in boards if not values or board.axes[axis] in values]
     return list(boards)
 
@@ -127,6 +141,8 @@ def open_boards(paths: Sequence[Path]) -> list[Board]:
         _require_comparable(earlier, path, manifest)
         known = {board: series for (board, _), series in joined.items() if series.entry.cells}
         earlier = {name: (path, record) for name, record in manifest.datasets.items()} | earlier
+        for name, record in manifest.datasets.items():  # all methods of a table choose by one rule: the oldest
+            earlier[name][1].revision = min(earlier[name][1].revision, record.revision)
         for series in gather(manifest, folder):
             if other := known.get(series.entry.board):
                 _require_same_rows(other, series)
@@ -164,7 +180,8 @@ def _same_results(first: Series, second: Series) -> bool:
 
 
 def _require_comparable(earlier: dict[str, tuple[Path, DataRecord]], path: Path, manifest: Manifest) -> None:
-    if earlier and not earlier.keys() & manifest.datasets.keys():
+    names = {record.summary.name for _, record in earlier.values()}
+    if earlier and not names & {record.summary.name for record in manifest.datasets.values()}:
         raise InputError(
             f"The folders' data differ: {path} has {listing(manifest.datasets)}, and those before it "
             f"{listing(earlier)}."
@@ -172,7 +189,7 @@ def _require_comparable(earlier: dict[str, tuple[Path, DataRecord]], path: Path,
     for name in sorted(earlier.keys() & manifest.datasets.keys()):
         (other_path, theirs), ours = earlier[name], manifest.datasets[name]
         where = f"{other_path} and {path} cannot be compared on {name}"
-        if theirs.revision != ours.revision:
+        if theirs.fit_revision != ours.fit_revision:
             raise InputError(
                 f"{where}: their protocol revisions are {theirs.revision} and {ours.revision}. Repeat the older run."
             )

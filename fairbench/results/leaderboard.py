@@ -13,9 +13,10 @@ from fairbench.measures import SCORES, Gap, Rate
 from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import DIGITS, Goal
 from fairbench.results.boards import Board
-from fairbench.results.row import Row
+from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 
+CLOSE, CLOSE_IN_SCORE = {"objective": 0.03, "ratio": 0.05}, 0.01  # how far behind a method may be and share the lead
 NARROWED = 0.01  # a gap that fell by less has not closed, so it cannot have been levelled down
 
 
@@ -55,7 +56,7 @@ class Leaderboard:
 
     @property
     def compared_figures(self) -> list[str]:
-        return ["objective", *SCORES, *self.board.terms]
+        return ["objective", FRONTIER_SCORE, *SCORES, *self.board.terms]
 
     @property
     def metrics(self) -> list[str]:
@@ -70,7 +71,17 @@ class Leaderboard:
         return [row for row in self.rows if self.is_tied(row)]
 
     def is_tied(self, row: Row) -> bool:
+        """Whether it is not shown to be behind the leader."""
         return row.p_leader is not None and row.p_leader >= ALPHA
+
+    def is_close(self, row: Row) -> bool:
+        """Whether it is also shown to be near. A method that is too erratic to place is tied, but not close."""
+        return row.behind_at_most is not None and row.behind_at_most <= CLOSE.get(self.ranked_figure, CLOSE_IN_SCORE)
+
+    def standing(self, row: Row) -> str | None:
+        if not row.rank or row is self.ranked[0]:
+            return "leader" if row.rank else None
+        return "close" if self.is_close(row) else "undecided" if self.is_tied(row) else "behind"
 
     def find(self, name: str | None) -> Row | None:
         return next((row for row in self.rows if row.name == name and row.ok), None)

@@ -38,6 +38,8 @@ class Measured:
     def _overlap(self, tally: Tally) -> float:
         if not self._protocol.train_rows:
             return 1 / (FOLDS - 1)
+        if self._protocol.sampling == "nested":
+            return self._protocol.train_rows / (self._data.rows - self._protocol.train_rows)
         pool = self._data.rows * (1 - tally.totals[0].sum() / sum(sum(group.by_label) for group in self._data.groups))
         return 0 if len(tally.totals) * self._protocol.train_rows <= pool + 1 else self._protocol.train_rows / pool
 
@@ -66,6 +68,12 @@ class Measured:
             term = self._terms.get(name)
             self._values[name] = self.sample.term(term) if term else self.sample.values(partial(self._figure, name))
         return self._values[name]
+
+    def by_split(self, name: str, gap_weight: float = 1.0) -> np.ndarray:
+        counts = self.sample.tally.by_split
+        if name == "objective":
+            return self._criterion.objective(counts, self._protocol.score, gap_weight)
+        return self._terms[name].of(counts) if name in self._terms else self._figure(name, counts)
 
     def estimate(self, name: str, gap_weight: float = 1.0) -> Estimate:
         key = name, gap_weight if name == "objective" else 1

@@ -1,5 +1,6 @@
 """A method's line on a leaderboard: the strengths chosen for a goal, and their figures on test rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,11 +12,13 @@ from fairbench.inference.statistics import Estimate
 from fairbench.measures import FNR, FPR, PARITY, PRECISION, SCORES
 from fairbench.protocol.outcome import Candidate, Outcome, Quality
 from fairbench.protocol.selection import Choice, Goal, Selector
+from fairbench.results import frontier
 from fairbench.results.boards import Board, Series
 from fairbench.results.measured import Measured, measure
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 FOUR_FIFTHS = 0.8
+FRONTIER_SCORE = "frontier_score"
 OTHER_MODEL = "other base model"
 # How much a unit of gap costs in error. 1 is the leaderboard's own objective.
 GAP_WEIGHTS = (0.0, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.5, 1.0, 1.5)
@@ -61,7 +64,9 @@ class Row:
         selector = Selector(self.board.criterion, self.protocol, self.goal, self.data.favourable, self.data.reference)
         current = next((each for each in self.board.series if each.name == CURRENT_MODEL and not each.problem), None)
         return [
-            selector.choose(counts, current.selection_counts[repeat][0] if current else None)
+            selector.choose(
+                counts, current.selection_counts[repeat][0] if current else None, self.series.selection_folds[repeat]
+            )
             for repeat, counts in enumerate(self.series.selection_counts[: len(self.outcomes)] if self.ok else ())
         ]
 
@@ -73,15 +78,47 @@ class Row:
         return measure(self.series, tuple(choice.index for choice in self.choices), part)
 
     def values(self, figure: str) -> np.ndarray:
+        if figure == FRONTIER_SCORE:
+            return np.mean([each.values("objective", weight) for weight, each in self._at_each_weight()], axis=0)
         return self.measured().values(figure, self.goal.gap_weight)
+
+    @cached_property
+    def _with_fallback(self) -> Series:
+        return frontier.with_fallback(self.series, self.board)
+
+    def _at_each_weight(self) -> Iterator[tuple[float, Measured]]:
+        for weight in frontier.WEIGHTS:
+            indices = frontier.chosen(self._with_fallback, weight, len(self.outcomes))
+            own = all(index < len(each.candidates) for index, each in zip(indices, self.outcomes, strict=True))
+            yield weight, measure(self.series if own else self._with_fallback, indices, "test")
+
+    def _frontier_score(self) -> Estimate:
+        """Its interval reaches as much further down as its objectives' do."""
+        found, further = self.measured().sample.inference.estimate(self.values(FRONTIER_SCORE)), []
+        for weight, each in self._at_each_weight():
+            plain = each.sample.inference.estimate(each.values("objective", weight))
+            further.append(max(plain.low, 0) - each.estimate("objective", weight).low)
+        return replace(found, low=max(found.low - float(np.mean(further)), 0))
+
+    def over_splits(self, figure: str) -> Estimate:
+        """The mean and standard deviation of the splits' own test figures, as papers print them."""
+        if not self.ok:
+            return Estimate()
+        if figure == FRONTIER_SCORE:
+            values = frontier.by_split(self.series, self.board)[: len(self.outcomes)]
+        else:
+            values = self.measured().by_split(figure, self.goal.gap_weight)
+        return Estimate.of_sample(values)
 
     def figure(self, name: str, part: str = "test") -> Estimate:
         if self.ok and (name, part) not in self._figures:
-            self._figures[name, part] = self.measured(part).estimate(name, self.goal.gap_weight)
+            is_frontier = name == FRONTIER_SCORE
+            found = self._frontier_score() if is_frontier else self.measured(part).estimate(name, self.goal.gap_weight)
+            self._figures[name, part] = found
         return self._figures.get((name, part), Estimate())
 
     @cached_property
-    def frontier(self) -> list[Point]:
+    def trade_off(self) -> list[Point]:
         """Each split chooses by its own validation rows alone, since those are test rows in other splits.
 
         Points that turn out dominated on the test rows stay: removing them would be selecting on those rows.
@@ -202,7 +239,7 @@ class Row:
     def metric(self, name: str) -> Estimate:
         """Its mean and deviation over the splits. A mean over only those where it was defined would mislead."""
         values = np.array([each.metrics.get(name) for each in self._qualities()] or [None], dtype=float)
-        return Estimate(float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else np.nan)
+        return Estimate.of_sample(values)
 
     def by_group(self) -> dict[str, np.ndarray]:
         """What was observed for each group on the test rows."""

@@ -37,6 +37,8 @@ from fairbench.store.records import CURRENT_MODEL
 
 def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -> SavedModel:
     """Apply the procedure that the leaderboard measured, tuning included, to all rows."""
+    if scenario := row.protocol.scenario:
+        raise InputError(f"This leaderboard's training rows were spoiled by {scenario}. Export from a run without it.")
     work, loaded = _work(row, objects), _reload(row, data)
     selector = Selector(row.board.criterion, row.protocol, row.goal, row.data.favourable, row.data.reference)
     with closing(Sandbox()) as sandbox:
@@ -131,12 +133,14 @@ def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) 
     trials = [(trial, trial.fitted) for trial in tuned.trials if trial.fitted]
     if not trials:
         raise FitError(str(tuned.trials[0].error))
-    counts = validation = np.array([trial.by_fold for trial, _ in trials]).sum(axis=1)
+    folds = np.array([trial.by_fold for trial, _ in trials])
+    counts = validation = folds.sum(axis=1)
     if protocol.select_on == "training":
         counts = np.array([space.counts(fitted.decide(own_rows(space.training))) for _, fitted in trials])
     choice = selector.choose(
         counts,
         current_counts(dataset, current_decisions(dataset, protocol, rows), rows) if dataset.has_current else None,
+        folds if protocol.select_on == "validation" else None,
     )
     trial, fitted = trials[choice.index]
     figures = _figures(validation[choice.index], selector)

@@ -1,10 +1,10 @@
 """Loading a source, and settling its protocol from what the user and its card say."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fairbench.data.card import Card
 from fairbench.data.dataset import hash_arrays
@@ -40,19 +40,23 @@ def with_design(card: Card, protocol: Protocol) -> Card:
     return card.model_copy(update={key: getattr(protocol, key) for key in DESIGN_KEYS})
 
 
-def take_in(source: Source, asked: Protocol, frame: pd.DataFrame | None = None) -> Intake:
+def take_in(source: Source, asked: Protocol, read: Callable[[Card], Loaded] = load) -> Intake:
     """The card gives defaults, and the settings that the user gave override them."""
     card = source.card()
     if asked.design != "cross-fit":
         card = with_design(card, asked)
-    loaded = load(card, frame)
+    loaded = read(card)
     defaults: dict[str, Any] = {key: value for key in (*DESIGN_KEYS, "score", "rate") if (value := getattr(card, key))}
     rows = loaded.summary.rows
     if source.reference and rows > LARGE and not (source.all_rows or card.sample or defaults.keys() & {*DESIGN_KEYS}):
         defaults["train_rows"] = min(MOST_TRAIN_ROWS, rows // 20)
+    if defaults.get("train_rows") and not asked.train_rows:
+        defaults["sampling"] = "disjoint"  # such a data set has rows to spare
     given = {key: value for key, value in asked.model_dump(exclude_unset=True).items() if value not in (None, {})}
     protocol = Protocol.parse(defaults | given, f"The settings of {card.name}")
     protocol = protocol.model_copy(update={"rate": _rate(protocol, loaded)})
+    if (protocol.scenario or "").startswith("label-bias") and loaded.dataset.favourable is None:
+        raise InputError(f"label-bias turns favourable labels. Name that outcome of {card.name} with --favourable.")
     is_cut = loaded.dataset.cuts_current_score(protocol.positive_rate(loaded.dataset.favourable))
     current = card.current_score if is_cut else card.current
     intake = Intake(

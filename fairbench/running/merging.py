@@ -16,8 +16,8 @@ def merge_into(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
     """Changes both manifests, and yields what the user should know."""
     planned = plan.manifest
     require_distinct_criteria([*stored.entries, *planned.entries], "Rename one, or choose another --out.")
-    for name in list(planned.datasets):
-        yield from _make_room(planned, stored, name, where)
+    for record in list(planned.datasets.values()):
+        yield from _make_room(planned, stored, record, where)
     earlier = {(entry.board, entry.method): entry for entry in stored.entries}
     for entry in planned.entries:
         before = earlier.get((entry.board, entry.method))
@@ -38,36 +38,38 @@ def merge_into(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
         yield f"Marked as outdated until they are run again: {', '.join(dict.fromkeys(changed))}"
 
 
-def _make_room(planned: Manifest, stored: Manifest, name: str, where: object) -> Iterator[str]:
-    record = planned.datasets[name]
-    kin = {key: each for key, each in stored.datasets.items() if name in (key, each.asked)}
+def _make_room(planned: Manifest, stored: Manifest, record: DataRecord, where: object) -> Iterator[str]:
+    name = record.summary.name
+    alike = [each for each in stored.datasets.values() if each.protocol.variant == record.protocol.variant]
+    kin = [each for each in alike if name in (each.summary.name, each.asked)]
 
     def is_free(candidate: str) -> bool:
-        return candidate not in stored.datasets and candidate not in planned.datasets
+        key = "@".join([candidate, *record.protocol.variant])
+        return key not in stored.datasets and key not in planned.datasets
 
-    for each in kin.values():
+    for each in kin:
         if differences := each.protocol.differences(record.protocol, ignoring=("rate",)):
             raise InputError(
                 f"{where} holds a run on {name} with other settings ({differences}). Choose another --out."
             )
-    for key, old in kin.items():
+    for old in kin:
         same_data = old.source == record.source or old.summary.fingerprint == record.summary.fingerprint
         if same_data and not old.outdated and (cause := _what_changed(old, record)):
             old.outdated = f"{cause} since this run"
-            _rename(stored, key, aside := _first_free(f"{key}-earlier", is_free))
+            _rename(stored, old, aside := _first_free(f"{old.summary.name}-earlier", is_free))
             yield f"{cause.capitalize()}. The earlier results stay listed as {aside}, marked as outdated."
-    twin = next((each for each in kin.values() if _is_same(each, record)), None)
+    twin = next((each for each in kin if _is_same(each, record)), None)
     if twin and not twin.outdated:
         home = twin.summary.name
-    elif name in stored.datasets:
-        home = _first_free(_telling_name(name, record, stored.datasets[name]), is_free)
+    elif record.key in stored.datasets:
+        home = _first_free(_telling_name(name, record, stored.datasets[record.key]), is_free)
         yield f"The folder holds other results named {name}, so these are named {home}."
     else:
         home = name
     if twin:
         record.group_auc = twin.group_auc if record.group_auc is None else record.group_auc  # only blind runs find it
-        _rename(stored, twin.summary.name, home)
-    _rename(planned, name, home)
+        _rename(stored, twin, home)
+    _rename(planned, record, home)
 
 
 def _what_changed(old: DataRecord, new: DataRecord) -> str | None:
@@ -77,7 +79,8 @@ def _what_changed(old: DataRecord, new: DataRecord) -> str | None:
 
 
 def _is_same(old: DataRecord, new: DataRecord) -> bool:
-    return old.identity == new.identity and (old.current == new.current or None in (old.current, new.current))
+    same_figures = old.identity == new.identity and old.revision == new.revision
+    return same_figures and (old.current == new.current or None in (old.current, new.current))
 
 
 def _telling_name(name: str, new: DataRecord, old: DataRecord) -> str:
@@ -94,12 +97,12 @@ def _first_free(name: str, is_free: Callable[[str], bool]) -> str:
     return next(filter(is_free, (name if number == 1 else f"{name}-{number}" for number in count(1))))
 
 
-def _rename(manifest: Manifest, old: str, new: str) -> None:
-    manifest.datasets = {new if name == old else name: record for name, record in manifest.datasets.items()}
-    manifest.datasets[new].summary.name = new
+def _rename(manifest: Manifest, record: DataRecord, name: str) -> None:
+    old, record.summary.name = record.key, name
+    manifest.datasets = {each.key: each for each in manifest.datasets.values()}
     for entry in manifest.entries:
         if entry.dataset == old:
-            entry.dataset = new
+            entry.dataset = record.key
 
 
 def _why_outdated(entry: Entry, plan: Plan, stored: Manifest) -> str | None:

@@ -88,7 +88,7 @@ class Plan:
         return CRITERIA[name] if name in CRITERIA else self._require(Recipe.load, "criteria", name)
 
     def add(self, experiment: Experiment, recipes: Mapping[str, Recipe], intake: Intake) -> None:
-        record, name = intake.record, intake.record.summary.name
+        record, name = intake.record, intake.record.key
         known = self.manifest.datasets.setdefault(name, record)
         if known.identity != record.identity or known.protocol.differences(record.protocol):
             raise InputError(f"The name {name!r} is used with two different sets of data or protocol settings.")
@@ -174,6 +174,7 @@ def _facts(profile: Profile, entry: Entry, record: DataRecord, plugin: str | Non
         bibtex=method.bibtex,
         aim=method.aim(entry.criterion),
         base_model=profile.real_model,
+        candidates=profile.candidates,
         needs_group=bool(method.needs_group),
         uses_group=method.needs_group or (encoded and not entry.blind and plugin != CONSTANT),
         trained_for_score=record.protocol.score in (method.scores or ()) or record.protocol.fixed_rate is not None,

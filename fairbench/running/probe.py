@@ -27,6 +27,7 @@ class Profile:
     identity: Identity
     method: Method  # without its functions and grids
     real_model: str | None
+    candidates: int
     takes_weights: bool = True
     takes_rate: bool = True
     keeps_base_scores: bool = False
@@ -50,7 +51,9 @@ def profile_method(recipe: Recipe, model: str = "logistic", base: Recipe | None 
     loaded = Base(used, (base if base and used == model else Recipe("models", used)).load()) if used else None
     task = Task(method, CRITERIA["equalized_odds"], loaded)
     plain = replace(method, build=repr, path=None, grid={}, nuisance={}, params={})
-    profile = Profile(recipe.identity(), plain, method.model_for(model))
+    profile = Profile(
+        recipe.identity(), plain, method.model_for(model), len(method.strengths) * len(method.grid_values())
+    )
     given = [*method.params, *method.grid, *(recipe.options.nuisance or ())]
     try:
         values = (task.first_values() | each for each in method.grid_values())

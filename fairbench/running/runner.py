@@ -3,20 +3,23 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from itertools import product
 
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
+from fairbench.data.card import Card
 from fairbench.data.dataset import Dataset
 from fairbench.data.download import DownloadError
+from fairbench.data.loader import Loaded, load
 from fairbench.data.source import Source
 from fairbench.errors import FitError, InputError, listing
 from fairbench.protocol.outcome import Outcome
 from fairbench.results.boards import Board, gather, into_boards
-from fairbench.running.intake import take_in
+from fairbench.running.intake import Intake, take_in
 from fairbench.running.jobs import Job, into_bundles, perform
 from fairbench.running.merging import merge_into
 from fairbench.running.plan import Plan, recipes_for
@@ -65,23 +68,23 @@ def run_experiments(
     frame: pd.DataFrame | None = None,
     check: Callable[[Plan], None] = lambda plan: None,
 ) -> Finished:
-    """`frame` stands in for the sources' files. `check` may refuse the plan, before anything is written or fitted."""
+    """`frame` stands in for the sources' files. `check` may refuse or thin the plan, before any of it is done."""
     recipes = [recipes_for(experiment, objects) for experiment, _ in experiments]
     with closing(Pool()) as pool:
-        plan, not_fetched = Plan(pool, objects, command), {}
+        plan, not_fetched = Plan(pool, objects, command), dict[str, str]()
+        read = _Reader(frame)
         for (experiment, sources), methods in zip(experiments, recipes, strict=True):
-            for source in sources:
+            for source, protocol in product(sources, experiment.protocols):
                 try:
-                    intake = take_in(source, experiment.protocol, frame)
+                    intake = take_in(source, protocol, read) if source.reference not in not_fetched else None
                 except DownloadError as error:
-                    if len(sources) == 1:
-                        raise
-                    not_fetched[str(source.reference)] = str(error)
+                    not_fetched[str(source.reference)], intake = str(error), None
+                if intake is None:
                     continue
-                execution.tell(intake.record.summary.describe_columns(blind=all(experiment.blind)))
+                if intake.data_key not in plan.datasets:
+                    execution.tell(intake.record.summary.describe_columns(blind=all(experiment.blind)))
                 if any(experiment.blind):
-                    area = pool.attempt(_group_auc, intake.loaded.dataset, time_limit=LOAD_TIME_LIMIT)
-                    intake.record.group_auc = None if isinstance(area, FitError) else area
+                    intake.record.group_auc = read.group_auc(pool, intake)
                 plan.add(experiment, methods, intake)
         if not plan.manifest.entries:
             raise InputError(next(iter(not_fetched.values())))
@@ -100,6 +103,27 @@ def run_experiments(
     for series in (series for board in boards for series in board.series):
         series.load()  # the folder may be a temporary one
     return Finished(boards, not_fetched)
+
+
+class _Reader:
+    """Reads each data set once, however many training sizes and experiments use it."""
+
+    def __init__(self, frame: pd.DataFrame | None) -> None:
+        self._frame = frame
+        self._loaded: dict[str, Loaded] = {}
+        self._areas: dict[str, float | FitError | None] = {}
+
+    def __call__(self, card: Card) -> Loaded:
+        key = repr([card.model_dump(exclude={"train_rows"}), bool(card.train_rows)])
+        if key not in self._loaded:
+            self._loaded[key] = load(card, self._frame)
+        return replace(self._loaded[key], summary=self._loaded[key].summary.model_copy())
+
+    def group_auc(self, pool: Pool, intake: Intake) -> float | None:
+        if intake.data_key not in self._areas:
+            self._areas[intake.data_key] = pool.attempt(_group_auc, intake.loaded.dataset, time_limit=LOAD_TIME_LIMIT)
+        area = self._areas[intake.data_key]
+        return None if isinstance(area, FitError) else area
 
 
 def _group_auc(dataset: Dataset) -> float | None:

@@ -9,10 +9,13 @@ from pydantic import Field, model_validator
 from fairbench.data.card import Names, expand
 from fairbench.data.source import Source
 from fairbench.errors import InputError
+from fairbench.plugins.model import combinations
 from fairbench.plugins.references import anchored
 from fairbench.protocol.settings import Protocol
 from fairbench.schema import Strict, read_toml
 from fairbench.store.records import MethodOptions
+
+VARYING = ("train_rows", "scenario")
 
 
 class Experiment(Strict):
@@ -24,13 +27,14 @@ class Experiment(Strict):
     metrics: Names = []
     blind: list[bool] = Field(default=[False], min_length=1)
     protocol: Protocol = Protocol()
+    variants: list[Protocol] = []  # the protocol at each training size and in each scenario, if it lists several
     method: dict[str, MethodOptions] = {}
     card: dict[str, Any] = {}
 
     @model_validator(mode="before")
     @classmethod
     def _sort_the_protocol(cls, values: Any) -> Any:
-        """Beside settings, [protocol] holds the axis `blind` and options that bear on how the data are read."""
+        """Beside settings, [protocol] holds axes such as `blind`, and options that bear on how the data are read."""
         if not (isinstance(values, dict) and isinstance(values.get("protocol"), dict)):
             return values
         protocol = dict(values["protocol"])
@@ -39,7 +43,14 @@ class Experiment(Strict):
             key: protocol.pop(key) for key in ("person", "weights", "current_score", "reference") if key in protocol
         }
         sorted_out = {"blind": blind if isinstance(blind, list) else [blind], "card": values.get("card", {}) | card}
+        lists = {key: protocol.pop(key) for key in VARYING if isinstance(protocol.get(key), list | tuple)}
+        if lists := {key: list(dict.fromkeys(each)) for key, each in lists.items() if each}:
+            sorted_out["variants"] = [protocol | each for each in combinations(lists)]
         return values | {"protocol": protocol} | sorted_out
+
+    @property
+    def protocols(self) -> list[Protocol]:
+        return self.variants or [self.protocol]
 
     def anchored_at(self, folder: Path) -> Self:
         """With the plugins' files found from this folder."""

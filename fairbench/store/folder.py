@@ -26,7 +26,7 @@ FLAT_PACK = "cells.jsonl.gz"  # where the first packs have their cells, with the
 
 
 def default_folder(protocol: Protocol) -> Path:
-    asked = protocol.model_dump(exclude_unset=True, exclude={"repeats", "seed", "rate"})
+    asked = protocol.model_dump(exclude_unset=True, exclude={"repeats", "seed", "rate", "train_rows", "scenario"})
     return Path("runs/local") / "-".join([f"seed-{protocol.seed}", *([digest(asked)[:6]] if asked else [])])
 
 

@@ -1,4 +1,4 @@
-"""Reading the manifests of format 2, which knew less about each method."""
+"""Reading the manifests of format 2, which knew less about each method, and only disjoint draws."""
 
 from typing import Any
 
@@ -6,6 +6,9 @@ POST_PROCESSORS = ("hardt", "linear-post", "oxonfair", "reject-option")
 
 
 def upgrade_manifest(stored: dict[str, Any]) -> dict[str, Any]:
+    for record in stored["datasets"].values():
+        if record["protocol"].get("train_rows"):
+            record["protocol"]["sampling"] = "disjoint"
     for entry in stored["entries"]:
         facts = entry["facts"]
         facts["keeps_base_scores"] = facts["plugin"] in POST_PROCESSORS

@@ -26,5 +26,8 @@ def cell_key(record: DataRecord, entry: Entry, repeat: int, split: str) -> str:
     criterion = (facts.aim if facts.aim and protocol.nuisance_by == "log_loss" else entry.criterion).as_data()
     hidden = record.summary.copies if entry.blind else None
     naming = record.summary.naming if record.stores_coefficients else None
-    data, method = [record.identity, protocol.departures(), hidden, naming], [criterion, facts.code, facts.model_code]
+    data, method = (
+        [record.identity, record.revision, protocol.departures(), hidden, naming],
+        [criterion, facts.code, facts.model_code],
+    )
     return digest([*data, *method, repeat, split, *sorted(facts.metrics.items())])

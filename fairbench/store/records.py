@@ -9,7 +9,7 @@ from fairbench.data.dataset import DataSummary
 from fairbench.data.source import Source
 from fairbench.errors import InputError
 from fairbench.measures import Criterion
-from fairbench.protocol.settings import REVISION, Protocol
+from fairbench.protocol.settings import REVISION, SAME_FITS_SINCE, Protocol
 from fairbench.schema import Strict
 
 FORMAT = 3
@@ -56,6 +56,7 @@ class MethodFacts(BaseModel):
     bibtex: str = ""
     aim: StoredCriterion | None = None
     base_model: str | None = None  # the kind of model that it really has
+    candidates: int = 0
     needs_group: bool = False
     uses_group: bool | None = None  # to decide, as a feature or otherwise; unknown for a current model
     trained_for_score: bool = True
@@ -104,7 +105,21 @@ class DataRecord(BaseModel):
     def identity(self) -> tuple[Any, ...]:
         """Results can be set side by side where this agrees."""
         rate = self.protocol.positive_rate(self.summary.favourable)
-        return self.summary.fingerprint, rate, self.revision, self.summary.public
+        return self.summary.fingerprint, rate, self.fit_revision, self.summary.public
+
+    @property
+    def key(self) -> str:
+        """Its name in the manifest, which its entries give as their `dataset`."""
+        return "@".join([self.summary.name, *self.protocol.variant])
+
+    @property
+    def fit_revision(self) -> int:
+        return SAME_FITS_SINCE if SAME_FITS_SINCE <= self.revision <= REVISION else self.revision
+
+    @property
+    def chooses_by_folds(self) -> bool:
+        """Whether a candidate's folds count by themselves too, or only pooled."""
+        return self.revision >= 3 and self.protocol.select_on == "validation"
 
     @property
     def stores_coefficients(self) -> bool:

@@ -76,14 +76,15 @@ class Search:
         self._found.append(found[_on_frontier(found)])
         return found
 
+    def _quantiles(self, rows: Any, count: int) -> np.ndarray:
+        return np.quantile(self._p[rows], np.linspace(0, 1, count), weights=self._weights[rows], method="inverted_cdf")
+
     def _hard_starts(self) -> np.ndarray:
         """With each row given to its likeliest group: the frontier over all combinations, or else equal shares."""
         k, likeliest = self._guesses.shape[1], self._guesses.argmax(axis=1)
         count = CUTS.get(k, 30)
         members = [np.flatnonzero(likeliest == group) for group in range(k)]
-        cuts = np.array(
-            [np.quantile(self._p[rows] if len(rows) else self._p, np.linspace(0, 1, count)) for rows in members]
-        )
+        cuts = np.array([self._quantiles(rows if len(rows) else slice(None), count) for rows in members])
         above = [
             self._above(np.searchsorted(own, self._p[rows]), count, rows)
             for own, rows in zip(cuts, members, strict=True)

@@ -77,9 +77,7 @@ def test_whole_number_weights_give_the_fit_of_repeated_rows(name, score):
     weighted = decisions(slice(None), sample_weight=weights)
     expected = decisions(repeated)
     unweighted = decisions(slice(None))
-    allowed = (
-        0.003 if name in EXACT and name not in ("massaging", "oxonfair") else np.abs(unweighted - expected).mean() * 0.6
-    )
+    allowed = 0.003 if name in EXACT and name != "massaging" else np.abs(unweighted - expected).mean() * 0.6
     assert np.abs(weighted - expected).mean() <= allowed
 
 

@@ -9,7 +9,7 @@ from fairbench import PreProcessor, Setting
 from fairbench.kinds.estimator import FairClassifier
 from fairbench.kinds.matrices import as_matrix, dense
 from fairbench.plugins import registry
-from helpers import BUILT_IN
+from helpers import BUILT_IN, aim_of
 
 # A pre-processor's transform(X, groups) is a step of its fit, and does not make it a transformer.
 AS_TRANSFORMER = {
@@ -59,7 +59,7 @@ def supply_groups(monkeypatch, kind):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_only_the_expected_checks_fail(name, monkeypatch):
     method = registry.load(name)
-    setting = Setting(method.aim("equalized_odds") or "fpr", method.strengths[0], model=method.model_for("logistic"))
+    setting = Setting(aim_of(method, "equalized_odds"), method.strengths[0], model=method.model_for("logistic"))
     estimator = method.build(setting)
     if name == "adversarial":
         estimator.set_params(steps=100, predictor_rate=0.1)
@@ -69,7 +69,8 @@ def test_only_the_expected_checks_fail(name, monkeypatch):
     expected = set(EXPECTED_FAILURES.get(name, ()))
     if isinstance(estimator, PreProcessor):
         expected |= AS_TRANSFORMER
-    if method.aim("equalized_odds") == "equalized_odds":
+    # Without pressure, frappe is its base model and measures no rate.
+    if method.criteria and aim_of(method, "equalized_odds") == "equalized_odds" and name != "frappe":
         expected |= REPEATED_ROWS
     assert len(results) > 50
     assert failed.keys() == expected, str({check: failed.get(check) for check in failed.keys() ^ expected})

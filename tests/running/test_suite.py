@@ -16,7 +16,7 @@ from helpers import figures
         ),
         ('datasets = ["toy"]\nmethod.hart.strengths = [0]', "Unknown method 'hart'.*hardt"),
         ('datasets = ["toy"]\nmethods = ["zafar"]\nmethod.zafar.params.solvr = "dccp"', "zafar.*solvr"),
-        ('datasets = ["toy"]\ncriteria = ["odds"]', "'equalized_odds', 'fpr'.*not 'odds'"),
+        ('datasets = ["toy"]\ncriteria = ["odds"]', "Unknown criterion 'odds'.*equalized_odds, fpr"),
         ('datasets = ["toy"]\nmethod.zafar.strengths = { from = 1, to = 0 }', "from, to and count"),
         ('methods = ["hardt"]', "names no data"),
         ("datasets = [", "not valid TOML"),

@@ -1,0 +1,181 @@
+"""The benchmark's standing in every format."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from fairbench.errors import InputError, listing, require_known
+from fairbench.measures import CRITERIA
+from fairbench.reports import latex, markdown, rows, terminal
+from fairbench.reports.cells import MARKS, Grid
+from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.reports.formats import FORMATS
+from fairbench.reports.wording import counted, describe_scenario, difference, joined, number
+from fairbench.standings.standing import CLOSE, Place, Standing
+from fairbench.standings.tasks import Track
+from fairbench.store.records import POST_PROCESSING
+
+if TYPE_CHECKING:
+    from fairbench.standings.api import Benchmark
+
+FEWEST_TO_TEST = 5  # data sets
+
+
+def render(found: "Benchmark", format: str, splits: bool) -> str:
+    require_known("format", format, FORMATS)
+    if splits and format in ("markdown", "latex"):
+        raise InputError("--splits gives data to analyse, as csv or json.")
+    if format in ("json", "csv") or splits:
+        lines = split_rows(found) if splits else flat_rows(found)
+        return json.dumps(lines, indent=2, allow_nan=False) if format == "json" else rows.as_csv(lines).rstrip("\n")
+    if format == "latex":
+        whole, track = grid(found), found.standing.scores.track
+        noted = Grid(title(track), whole.header, whole.lines, " ".join([*_remarks(found), _legend(found)]), whole.names)
+        return "\n\n".join([latex.NEEDS, *latex.grid_floats(noted, "", f"standing-{track.name}")])
+    return (terminal if format == "table" else markdown).render(_parts(found))
+
+
+def title(track: Track) -> str:
+    criterion = CRITERIA[track.criterion].label if track.criterion in CRITERIA else track.criterion
+    parts = [criterion, f"{track.model} base model", "blind" if track.blind else "aware", track.scenario]
+    return f"The standing: {', '.join(filter(None, parts))}"
+
+
+def _parts(found: "Benchmark") -> Iterator[Part]:
+    yield Heading(title(found.standing.scores.track))
+    if found.quick:
+        yield "A preview: every method is shown on the bundled data sets and three splits. Do not publish it."
+    yield from (_about_entrant(found.standing, method) for method in found.entered if len(found.entered) <= 3)
+    yield verdict(found.standing)
+    yield grid(found)
+    yield Bullets(list(_remarks(found)))
+    yield _legend(found)
+
+
+def _about_entrant(standing: Standing, method: str) -> str:
+    place = next(each for each in standing.places if each.method == method)
+    rivals = {standing.ranked[standing.ranked[0] == method]: None, POST_PROCESSING: None}
+    differences = [
+        f"{difference(standing.difference(method, rival))} from {rival}"
+        for rival in rivals
+        if rival in standing.methods and rival != method
+    ]
+    return f"{method} is number {place.rank} of {len(standing.ranked)}, at {joined(differences)}. Below 0 is better."
+
+
+def verdict(standing: Standing) -> str:
+    def named(kind: str) -> list[str]:
+        return [place.method for place in standing.places if place.standing == kind]
+
+    leader, where = standing.ranked[0], f"Over {counted(len(standing.datasets), 'data set')}"
+    if len(standing.datasets) < FEWEST_TO_TEST:
+        return f"{where}, {leader} has the best mean. So few data sets say little about others."
+    sentences = [f"{where}, {leader} comes first."]
+    if close := named("close"):
+        sentences.append(f"Sharing the lead: {joined(close)}.")
+    if undecided := named("undecided"):
+        sentences.append(f"Undecided: {joined(undecided)}.")
+    return " ".join([*sentences, f"Shown to be behind: {len(named('behind'))} of {len(standing.ranked) - 1} rivals."])
+
+
+def grid(found: "Benchmark") -> Grid:
+    standing, other = found.standing, found.against or found.standing.ranked[0]
+    at_sizes = [standing.at(size) for size in standing.sizes] if len(standing.sizes) > 1 else []
+    ranks = [{place.method: place.rank for place in each.places} for each in at_sizes]
+    lines = [
+        [
+            f"{place.rank}{MARKS.get(str(place.standing), '')}" if place.rank else "-",
+            place.method,
+            number(place.score),
+            "" if place.method == other else difference(standing.difference(place.method, other)),
+            "n/a" if math.isnan(place.win_rate) else f"{place.win_rate:.0%}",
+            *([" / ".join(str(each[place.method] or "-") for each in ranks)] if ranks else []),
+            str(standing.scores.entrants[place.method].candidates),
+            f"{place.seconds:.1f}",
+        ]
+        for place in standing.places
+    ]
+    by_size = [" / ".join(f"{size // 1000}k" for size in standing.sizes)] if ranks else []
+    return Grid("", ["#", "method", "score", f"less {other}", "wins", *by_size, "tried", "seconds"], lines, names=2)
+
+
+def _remarks(found: "Benchmark") -> Iterator[str]:
+    standing, track = found.standing, found.standing.scores.track
+    yield from found.notes
+    if track.scenario:
+        yield describe_scenario(track.scenario)
+    methods: dict[str, list[str]] = {}
+    for place in standing.places:
+        for note in _notes_on(place, standing):
+            methods.setdefault(note, []).append(place.method)
+    yield from (f"{listing(names)}: {note}." for note, names in methods.items())
+    if len(standing.datasets) >= FEWEST_TO_TEST:
+        yield f"A test at 5% tells {standing.separated:.0%} of the pairs of methods apart."
+
+
+def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
+    entrant, track = standing.scores.entrants[place.method], standing.scores.track
+    if entrant.origin != "built in":
+        yield {"yours": "fitted here"}.get(entrant.origin, f"submitted, and {entrant.origin}")
+    elif place.method == "hedged":
+        yield "made by this benchmark's authors, and not peer reviewed"
+    if place.failed_tasks:
+        yield f"failed on {counted(place.failed_tasks, 'task')}, and has the unconstrained model's score there"
+    if entrant.aim and track.criterion in CRITERIA and entrant.aim != CRITERIA[track.criterion].label:
+        yield f"aims at {entrant.aim}"
+    if place.rank and not entrant.base_model:
+        yield "has a model of its own, so its place may be due to that"
+
+
+def _legend(found: "Benchmark") -> str:
+    standing = found.standing
+    sizes = joined([f"{size:,}" for size in standing.sizes])
+    published = f" Published {standing.scores.date}." if standing.scores.date else ""
+    return (
+        "Score: the frontier score, which is error plus weighted gaps on test rows, so lower is better. It is the mean "
+        f"over {counted(len(standing.tasks), 'task')} with {sizes} training rows, in which each data set counts once. "
+        f"Ranges are 95% intervals, paired over the data sets. ~: shown to be within {CLOSE:g} of the leader. "
+        "?: neither shown to be that close nor behind. Wins: the share of rivals beaten on the same split. "
+        f"{'Then comes the rank at each size. ' if len(standing.sizes) > 1 else ''}Tried: its number of candidates. "
+        f"Seconds: the median CPU time for a split.{published}"
+    )
+
+
+def flat_rows(found: "Benchmark") -> list[rows.Line]:
+    standing, other = found.standing, found.against or found.standing.ranked[0]
+    at_sizes = {size: {place.method: place for place in standing.at(size).places} for size in standing.sizes}
+    return [
+        rows.defined(
+            {
+                **vars(standing.scores.track),
+                "method": place.method,
+                "rank": place.rank,
+                "frontier_score": place.score,
+                **rows.spread("frontier_score_diff", standing.difference(place.method, other)),
+                "standing": place.standing,
+                "close_to_leader": place.standing == "close",
+                "win_rate": place.win_rate,
+                "datasets": len(standing.datasets),
+                **{f"frontier_score_{size}": each[place.method].score for size, each in at_sizes.items()},
+                **{f"rank_{size}": each[place.method].rank for size, each in at_sizes.items()},
+                "failed_tasks": place.failed_tasks,
+                "candidates": standing.scores.entrants[place.method].candidates,
+                "seconds": place.seconds,
+                "origin": standing.scores.entrants[place.method].origin,
+                "preview": found.quick,
+            }
+        )
+        for place in standing.places
+    ]
+
+
+def split_rows(found: "Benchmark") -> list[rows.Line]:
+    standing = found.standing
+    failed = {line[:4] for line in standing.scores.lines if line.frontier_score is None}
+    return [
+        dict(zip(("dataset", "train_rows", "split"), split, strict=True))
+        | {"method": method, "frontier_score": float(score), "failed": (*split, method) in failed}
+        for method, scores in zip(standing.methods, standing.by_split, strict=True)
+        for split, score in zip(standing.splits, scores, strict=True)
+    ]

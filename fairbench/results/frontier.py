@@ -1,0 +1,40 @@
+"""The frontier score: a method's whole trade-off between error and gaps, in one figure."""
+
+import numpy as np
+
+from fairbench.inference.resampling import Tally
+from fairbench.protocol.selection import Goal, Selector
+from fairbench.results.boards import Board, Series
+from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
+
+WEIGHTS = (1 / 8, 1 / 4, 1 / 2, 1.0)  # of the gaps
+
+
+def with_fallback(series: Series, board: Board) -> Series:
+    """Every fair method may give everyone the same answer, so the reference's is one more of its candidates."""
+    reference = next((each for each in board.series if each.name in REFERENCES and not each.problem), None)
+    if not reference or series.name in (*REFERENCES, UNCONSTRAINED, CURRENT_MODEL):
+        return series
+    cells = {
+        key: own.model_copy(update={"candidates": [*own.candidates, *theirs.candidates]})
+        for key, own, theirs in zip(series.entry.cells, series.outcomes, reference.outcomes, strict=False)
+    }
+    return Series(series.entry.model_copy(update={"cells": list(cells)}), series.record, cells.get)
+
+
+def chosen(series: Series, weight: float, splits: int) -> tuple[int, ...]:
+    """Each split's candidate at this weight, by its validation rows."""
+    protocol = series.record.protocol.model_copy(update={"allow_constant": True})
+    selector = Selector(series.entry.criterion, protocol, Goal(gap_weight=weight))
+    pairs = list(zip(series.selection_counts, series.selection_folds, strict=True))[:splits]
+    return tuple(selector.choose(counts, folds=folds).index for counts, folds in pairs)
+
+
+def by_split(series: Series, board: Board) -> np.ndarray:
+    """The score on each split's own test rows."""
+    series, objectives = with_fallback(series, board), []
+    for weight in WEIGHTS:
+        picks = zip(series.outcomes, chosen(series, weight, len(series.outcomes)), strict=True)
+        counts = Tally.of([(each.test, each.candidates[index].test) for each, index in picks if each.test]).by_split
+        objectives.append(board.criterion.objective(counts, series.record.protocol.score, weight))
+    return np.mean(objectives, axis=0)

@@ -1,0 +1,177 @@
+"""`fairbench.benchmark`: the published standing, with further methods in place."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fairbench.errors import InputError, listing, require_known
+from fairbench.plugins.references import short_name
+from fairbench.protocol.settings import Protocol
+from fairbench.standings.scores import Scores, published_tracks
+from fairbench.standings.standing import Standing
+from fairbench.standings.tasks import Task, Track, tasks
+from fairbench.store.records import CONSTANT, POST_PROCESSING, UNCONSTRAINED
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from fairbench.results.boards import Board
+
+DEFAULT_FOLDER = Path("runs/local/benchmark")
+BASELINES = (CONSTANT, UNCONSTRAINED)
+
+
+@dataclass(frozen=True, repr=False)
+class Benchmark:
+    standing: Standing
+    entered: list[str] = field(default_factory=list)  # the methods that are not from the published table
+    against: str | None = None
+    quick: bool = False
+    notes: list[str] = field(default_factory=list)
+    failed: bool = False  # a fit, a download or the verification
+
+    def render(self, format: str = "table", *, splits: bool = False) -> str:
+        from fairbench.reports import standing
+
+        return standing.render(self, format, splits)
+
+    def to_frame(self) -> "DataFrame":
+        """One row for each method."""
+        from pandas import DataFrame
+
+        from fairbench.reports import standing
+
+        return DataFrame(standing.flat_rows(self))
+
+    def splits(self) -> "DataFrame":
+        """One row for each method on each split of each task."""
+        from pandas import DataFrame
+
+        from fairbench.reports import standing
+
+        return DataFrame(standing.split_rows(self))
+
+    def __repr__(self) -> str:
+        return self.render()
+
+
+def benchmark(
+    methods: Any = None,
+    *,
+    criterion: str = "equalized_odds",
+    model: str = "logistic",
+    blind: bool = False,
+    scenario: str | None = None,
+    dataset: str | Sequence[str] = (),
+    train_rows: int | Sequence[int] = (),
+    quick: bool = False,
+    against: str | None = None,
+    out: str | PathLike[str] | None = None,
+    verify: str | PathLike[str] | None = None,
+    **execution: Any,
+) -> Benchmark:
+    """The published standing of a track, with `methods` fitted on the same splits and put in their place.
+
+    Without `methods`, it shows those in the folder `out`, or those in the folder `verify` after refitting a sample of
+    their cells, which runs their code. `execution` is `jobs`, `time_limit`, `scheduler` and `quiet`, as in `run`.
+    """
+    track = Track(criterion, model, blind, Protocol.parse({"scenario": scenario}, "Options").scenario)
+    datasets = [dataset] if isinstance(dataset, str) else dataset
+    wanted = tasks(track, datasets, [train_rows] if isinstance(train_rows, int) else train_rows, quick)
+    published, against = Scores.published(track).within(wanted), against and short_name(against)
+    if published.lines:
+        wanted = [task for task in wanted if (task.dataset, task.train_rows) in {line[:2] for line in published.lines}]
+    if verify and (methods or out):
+        raise InputError("--verify takes its methods from its folder, so --methods and --out cannot go with it.")
+    if methods:
+        own, notes, failed = _fitted(methods, published, wanted, Path(out or DEFAULT_FOLDER), against, execution)
+    elif folder := verify or out:
+        own, notes, failed = _stored(Path(folder), track, wanted, execution if verify else None)
+    elif published.lines:
+        own, notes, failed = Scores(track), [], False
+    else:
+        raise InputError(
+            f"These tasks of the track {track.name} have no published results. Fit some with --methods, or choose "
+            f"from: {listing(each.name for each in published_tracks())}."
+        )
+    entered = [name for name in own.entrants if name not in BASELINES or name not in published.entrants]
+    standing, left_out = _on_shared_tasks(published, own, entered)
+    if against:
+        require_known("method in this standing", against, standing.methods)
+    failed |= any(place.failed_tasks for place in standing.places if place.method in entered)
+    entered = [name for name in entered if name not in BASELINES]
+    return Benchmark(standing, entered, against, quick, [*notes, *left_out], failed)
+
+
+def _fitted(
+    methods: Any, published: Scores, wanted: list[Task], folder: Path, against: str | None, execution: dict[str, Any]
+) -> tuple[Scores, list[str], bool]:
+    from fairbench.api import aliases, by_name
+    from fairbench.running.recipe import Objects
+    from fairbench.running.runner import Execution
+    from fairbench.standings.entering import Entrants, fit, scores_of
+
+    track, named = published.track, by_name(methods, "methods")
+    if not published.lines:  # something to compare with
+        named = {UNCONSTRAINED: UNCONSTRAINED, **({} if track.blind else {POST_PROCESSING: POST_PROCESSING}), **named}
+    if against and "all" not in named:
+        require_known("method in this standing", against, [*published.entrants, *map(short_name, named)])
+    objects = Objects({"methods": {name: each for name, each in named.items() if not isinstance(each, str)}})
+    done = fit(
+        track, wanted, Entrants(list(named), aliases({"methods": named}), objects), folder, Execution(**execution)
+    )
+    notes = [f"Not run: {name}. {reason}" for name, reason in done.not_fetched.items()]
+    return scores_of(done.boards, track, wanted, "yours"), [*notes, *_failures(done.boards)], bool(done.not_fetched)
+
+
+def _failures(boards: "Sequence[Board]") -> list[str]:
+    first = {each.name: (board, each) for board in reversed(boards) for each in board.series if each.status == "failed"}
+    return [f"{name} failed on {board.record.summary.name}: {each.problem}." for name, (board, each) in first.items()]
+
+
+def _stored(
+    folder: Path, track: Track, wanted: list[Task], execution: dict[str, Any] | None
+) -> tuple[Scores, list[str], bool]:
+    from fairbench.results.boards import open_boards
+    from fairbench.running.runner import Execution
+    from fairbench.standings.entering import scores_of
+    from fairbench.standings.verifying import TOLERANCE, verify
+
+    boards, notes, failed = open_boards([folder]), [], False
+    scores = scores_of(boards, track, wanted, "not verified")
+    if not (submitted := [name for name in scores.entrants if name not in BASELINES]):
+        raise InputError(f"{folder} holds no method's results on these tasks of the track {track.name}.")
+    for name in submitted if execution is not None else ():
+        verdict = verify(name, folder, boards, track, wanted, Execution(**execution or {}))
+        wrong = [f"{cell} by {apart:.3f}" for cell, apart in verdict.differences.items() if not apart <= TOLERANCE]
+        if verdict.verified:
+            scores.entrants[name] = replace(scores.entrants[name], origin="verified")
+            notes.append(f"{name} is verified: {len(verdict.differences)} cells were refitted, and all agree.")
+        else:
+            notes.append(f"{name} is not verified. Refitted, it differs on: {'; '.join(wrong) or 'no finished cell'}.")
+        failed |= not verdict.verified
+    return scores, notes, failed
+
+
+def _on_shared_tasks(published: Scores, own: Scores, entered: list[str]) -> tuple[Standing, list[str]]:
+    """Every method is compared on the same tasks."""
+    rows = {line[:3]: line.rows for line in published.lines if line.rows}
+    if other := [line for line in own.lines if line.rows and rows.get(line[:3], line.rows) != line.rows]:
+        raise InputError(
+            f"The rows or splits of {other[0].dataset} are not those of the published results, so they do not compare."
+        )
+    scores = published.joined_by(own, entered)
+    if UNCONSTRAINED not in scores.entrants:
+        raise InputError(f"This track is not published, so the folder must hold {UNCONSTRAINED} too.")
+    counts = Counter(line[:2] for line in scores.lines if line.split == 0)
+    lines = [line for line in scores.lines if counts[line[:2]] == len(scores.entrants)]
+    if not lines:
+        raise InputError("There is no task that every method has finished.")
+    shared = len({line[:2] for line in lines})
+    notes = (
+        [f"All methods are compared on the {shared} of {len(counts)} tasks that ran."] if shared < len(counts) else []
+    )
+    return Standing(replace(scores, lines=lines)), notes

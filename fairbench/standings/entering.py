@@ -1,0 +1,112 @@
+"""Fitting methods on the benchmark's tasks, and turning their cells into scores."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairbench.data.source import Source
+from fairbench.errors import InputError
+from fairbench.results import frontier
+from fairbench.results.boards import Board, Series
+from fairbench.running.plan import Plan
+from fairbench.running.recipe import Objects
+from fairbench.running.runner import Execution, Finished, run_experiments
+from fairbench.running.suite import Experiment
+from fairbench.standings.scores import DIGITS, Entrant, Score, Scores
+from fairbench.standings.tasks import MOST_CANDIDATES, Task, Track
+from fairbench.store.folder import RunFolder
+from fairbench.store.keys import digest
+from fairbench.store.records import CONSTANT, Entry
+
+
+@dataclass(frozen=True)
+class Entrants:
+    """Methods as `fairbench.run` takes them, with what it needs to find them."""
+
+    methods: list[str]
+    options: Mapping[str, Any]
+    objects: Objects
+
+
+def fit(
+    track: Track,
+    tasks: Sequence[Task],
+    entrants: Entrants,
+    folder: Path,
+    execution: Execution,
+    thin: Callable[[Plan], None] = lambda plan: None,
+) -> Finished:
+    def experiment(task: Task) -> Experiment:
+        protocol = {"train_rows": task.train_rows, "repeats": task.splits, "score": task.score}
+        axes = {"methods": entrants.methods, "criteria": [track.criterion], "models": [track.model]}
+        given = {"method": entrants.options, "protocol": protocol | {"blind": track.blind, "scenario": track.scenario}}
+        return Experiment.parse(axes | given, "Options").anchored_at(Path.cwd())
+
+    def check(plan: Plan) -> None:
+        for entry in plan.manifest.entries:
+            if problem := _why_not_admitted(entry, named="all" not in entrants.methods):
+                raise InputError(f"{entry.method} cannot enter this track: {problem}.")
+        thin(plan)
+
+    experiments = [(experiment(task), [Source(reference=task.dataset)]) for task in tasks]
+    command = "python -m fairbench benchmark"
+    return run_experiments(experiments, RunFolder(folder), execution, command, entrants.objects, check=check)
+
+
+def _why_not_admitted(entry: Entry, named: bool) -> str | None:
+    if entry.facts.candidates > MOST_CANDIDATES:
+        return f"it has {entry.facts.candidates} candidates, and every method gets at most {MOST_CANDIDATES}"
+    if entry.facts.base_model not in (None, entry.model):
+        return f"its model is {entry.facts.base_model}, and this track's is {entry.model}. Choose one with --model"
+    return (entry.error or entry.skipped) if named else None
+
+
+def task_of(board: Board, track: Track, tasks: Sequence[Task]) -> Task | None:
+    """The task that a board holds, if it was run exactly as the benchmark asks."""
+    protocol = board.record.protocol
+    if Track(board.criterion.name, board.model, board.blind, protocol.scenario) != track or board.record.outdated:
+        return None
+    for task in (task for task in tasks if task.dataset == board.record.summary.name):
+        asked = type(protocol)(train_rows=task.train_rows, score=task.score, scenario=track.scenario)
+        if asked.departures() == protocol.departures() and board.record.chooses_by_folds:
+            return task
+    return None
+
+
+def scores_of(boards: Sequence[Board], track: Track, tasks: Sequence[Task], origin: str) -> Scores:
+    scores = Scores(track)
+    for board in boards:
+        if not (task := task_of(board, track, tasks)):
+            continue
+        for series in (each for each in board.series if not each.entry.skipped and not each.entry.outdated):
+            if problem := _why_not_admitted(series.entry, named=False):
+                raise InputError(f"{series.name} cannot enter this track: {problem}.")
+            facts, aim = series.entry.facts, series.entry.facts.aim
+            scores.entrants[series.name] = Entrant(
+                origin, facts.candidates, facts.base_model, aim.label if aim else None, facts.code
+            )
+            scores.lines += _lines(series, board, task)
+    return scores
+
+
+def _lines(series: Series, board: Board, task: Task) -> list[Score]:
+    """There are none for an unfinished task. A failure on one split is a failure on the task."""
+    reference = next((each for each in board.series if each.name == CONSTANT), series)
+    if any(len(each.stored) < task.splits or None in each.stored for each in (series, reference)):
+        return []
+    found = np.full(task.splits, np.nan) if series.problem else frontier.by_split(series, board)
+    return [
+        Score(
+            task.dataset,
+            task.train_rows,
+            split,
+            series.name,
+            None if np.isnan(found).any() else round(float(found[split]), DIGITS),
+            round(outcome.seconds, 2),
+            outcome.split and digest([board.record.summary.fingerprint, outcome.split])[:8],
+        )
+        for split, outcome in enumerate(series.outcomes[: task.splits])
+    ]

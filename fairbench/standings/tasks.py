@@ -1,0 +1,68 @@
+"""What the benchmark asks. docs/benchmark.md gives the reasons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from fairbench.errors import InputError, require_known
+from fairbench.text import slug
+
+LARGE = ("acs-coverage", "acs-income", "acs-mobility")
+MEDIUM = ("adult", "bank", "diabetes", "hmda", "kdd-census", "ufrgs")
+SMALL = ("acs-poverty", "admissions", "crown-court", "default", "oulad")
+# A data set needs four other rows for each that it trains on. brfss-heart's smallest groups need more than 2,000.
+DATASETS = {2000: (*LARGE, *MEDIUM, *SMALL), 8000: (*LARGE, *MEDIUM, "brfss-heart"), 32000: (*LARGE, "brfss-heart")}
+SPLITS = {2000: 10, 8000: 5, 32000: 5}
+RARE_OUTCOMES = (
+    *("admissions", "hmda", "brfss-heart", "bank", "default", "kdd-census"),
+    *("acs-poverty", "acs-coverage", "acs-mobility"),
+)
+NO_FAVOURABLE_OUTCOME = ("acs-mobility",)
+BUNDLED, QUICK_SPLITS = ("adult", "default"), 3
+MOST_CANDIDATES = 32
+
+
+@dataclass(frozen=True)
+class Track:
+    criterion: str = "equalized_odds"
+    model: str = "logistic"
+    blind: bool = False
+    scenario: str | None = None
+
+    @property
+    def name(self) -> str:
+        words = [self.criterion, self.model, "blind" if self.blind else "aware", self.scenario]
+        return slug(*(word.replace("=", "-").replace(".", "_") for word in words if word))
+
+
+@dataclass(frozen=True, order=True)
+class Task:
+    dataset: str
+    train_rows: int
+    splits: int
+
+    @property
+    def score(self) -> Literal["accuracy", "balanced_accuracy"]:
+        return "balanced_accuracy" if self.dataset in RARE_OUTCOMES else "accuracy"
+
+
+def tasks(track: Track, datasets: Sequence[str] = (), sizes: Sequence[int] = (), quick: bool = False) -> list[Task]:
+    found = [Task(name, size, SPLITS[size]) for size, names in DATASETS.items() for name in names]
+    if quick:
+        found = [Task(name, min(DATASETS), QUICK_SPLITS) for name in BUNDLED]
+    if (track.scenario or "").startswith("label-bias"):
+        found = [task for task in found if task.dataset not in NO_FAVOURABLE_OUTCOME]
+    for name in datasets:
+        require_known("data set of the benchmark", name, sorted({task.dataset for task in found}))
+    for size in sizes:
+        require_known(
+            "training size of the benchmark", str(size), dict.fromkeys(str(each.train_rows) for each in found)
+        )
+    found = [
+        task
+        for task in found
+        if task.dataset in (datasets or [task.dataset]) and task.train_rows in (sizes or DATASETS)
+    ]
+    if not found:
+        raise InputError("None of these data sets has the rows for these training sizes.")
+    return sorted(found)

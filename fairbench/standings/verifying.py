@@ -1,0 +1,101 @@
+"""Checking submitted results, by refitting a random sample of their cells."""
+
+import random
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from fairbench.errors import InputError
+from fairbench.inference.resampling import Tally
+from fairbench.plugins.references import file_of, short_name
+from fairbench.results import frontier
+from fairbench.results.boards import Board, Series
+from fairbench.running.plan import Plan
+from fairbench.running.recipe import Objects
+from fairbench.running.runner import Execution
+from fairbench.standings.entering import Entrants, fit, task_of
+from fairbench.standings.tasks import Task, Track
+
+TASKS, SPLITS_EACH = 4, 2
+TOLERANCE = 0.002  # another processor rounds otherwise, and training can amplify that
+
+
+@dataclass(frozen=True)
+class Verdict:
+    method: str
+    differences: dict[str, float]  # for each cell that was refitted, the largest
+
+    @property
+    def verified(self) -> bool:
+        return bool(self.differences) and all(each <= TOLERANCE for each in self.differences.values())
+
+
+def verify(
+    method: str, folder: Path, boards: Sequence[Board], track: Track, tasks: Sequence[Task], execution: Execution
+) -> Verdict:
+    rng = random.SystemRandom()  # a submitter must not know which cells will be checked
+    held = {
+        task: (board, series)
+        for board in boards
+        for series in board.series
+        if series.name == method and not series.problem and (task := task_of(board, track, tasks))
+    }
+    sample = {
+        task: rng.sample(range(task.splits), SPLITS_EACH) for task in rng.sample(list(held), min(TASKS, len(held)))
+    }
+    if not sample:
+        return Verdict(method, {})
+    splits_of = {held[task][0].record.key: splits for task, splits in sample.items()}
+
+    def thin(plan: Plan) -> None:
+        wanted = {entry.cells[split] for entry in plan.manifest.entries for split in splits_of[entry.dataset]}
+        plan.jobs = {key: job for key, job in plan.jobs.items() if key in wanted}
+
+    entry = next(iter(held.values()))[1].entry
+    options = entry.options.model_dump(exclude_defaults=True) | {"use": _located(method, entry.facts.plugin, folder)}
+    with tempfile.TemporaryDirectory(prefix="fairbench-") as scratch:
+        done = fit(
+            track, list(sample), Entrants([method], {method: options}, Objects()), Path(scratch), execution, thin
+        )
+    differences = {}
+    for task, board in ((task, board) for board in done.boards if (task := task_of(board, track, tasks))):
+        for split in sample[task]:
+            theirs, ours = (_figures(each, method, split) for each in (held[task][0], board))
+            apart = np.inf if len(theirs) != len(ours) or not len(ours) else np.abs(theirs - ours).max()
+            differences[f"{task.dataset} at {task.train_rows:,} rows, split {split}"] = float(apart)
+    return Verdict(method, differences)
+
+
+def _located(method: str, plugin: str | None, folder: Path) -> str:
+    """A submitted file lies in the submitted folder. No other is run."""
+    if not plugin:
+        raise InputError(f"{method} was passed from Python, so it cannot be refitted. Submit it as FILE.py:NAME.")
+    if not (file := file_of(plugin)):
+        return plugin
+    if not (folder / file.name).is_file():
+        raise InputError(f"To refit {method}, its file {file.name} must lie in {folder}.")
+    return str(folder / short_name(plugin))
+
+
+def _figures(board: Board, method: str, split: int) -> np.ndarray:
+    """One cell's frontier score, and its candidates' mean test objective."""
+
+    def alone(series: Series) -> Series:
+        cells = series.entry.cells[split : split + 1]
+        return Series(
+            series.entry.model_copy(update={"cells": cells}),
+            series.record,
+            dict(zip(cells, series.stored[split:], strict=False)).get,
+        )
+
+    board = replace(board, series=list(map(alone, board.series)))
+    series = next(each for each in board.series if each.name == method)
+    if series.problem:
+        return np.empty(0)
+    (outcome,) = series.outcomes
+    counts = Tally.of([(outcome.test, each.test) for each in outcome.candidates if outcome.test]).by_split
+    objectives = board.criterion.objective(counts, board.record.protocol.score)
+    return np.append(frontier.by_split(series, board), np.nanmean(objectives))
