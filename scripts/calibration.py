@@ -120,7 +120,10 @@ def run_trial(
         for name, task in tasks(names).items():
             tuned = tune(task, space)
             outcome = cell.count(sample, tuned, split, space)
-            choice = selector.choose(np.array([each.validation for each in outcome.candidates]))
+            choice = selector.choose(
+                np.array([each.validation for each in outcome.candidates]),
+                folds=np.array([each.folds for each in outcome.candidates]),
+            )
             decisions = [each.fitted for each in tuned.trials if each.fitted][choice.index].decide(unseen)
             trial.outcomes.setdefault(name, []).append(outcome)
             trial.truth.setdefault(name, []).append(

@@ -40,6 +40,7 @@ def board(
                     Candidate(
                         strength=place,
                         validation=counts(rates),
+                        folds=[counts(rates)],
                         test=decided(test + (method != "constant") * rng.normal(0, noise, (2, 2))),
                     )
                     for place, (rates, test) in enumerate(pairs)

@@ -36,6 +36,7 @@ def test_the_installed_package_runs(origin, tmp_path, monkeypatch):
         "hardt"
         in cli("run", "--dataset", "german", "--methods", "hardt", "--jobs", 1, "--out", "run", cwd=tmp_path).stdout
     )
+    assert "hedged" in cli("benchmark", cwd=tmp_path).stdout
     cli("report", "run", cwd=tmp_path)
     assert (tmp_path / "run" / "report" / "index.html").exists()
 

@@ -11,7 +11,8 @@ from fairbench.protocol.settings import Protocol
 from helpers import loaded, run_cell
 
 method, model, rows, splits = sys.argv[1], sys.argv[2], int(sys.argv[3]) or None, int(sys.argv[4])
-data, protocol = loaded("adult").dataset, Protocol(train_rows=rows)
+as_released = {"sampling": "disjoint"} if "sampling" in Protocol.model_fields else {}
+data, protocol = loaded("adult").dataset, Protocol(train_rows=rows, **as_released)
 params = {"hidden": [64]} if method == "frappe" else {}  # linear in the release
 cells = [run_cell(data, method, protocol, split, model=model, params=params) for split in range(splits)]
 

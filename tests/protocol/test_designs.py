@@ -43,7 +43,7 @@ def test_a_group_with_five_rows_of_a_label_is_in_every_training_part():
 
 def test_draws_are_disjoint_stratified_and_share_their_test_rows():
     dataset = dataset_of(loans(6000), **LOANS)
-    made = splits(dataset, 11, train_rows=400)
+    made = splits(dataset, 11, train_rows=400, sampling="disjoint")
     assert len({*np.concatenate([split.train for split in made[:10]]), *made[0].test.rows}) == 6000
     assert {len(split.train) for split in made} == {400} and len({split.test.rows.tobytes() for split in made}) == 1
     assert set(made[10].train) not in [set(split.train) for split in made[:10]]

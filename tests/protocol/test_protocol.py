@@ -27,6 +27,7 @@ PROTOCOL = Protocol()
 DESIGNS = {
     "cross-fit": PROTOCOL,
     "draws": Protocol(train_rows=300),
+    "scenario": Protocol(train_rows=300, sampling="disjoint", scenario="scarce-groups=0.5"),
     "shift": Protocol(test_on={"city": ["Köln"]}),
     "holdout": Protocol(test_size=0.3),
     "at a rate": Protocol(rate=0.4),

@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from fairbench.plugins import registry
 from fairbench.protocol.designs import design_of, validation_folds
-from fairbench.protocol.settings import REVISION, Protocol
+from fairbench.protocol.settings import REVISION, SCENARIOS, Protocol
 from helpers import BUILT_IN, LOANS, dataset_of, loans, run_cell
 
 STORED = Path(__file__).with_name("revisions.json")
@@ -63,7 +63,9 @@ def behaviour(subject):
         amount=1000 + np.arange(1200) ** 1.5,
         job=np.arange(1200) ** 2 // 6000,
     )
-    for settings in ({}, {"train_rows": 300}, {"test_size": 0.3}, shift, {"rate": 0.4}, {"score": "balanced_accuracy"}):
+    designs = [{}, {"train_rows": 300}, {"train_rows": 300, "sampling": "disjoint"}, {"test_size": 0.3}, shift]
+    scenarios = [{"scenario": f"{name}=0.3"} for name in SCENARIOS]
+    for settings in (*designs, *scenarios, {"rate": 0.4}, {"score": "balanced_accuracy"}):
         for extra in (
             {"drop": ["who", "weight", "amount", "job"], "person": "none"},
             {"person": "who", "weights": "weight", "drop": ["amount", "job"]},

@@ -72,7 +72,9 @@ def test_a_format_1_folder_keeps_its_results_when_it_is_run_again(folder, capsys
 def test_the_format_1_suite_and_card_give_their_figures_under_the_holdout(tmp_path):
     suite = (FORMAT_1 / "suite.toml").read_text().replace("loans.toml", (FORMAT_1 / "loans.toml").as_posix())
     (tmp_path / "suite.toml").write_text(suite.replace("[protocol]", "[protocol]\ntest_size = 0.3"))
-    found = fairbench.run_suite(tmp_path / "suite.toml", out=tmp_path / "run", jobs=1, quiet=True).to_frame()
+    fairbench.run_suite(tmp_path / "suite.toml", out=tmp_path / "run", jobs=1, quiet=True)
+    edit_manifest(tmp_path / "run", lambda manifest: manifest["datasets"]["loans"].update(revision=2))
+    found = fairbench.load_results(tmp_path / "run").to_frame()  # chosen by the pooled folds, as they were then
     expected = pd.read_csv(FORMAT_1 / "leaderboard.csv").query("method != 'adversarial'").set_index("method")
     figures_of = ["accuracy", "fpr_gap", "fnr_gap", "objective"]
     np.testing.assert_allclose(

@@ -34,7 +34,7 @@ def test_a_linear_method_is_compared_with_hardt_on_the_linear_model():
 def test_selection_and_frontier_ignore_the_test_figures():
     misleading = board({"method": [UNFAIR, FAIR]}, tests={"method": [FAIR, POOR]}, noise=0)
     assert figures(Results([misleading]))["method"]["accuracy"] == pytest.approx(0.7)
-    points = rank_boards([misleading])[0].find("method").frontier
+    points = rank_boards([misleading])[0].find("method").trade_off
     assert (points[0].score, points[-1].score) == pytest.approx((0.8, 0.7))
 
 

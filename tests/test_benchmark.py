@@ -1,0 +1,228 @@
+"""The benchmark: its design, its scores, its standing and its way in."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import fairbench
+from boards import FAIR, POOR, UNFAIR, board, counts
+from fairbench import InputError, measures
+from fairbench.api import Results
+from fairbench.plugins import registry
+from fairbench.protocol.designs import design_of
+from fairbench.protocol.scenarios import spoiled
+from fairbench.protocol.settings import REVISION, Protocol
+from fairbench.reports import findings
+from fairbench.standings.scores import Entrant, Score, Scores, published_tracks
+from fairbench.standings.standing import Standing
+from fairbench.standings.tasks import Track, tasks
+from fairbench.store.folder import RunFolder
+from fairbench.store.keys import declared_code
+from helpers import LOANS, QUICK, ROOT, cli, dataset_of, figures, loans
+
+pytestmark = pytest.mark.xdist_group("benchmark")
+SWINGING = [[(0.1, 0.3), (0.3, 0.1)], [(0.3, 0.1), (0.1, 0.3)]]
+
+
+@pytest.fixture(scope="module")
+def people():
+    frame = loans(20_000).assign(who=np.arange(20_000) // 2)
+    frame["sex"] = frame.sex.groupby(frame.who).transform("first")
+    frame["title"] = frame.sex.map({"female": "Ms", "male": "Mr"})
+    return dataset_of(frame, **LOANS, favourable="repaid", person="who")
+
+
+def test_samples_nest_keep_persons_together_and_are_tested_on_all_other_rows(people):
+    small, large, other = (
+        design_of(people, Protocol(train_rows=n)).split(r) for n, r in [(500, 1), (2000, 1), (500, 2)]
+    )
+    assert set(small.train) < set(large.train) and len(set(small.train) & set(other.train)) < 50
+    assert sorted([*large.train, *large.test.rows]) == list(range(20_000))
+    assert not set(people.persons[large.train]) & set(people.persons[large.test.rows])
+
+
+def test_a_learning_curve_is_one_folder_with_a_plot(tmp_path):
+    options = ["--dataset", "adult", "--methods", "hardt", "--repeats", 3, "--out", tmp_path, "--jobs", 1]
+    assert "Learning curve on adult" in cli("run", *options, "--train-rows", "500,4000").stdout
+    assert "0 of 6 cells" in cli("run", *options, "--train-rows", "500").stderr
+    results = fairbench.load_results(tmp_path)
+    scores = results.to_frame().query("method == 'hardt'").set_index("train_rows").frontier_score
+    assert scores[4000] < scores[500] and set(results.to_frame().dataset) == {"adult"}
+    (plot,) = tmp_path.glob("learning-curve*.svg")
+    assert f"figures/{plot.name}" in results.report(tmp_path / "site").read_text()
+
+
+@pytest.mark.parametrize("scenario", ["label-bias=0.3", "noisy-groups=0.3", "scarce-groups=0.05"])
+def test_a_scenario_spoils_training_rows_alone_by_person_and_its_levels_nest(people, scenario):
+    train, name = np.arange(10_000), scenario.split("=")[0]
+    after, milder = (spoiled(people, train, each, 0) for each in (scenario, f"{name}={0.5 if name[0] == 's' else 0.1}"))
+    changed = (after.y != people.y) | (after.groups != people.groups)
+    assert changed[train].sum() > 300 and not changed[10_000:].any()
+    assert (after.groups[::2] == after.groups[1::2]).all()
+    assert len(set(zip(after.groups, after.features.codes[:, -1], strict=True))) == 2  # the title follows the group
+    assert ((milder.y != people.y) <= changed).all() and (milder.groups != people.groups).sum() < changed.sum()
+
+
+def test_label_bias_lowers_the_worst_off_groups_base_rate_by_its_level(people):
+    after = spoiled(people, np.arange(20_000), "label-bias=0.3", 0)
+    before, now = (np.bincount(each.groups, each.y == 0) / np.bincount(each.groups) for each in (people, after))
+    assert now[before.argmin()] == pytest.approx(0.7 * before.min(), abs=0.015) and now.max() == before.max()
+
+
+def test_noisy_groups_keep_their_sizes_and_shrink_a_fixed_rules_gap(people):
+    after, rule = spoiled(people, np.arange(20_000), "noisy-groups=0.3", 0), 0.2 + 0.6 * people.groups
+    assert (np.bincount(after.groups) == np.bincount(people.groups)).all()
+    gap = measures.Gap(measures.PARITY).of(measures.confusion_counts(rule, after.y, after.groups, 2))
+    assert gap == pytest.approx(0.7 * 0.6, abs=0.015)
+
+
+def test_a_level_of_no_effect_is_the_ordinary_run_and_cannot_be_mistyped():
+    options = {**LOANS, **QUICK, "favourable": "repaid", "methods": "hardt", "repeats": 2}
+    levels = [None, "label-bias=0", "noisy-groups=0", "scarce-groups=1", "label-bias=0.5"]
+    rows = fairbench.run(loans(), **options, scenario=levels).to_frame().query("method == 'hardt'")
+    assert rows.objective[:4].nunique() == 1 < rows.objective.nunique()
+    with pytest.raises(InputError, match="label-bias=0.3, noisy-groups"):
+        fairbench.run(loans(), **options, scenario="label-bias=30")
+
+
+def test_a_fit_that_swings_between_folds_is_not_chosen_unless_the_run_is_an_older_one():
+    swinging = board({"method": [[(0.25, 0.25)] * 2, FAIR]})
+    for outcome in swinging.series[1].stored:
+        outcome.candidates[0].folds *= 2
+        outcome.candidates[1].folds = list(map(counts, SWINGING))
+    assert figures(Results([swinging]))["method"]["strength"] == 0
+    swinging.record.revision = 2
+    del swinging.series[1].__dict__["selection_folds"]
+    assert figures(Results([swinging]))["method"]["strength"] == 1
+
+
+def test_the_frontier_score_is_the_mean_objective_with_the_constant_as_a_fallback():
+    wide = [(0.5, 0.0), (0.0, 0.5)]
+    rows = figures(Results([board({"tunable": [UNFAIR, POOR], "wide": [wide], "unconstrained": [wide]}, noise=0)]))
+    weights = np.array([1 / 8, 1 / 4, 1 / 2, 1])
+    expected = {
+        "tunable": np.minimum(0.175 + 0.3 * weights, 0.3),
+        "wide": np.minimum(0.25 + weights, 0.5),
+        "unconstrained": 0.25 + weights,
+    }
+    for name, objectives in expected.items():
+        assert rows[name]["frontier_score"] == pytest.approx(objectives.mean())
+        assert rows[name]["frontier_score_split_mean"] == pytest.approx(objectives.mean())
+
+
+def test_an_erratic_method_is_undecided_and_does_not_share_the_lead():
+    results = Results([board({"steady": [FAIR], "twin": [FAIR], "erratic": [FAIR]}, noise=0.001)])
+    for place, outcome in enumerate(results.boards[0].series[3].stored):
+        outcome.candidates[0].test[0] += 400 * (place < 3)
+    rows = figures(results)
+    assert (rows["erratic"]["standing"], rows["erratic"]["close_to_leader"]) == ("undecided", False)
+    assert findings.verdict(results.leaderboards[0]).startswith("steady and twin share the lead")
+    assert rows["erratic"]["objective_split_sd"] == pytest.approx(
+        results.splits().query("method == 'erratic'").objective.std()
+    )
+    assert "Mean ± standard deviation over 10 splits" in results.render("markdown", mean_sd=True)
+
+
+def test_the_standing_equals_pandas_means_and_a_failure_gets_the_unconstrained_score():
+    rng, names = np.random.default_rng(0), ["constant", "unconstrained", "a", "b"]
+    lines = [
+        Score(task.dataset, task.train_rows, split, name, rng.random(), 1.0, "")
+        for task in tasks(Track())
+        for split in range(task.splits)
+        for name in names
+    ]
+    lines = [
+        line._replace(frontier_score=None) if (line.dataset, line.method) == ("adult", "b") else line for line in lines
+    ]
+    standing = Standing(Scores(Track(), lines, dict.fromkeys(names, Entrant("yours", 1, None, None, ""))))
+    wide = pd.DataFrame(lines).pivot(
+        index=["dataset", "train_rows", "split"], columns="method", values="frontier_score"
+    )
+    wide["b"] = wide.b.fillna(wide.unconstrained)
+    wide["wins"] = ((wide.a < wide.b) * 1 + (wide.a < wide.unconstrained)) / 2
+    means, places = wide.groupby(level=[0, 1]).mean().groupby(level=0).mean(), {p.method: p for p in standing.places}
+    assert [places[name].score for name in names] == pytest.approx(means[names].mean().tolist())
+    assert (places["a"].win_rate, places["b"].failed_tasks) == (pytest.approx(means.wins.mean()), 2)
+    peer = stats.permutation_test([means.a - means.b], np.mean, permutation_type="samples", n_resamples=np.inf)
+    assert standing.p_value("a", "b") == pytest.approx(peer.pvalue)
+
+
+@pytest.mark.parametrize("track", published_tracks(), ids=lambda track: track.name)
+def test_the_published_tracks_are_whole_and_of_todays_revisions(track):
+    scores = Scores.published(track)
+    sizes = {line.train_rows for line in scores.lines}
+    assert scores.revision == REVISION
+    assert len(scores.lines) == len(scores.entrants) * sum(task.splits for task in tasks(track, sizes=sizes))
+    for name in (name for name, entrant in scores.entrants.items() if entrant.origin == "built in"):
+        assert scores.entrants[name].code == declared_code(name, registry.load(name).revision)
+
+
+def test_the_published_standing_prints_in_every_format_without_data(monkeypatch, tmp_path):
+    monkeypatch.setenv("FAIRBENCH_DATA", str(tmp_path))
+    assert max(map(len, cli("benchmark", cwd=tmp_path).stdout.splitlines())) <= 100 and not list(tmp_path.iterdir())
+    found = fairbench.benchmark(against="hardt", train_rows=2000)
+    rows = {row["method"]: row for row in json.loads(found.render("json"))}
+    assert rows["hardt"]["frontier_score_diff"] == 0 and rows["hardt"]["datasets"] == 14
+    assert found.splits().query("method == 'zafar'").frontier_score.mean() == pytest.approx(
+        rows["zafar"]["frontier_score"]
+    )
+    assert all("less hardt" in found.render(format) for format in ("markdown", "latex"))
+    with pytest.raises(InputError, match="no published results.*equalized_odds-logistic-aware"):
+        fairbench.benchmark(criterion="fpr")
+
+
+@pytest.fixture(scope="module")
+def submission(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("submission")
+    shutil.copy(ROOT / "methods" / "fairbench_methods" / "hardt.py", folder / "mine.py")
+    return folder, fairbench.benchmark(f"{folder}/mine.py:METHOD", quick=True, out=folder, **QUICK)
+
+
+def test_a_copy_of_hardt_gets_hardts_published_score(submission):
+    folder, found = submission
+    scores = found.splits().pivot(index=["dataset", "split"], columns="method", values="frontier_score")
+    np.testing.assert_allclose(scores["mine.py:METHOD"], scores.hardt, atol=1e-5)
+    assert {entry.method for entry in RunFolder(folder).manifest().entries} == {"constant", "mine.py:METHOD"}
+    assert "A preview" in found.render() and "from hardt" in found.render() and len(scores) == 6
+
+
+def test_a_submission_is_verified_only_if_its_cells_can_be_refitted(submission, tmp_path):
+    def origin(found):
+        return found.to_frame().set_index("method").origin["mine.py:METHOD"], found.failed
+
+    folder = shutil.copytree(submission[0], tmp_path / "copy")
+    assert origin(fairbench.benchmark(quick=True, out=folder)) == ("not verified", False)
+    assert origin(fairbench.benchmark(quick=True, verify=folder, **QUICK)) == ("verified", False)
+    stored = RunFolder(folder)
+    for key in (key for entry in stored.manifest().entries if entry.method != "constant" for key in entry.cells):
+        outcome = stored.read(key)
+        for candidate in outcome.candidates:
+            candidate.test = [0.9 * each if place % 2 == 0 else each for place, each in enumerate(candidate.test)]
+        stored.write(key, outcome)
+    assert origin(fairbench.benchmark(quick=True, verify=folder, **QUICK)) == ("not verified", True)
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [("fairgbm", "its model is boosting"), (fairbench.Method(build=repr, strengths=range(33)), "at most 32")],
+)
+def test_an_unfair_entry_is_refused_before_any_fit(method, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        fairbench.benchmark({"mine": method}, quick=True, out=tmp_path / "run", **QUICK)
+    assert not (tmp_path / "run").exists()
+
+
+def test_without_a_download_all_are_compared_on_the_tasks_that_ran(tmp_path, monkeypatch):
+    def offline(*arguments, **options):
+        raise OSError("no network")
+
+    monkeypatch.setenv("FAIRBENCH_DATA", str(tmp_path))
+    monkeypatch.setattr("pooch.retrieve", offline)
+    options = {"dataset": ["adult", "bank"], "train_rows": 8000, "out": tmp_path / "run", **QUICK}
+    found = fairbench.benchmark({"mine": "reweighing"}, **options)
+    assert found.failed and set(found.splits().dataset) == {"adult"}
+    assert "Not run: bank" in found.render() and "on the 1 of 2 tasks that ran" in found.render()
