@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 from fairbench.data.card import expand
 from fairbench.data.source import Source
 from fairbench.errors import InputError, listing, require_known
+from fairbench.lending.answer import answer
 from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import Goal, Selector
 from fairbench.protocol.settings import Protocol
 from fairbench.reports import curves, findings, formats, rows
-from fairbench.results.answer import answer
 from fairbench.results.boards import Board, narrow, open_boards
 from fairbench.results.curves import curves as find_curves
 from fairbench.results.leaderboard import Leaderboard, View, rank_boards

@@ -10,10 +10,10 @@ from fairbench.inference.statistics import Estimate
 from fairbench.measures import CRITERIA
 from fairbench.reports import cells, figures, findings, plots
 from fairbench.reports.markdown import escape_markdown, markdown_grid
-from fairbench.reports.wording import counted, difference, joined, number, signed
 from fairbench.results.across import PAIRED, Comparison, Standing, compare, loss_on
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.store.records import POST_PROCESSING, UNCONSTRAINED
+from fairbench.wording import counted, difference, joined, number, signed
 from fairbench.writing import write_atomically
 
 ROOT = Path(__file__).parent.parent

@@ -11,10 +11,10 @@ from fairbench.measures import CRITERIA
 from fairbench.paper import figures
 from fairbench.reports.figures import to_bytes
 from fairbench.reports.markdown import markdown_grid
-from fairbench.reports.wording import number
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import Row
 from fairbench.store.records import CONSTANT, UNCONSTRAINED
+from fairbench.wording import number
 from fairbench.writing import write_folder
 
 AVD, SD = "penalized-avd", "penalized-sd"

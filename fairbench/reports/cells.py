@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairbench.inference.statistics import Estimate
+from fairbench.lending.ratios import four_fifths, group_ratios, reference_group
 from fairbench.measures import CRITERIA, FNR, FPR, PARITY, USUAL_GAPS, Gap
 from fairbench.reports.findings import budget
-from fairbench.reports.wording import assigned, decision, difference, joined, number, percent, signed, with_interval
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import FRONTIER_SCORE, Row, four_fifths
+from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
+from fairbench.wording import assigned, decision, difference, joined, number, percent, signed, with_interval
 
 MARKS = {"close": "~", "undecided": "?"}
 LEGEND = (
@@ -170,10 +171,10 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
     shown = 1 if favourable is None else favourable
     rates, quality, shown_rates = [], [], [FPR, FNR, *table.board.criterion.other_rates]
     for row in (row for row in table.rows if row.ok):
-        seen = row.by_group()
-        for place, (group, ratio) in enumerate(zip(data.groups, row.ratios, strict=True)):
+        seen, reference = row.by_group(), reference_group(row)
+        for place, (group, ratio) in enumerate(zip(data.groups, group_ratios(row), strict=True)):
             share = seen["selection_rate" if favourable is None else "favourable_rate"][place]
-            compared = ["reference", ""] if place == row.reference else [with_interval(ratio), four_fifths(ratio) or ""]
+            compared = ["reference", ""] if place == reference else [with_interval(ratio), four_fifths(ratio) or ""]
             errors = [number(seen[rate.name][place]) for rate in shown_rates]
             rates.append([row.name, group.name, percent(share), *(compared if favourable is not None else []), *errors])
             if row.name not in REFERENCES:

@@ -4,10 +4,10 @@ import numpy as np
 
 from fairbench.reports import findings
 from fairbench.reports.cells import Grid
-from fairbench.reports.wording import difference, with_interval
 from fairbench.results.curves import Curve
 from fairbench.store.records import REFERENCES
 from fairbench.text import printable, slug
+from fairbench.wording import difference, with_interval
 
 
 def title(curve: Curve) -> str:

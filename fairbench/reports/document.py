@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from fairbench.lending.plain import plain_answer
 from fairbench.reports import cells, findings, notes, summary
 from fairbench.reports.cells import Grid
 from fairbench.reports.curves import grid as curve_grid
-from fairbench.reports.lending import plain_answer
-from fairbench.reports.wording import describe_data
 from fairbench.results.across import compare
 from fairbench.results.curves import curves
 from fairbench.results.leaderboard import Leaderboard
+from fairbench.wording import describe_data
 
 
 @dataclass(frozen=True)

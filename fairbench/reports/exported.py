@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from fairbench.reports.wording import assigned, describe_blindness, joined, number
 from fairbench.results.row import Row
 from fairbench.saving.model import SavedModel
+from fairbench.wording import assigned, describe_blindness, joined, number
 
 
 def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 
 from fairbench.measures import Gap
 from fairbench.protocol.designs import FOLDS
-from fairbench.reports.wording import (
+from fairbench.results.boards import Board
+from fairbench.results.leaderboard import Leaderboard
+from fairbench.results.row import Row
+from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
+from fairbench.wording import (
     counted,
     decision,
     describe_blindness,
@@ -14,10 +18,6 @@ from fairbench.reports.wording import (
     percent,
     with_interval,
 )
-from fairbench.results.boards import Board
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import Row
-from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
 
 RARE = 0.1
 

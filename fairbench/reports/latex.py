@@ -10,11 +10,11 @@ from fairbench.reports import cells, findings, notes, summary
 from fairbench.reports.cells import Grid
 from fairbench.reports.curves import file_name
 from fairbench.reports.curves import grid as curve_grid
-from fairbench.reports.wording import describe_data, interval, number
 from fairbench.results.across import Comparison, compare
 from fairbench.results.curves import curves
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.text import printable, slug
+from fairbench.wording import describe_data, interval, number
 
 NEEDS = r"% Needs \usepackage{booktabs}"
 END_OF_LINE = r" \\"

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 from fairbench.errors import listing
+from fairbench.lending.answer import RATE_TOLERANCE
+from fairbench.lending.ratios import FOUR_FIFTHS, lowest_four_fifths
 from fairbench.protocol.designs import FOLDS
 from fairbench.protocol.settings import REVISION
 from fairbench.reports.findings import score_name
-from fairbench.reports.wording import counted, decision, percent
-from fairbench.results.answer import RATE_TOLERANCE
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import FOUR_FIFTHS, OTHER_MODEL, Row
+from fairbench.results.row import OTHER_MODEL, Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
 from fairbench.text import without_folders
+from fairbench.wording import counted, decision, percent
 
 MEASURABLE_ROWS = 30
 ANOTHER_RATE = 0.05
@@ -78,7 +79,7 @@ def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
             f"budget not met in {repeats - row.repeats_within_budget} of {repeats} repeats, where the closest is shown"
         )
     if table.goal.has_budget and row.rank and row.figure("ratio").mean < FOUR_FIFTHS:
-        doubt = "" if row.four_fifths == "below" else ", although these rows do not settle it"
+        doubt = "" if lowest_four_fifths(row) == "below" else ", although these rows do not settle it"
         yield f"below four fifths in impact ratio{doubt}" + (
             "; see --min-ratio" if table.goal.min_ratio is None else ""
         )

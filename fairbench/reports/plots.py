@@ -12,11 +12,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from fairbench.reports import findings
 from fairbench.reports.figures import COLOURS, GREY, INK, styled
-from fairbench.reports.wording import percent, with_interval
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 from fairbench.text import printable
+from fairbench.wording import percent, with_interval
 
 _FIXED_LOOKS = {POST_PROCESSING: (INK, "o"), UNCONSTRAINED: (GREY, "X"), CURRENT_MODEL: (INK, "*")}
 MARKERS = "sD^vP<>ph"

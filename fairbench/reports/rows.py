@@ -12,12 +12,13 @@ import numpy as np
 from fairbench import measures
 from fairbench.inference.resampling import Tally
 from fairbench.inference.statistics import Estimate
+from fairbench.lending.answer import answer
+from fairbench.lending.ratios import four_fifths, group_ratios, lowest_four_fifths, reference_group
 from fairbench.protocol.outcome import Quality
 from fairbench.reports import notes, summary
 from fairbench.results.across import compare
-from fairbench.results.answer import answer
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import FRONTIER_SCORE, Row, four_fifths
+from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.text import never_a_formula, printable, without_folders
 
 Line = dict[str, Any]
@@ -64,7 +65,7 @@ def _flat(table: Leaderboard, row: Row) -> Line:
         },
         **spread("precision_gap", row.figure("precision_gap")),
         **spread("favourable_rate", row.figure("favourable_rate")),
-        "four_fifths": row.four_fifths,
+        "four_fifths": lowest_four_fifths(row),
         "auc": row.quality("auc"),
         "brier": row.quality("brier"),
         "scores_of_base_model": row.facts.keeps_base_scores,
@@ -121,8 +122,8 @@ def group_rows(table: Leaderboard, row: Row) -> list[Line]:
     return [
         defined(
             {"group": group.name, **{name: float(values[place]) for name, values in figures.items()}}
-            | spread("ratio", row.ratios[place])
-            | {"four_fifths": four_fifths(row.ratios[place]), "is_reference": place == row.reference}
+            | spread("ratio", group_ratios(row)[place])
+            | {"four_fifths": four_fifths(group_ratios(row)[place]), "is_reference": place == reference_group(row)}
         )
         for place, group in enumerate(table.data.groups if row.ok else ())
     ]

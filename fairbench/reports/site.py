@@ -13,13 +13,14 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
+from fairbench import wording
+from fairbench.lending.answer import answer
+from fairbench.lending.plain import plain_answer
 from fairbench.protocol.selection import Goal
-from fairbench.reports import cells, curves, figures, findings, notes, plots, summary, wording
+from fairbench.reports import cells, curves, figures, findings, notes, plots, summary
 from fairbench.reports.formats import render
 from fairbench.reports.latex import escape_latex
-from fairbench.reports.lending import plain_answer
 from fairbench.results.across import Comparison, compare
-from fairbench.results.answer import answer
 from fairbench.results.curves import curves as find_curves
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.text import command_without_folders, never_a_formula, slug

@@ -11,10 +11,10 @@ from fairbench.reports import latex, markdown, rows, terminal
 from fairbench.reports.cells import MARKS, Grid
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.formats import FORMATS
-from fairbench.reports.wording import counted, describe_scenario, difference, joined, number
 from fairbench.standings.standing import CLOSE, Place, Standing
 from fairbench.standings.tasks import Track
 from fairbench.store.records import POST_PROCESSING
+from fairbench.wording import counted, describe_scenario, difference, joined, number
 
 if TYPE_CHECKING:
     from fairbench.standings.api import Benchmark

@@ -5,9 +5,9 @@ import math
 from fairbench.inference.statistics import Estimate
 from fairbench.reports import findings
 from fairbench.reports.cells import Grid
-from fairbench.reports.wording import counted, difference, joined, number
 from fairbench.results.across import Comparison, Standing
 from fairbench.results.leaderboard import Leaderboard
+from fairbench.wording import counted, difference, joined, number
 
 LEADER, TIED = "*", "~"
 FEWEST_BOARDS = 2

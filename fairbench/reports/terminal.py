@@ -9,9 +9,9 @@ from tabulate import tabulate
 from fairbench.reports import cells
 from fairbench.reports.cells import Grid
 from fairbench.reports.document import Bullets, Heading, Part
-from fairbench.reports.wording import interval, number
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.text import WIDTH, printable, wrap
+from fairbench.wording import interval, number
 
 NAME_WIDTH = 19
 

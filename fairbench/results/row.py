@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from fairbench.results.boards import Board, Series
 from fairbench.results.measured import Measured, measure
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
-FOUR_FIFTHS = 0.8
 FRONTIER_SCORE = "frontier_score"
 OTHER_MODEL = "other base model"
 # How much a unit of gap costs in error. 1 is the leaderboard's own objective.
@@ -261,33 +260,3 @@ class Row:
             "mean_probability": found["base_rate"] + bands.sum(axis=1),
             "calibration_error": np.abs(bands).sum(axis=1),
         }
-
-    @cached_property
-    def reference(self) -> int | None:
-        """The group that the others' favourable rates are compared with."""
-        if self.data.favourable is None or self.data.reference is not None:
-            return self.data.reference
-        return int(np.argmax(np.nan_to_num(self.by_group()["favourable_rate"])))
-
-    @cached_property
-    def ratios(self) -> list[Estimate]:
-        """Each group's favourable rate over the reference group's. The means follow from the observed rates."""
-        favourable, sample = self.data.favourable, self.measured().sample
-        if favourable is None:
-            return [Estimate()] * len(self.data.groups)
-        rates = self.by_group()["favourable_rate"]
-        values = sample.values(partial(measures.impact_ratios, favourable=favourable, reference=self.reference))
-        pairs = zip(measures.ratio(rates, rates[self.reference]).tolist(), values.T, strict=True)
-        return [replace(sample.inference.estimate(own), mean=seen).within(0, np.inf) for seen, own in pairs]
-
-    @property
-    def four_fifths(self) -> str | None:
-        """Where the lowest group stands."""
-        marks = [four_fifths(ratio) for ratio in self.ratios] if self.ok else [None]
-        return next(mark for mark in ("below", None, "not settled", "above") if mark in marks)
-
-
-def four_fifths(ratio: Estimate) -> str | None:
-    if np.isnan(ratio.mean):
-        return None
-    return "below" if ratio.high < FOUR_FIFTHS else "above" if ratio.low >= FOUR_FIFTHS else "not settled"

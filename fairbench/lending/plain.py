@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairbench.reports.findings import score_name
-from fairbench.reports.wording import counted, decision, joined, number, percent
-from fairbench.results.answer import MARGIN, Answer, Rival, answer
+from fairbench.lending.answer import MARGIN, Answer, Rival, answer
+from fairbench.lending.ratios import lowest_four_fifths, reference_group
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import Row
+from fairbench.wording import counted, decision, joined, number, percent
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _headline(table: Leaderboard, found: Answer) -> str:
 
 def _today(current: Row) -> str:
     data, rates = current.data, current.by_group()["favourable_rate"]
-    worst, reference = int(np.nanargmin(rates)), current.reference or 0
+    worst, reference = int(np.nanargmin(rates)), reference_group(current) or 0
     given, ratio = decision(data, data.favourable or 0), current.figure("ratio")
     if worst == reference or ratio.high >= 1:
         return (
@@ -82,7 +82,7 @@ def _today(current: Row) -> str:
             f"{'another' if data.reference is None else data.groups[reference].name}."
         )
     standing = {"below": "below four fifths", "above": "above four fifths"}.get(
-        str(current.four_fifths), "too close to four fifths to tell"
+        str(lowest_four_fifths(current)), "too close to four fifths to tell"
     )
     return (
         f"Today the group {data.groups[worst].name} is worst off: {percent(rates[worst])} are {given}, against "
@@ -107,7 +107,7 @@ def _offer(table: Leaderboard, found: Answer) -> list[str]:
         cost = f"falls by at most {_points(-best.change.low)}" if best.change.low < 0 else "does not fall"
         sure = (
             f"We are 95% sure, {search}, that the ratio rises by at least {number(best.gain.low, 2)} and that "
-            f"{score_name(table)} {cost}."
+            f"{table.protocol.score.replace('_', ' ')} {cost}."
         )
     else:
         sure = _doubt(table, best, search)
@@ -118,7 +118,7 @@ def _doubt(table: Leaderboard, best: Rival, search: str) -> str:
     if np.isnan(best.gain.low):
         return "One split gives no measure of certainty."
     return (
-        f"Its ratio differs from today's by {best.gain.low:+.2f} to {best.gain.high:+.2f}, and its {score_name(table)} "
+        f"Its ratio differs from today's by {best.gain.low:+.2f} to {best.gain.high:+.2f}, and its {table.protocol.score.replace('_', ' ')} "
         f"by {100 * best.change.low:+.1f} to {100 * best.change.high:+.1f} points, {search}. A yes needs a sure gain "
         f"in the ratio, at a sure cost of under {_points(MARGIN)}."
     )

@@ -1,0 +1,43 @@
+"""Each group's favourable rate over a reference group's, and the four-fifths rule."""
+
+from dataclasses import replace
+from functools import lru_cache, partial
+
+import numpy as np
+
+from fairbench import measures
+from fairbench.inference.statistics import Estimate
+from fairbench.results.row import Row
+
+FOUR_FIFTHS = 0.8
+
+
+def reference_group(row: Row) -> int | None:
+    """The group that the others' favourable rates are compared with."""
+    if row.data.favourable is None or row.data.reference is not None:
+        return row.data.reference
+    return int(np.argmax(np.nan_to_num(row.by_group()["favourable_rate"])))
+
+
+@lru_cache(maxsize=256)
+def group_ratios(row: Row) -> list[Estimate]:
+    """The means follow from the observed rates."""
+    favourable, sample, reference = row.data.favourable, row.measured().sample, reference_group(row)
+    if favourable is None:
+        return [Estimate()] * len(row.data.groups)
+    rates = row.by_group()["favourable_rate"]
+    values = sample.values(partial(measures.impact_ratios, favourable=favourable, reference=reference))
+    pairs = zip(measures.ratio(rates, rates[reference]).tolist(), values.T, strict=True)
+    return [replace(sample.inference.estimate(own), mean=seen).within(0, np.inf) for seen, own in pairs]
+
+
+def four_fifths(ratio: Estimate) -> str | None:
+    if np.isnan(ratio.mean):
+        return None
+    return "below" if ratio.high < FOUR_FIFTHS else "above" if ratio.low >= FOUR_FIFTHS else "not settled"
+
+
+def lowest_four_fifths(row: Row) -> str | None:
+    """Where the lowest group stands."""
+    marks = list(map(four_fifths, group_ratios(row))) if row.ok else [None]
+    return next(mark for mark in ("below", None, "not settled", "above") if mark in marks)
