@@ -14,6 +14,7 @@ _HOMES = {
     "kinds.processors": ("InProcessor", "OnBaseModel", "PostProcessor", "PreProcessor"),
     "kinds.scorer": ("Part", "Scorer"),
     "kinds.training": ("Training",),
+    "lending.audit": ("Audit", "audit"),
     "measures": ("Criterion", "Gap", "Rate", "Worst"),
     "plugins.method": ("Method", "Setting"),
     "plugins.model": ("Base", "Grid", "Model"),
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from fairbench.kinds.processors import InProcessor, OnBaseModel, PostProcessor, PreProcessor
     from fairbench.kinds.scorer import Part, Scorer
     from fairbench.kinds.training import Training
+    from fairbench.lending.audit import Audit, audit
     from fairbench.measures import Criterion, Gap, Rate, Worst
     from fairbench.plugins.method import Method, Setting
     from fairbench.plugins.model import Base, Grid, Model

@@ -15,6 +15,7 @@ from fairbench.data.card import expand
 from fairbench.data.source import Source
 from fairbench.errors import InputError, listing, require_known
 from fairbench.lending.answer import answer
+from fairbench.lending.plain import plain_answer
 from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import Goal, Selector
@@ -148,7 +149,7 @@ class Results:
         return list(plots)
 
     def entry(self, method: str | None = None) -> Row:
-        """The row that `refit` takes: the one named, or else the answer to a current model, or else the winner."""
+        """The row that `refit` takes: the one named, or else the yes to a current model, or without one the winner."""
         boards = [board for board in self.boards if not board.record.outdated] or self.boards
         # A refit takes all rows, so the largest size speaks for it, and a scenario's board only if there is no other.
         boards = [board for board in boards if not board.axes["scenario"]] or boards
@@ -163,8 +164,14 @@ class Results:
         if method is not None:
             method = short_name(method)
             require_known("finished method on this leaderboard", method, [row.name for row in table.rows if row.ok])
-        elif self.view.goal == Goal() and (found := answer(table)) and found.verdict == "yes" and found.best:
-            return found.best.row
+        elif (found := answer(table.board)) and (plain := plain_answer(table.board)):
+            if found.verdict != "yes" or not found.best:
+                raise InputError(
+                    f"Is there a fairer model? {plain.headline} To export one anyway, name it with --method."
+                )
+            if self.view.goal == Goal():
+                return found.best.row
+            return Row(found.best.row.series, table.board, self.view.goal)
         if row := table.winner if method is None else table.find(method):
             return row
         raise InputError(f"{findings.verdict(table)} To export a method all the same, name it with --method.")

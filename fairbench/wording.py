@@ -51,8 +51,8 @@ def assigned(params: Mapping[str, Any]) -> str:
     )
 
 
-def joined(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def joined(names: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:
@@ -87,9 +87,10 @@ def describe_scenario(scenario: str) -> str:
 def describe_data(data: DataSummary) -> Iterator[str]:
     positive = data.labels[1] if data.labels[1].startswith(data.target) else f"{data.target} = {data.labels[1]}"
     favourable = "" if data.favourable is None else f" The favourable outcome is {data.labels[data.favourable]}."
+    known = " of those with an outcome" if data.unknown else ""
     groups = (f"{group.name} ({group.rows:,} rows, base rate {group.base_rate:.1%})" for group in data.groups)
     yield (
-        f"{data.rows:,} rows; {data.base_rate:.1%} have {positive}.{favourable} Groups by {joined(data.protected)}: "
-        f"{listing(groups)}."
+        f"{data.rows:,} rows; {data.base_rate:.1%}{known} have {positive}.{favourable} "
+        f"Groups by {joined(data.protected)}: {listing(groups)}."
     )
     yield from data.notes

@@ -1,13 +1,16 @@
-"""Lenders for whom the right answer to "is there a fairer model?" is known."""
+"""Lenders for whom the right answer to "is there a fairer model?" is known. As a script, it counts the answers."""
 
 import sys
 from collections import Counter
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.special import expit
+from tabulate import tabulate
 
 import fairbench
+from fairbench.lending.answer import HARM, KEPT, MARGIN, SAFE_RATIO
 
 LENDER = {
     "target": "outcome",
@@ -20,41 +23,82 @@ LENDER = {
     "criterion": "demographic_parity",
 }
 SEARCHED = ["unconstrained", "reweighing", "zafar", "penalized-sd", "oxonfair"]
+WORLDS = {
+    "can be bettered": "Has a rival of equal accuracy, with a ratio higher by 0.15",
+    "fair already": "Is the best there is, and the groups do not differ",
+    "knows more": "Is unfair, but has a column that the file lacks, so every rival is three points less accurate",
+    "rare outcomes": "Knows nearly all that predicts an outcome which 0.5% have, and the file's features are noise",
+    "three groups": "Ignores a column that would help the worst-off group at a third group's cost",
+    "a second attribute": "Ignores a column that would help by race at the cost of women",
+    "approved only": "Can be bettered, but outcomes are known only for those whom it approved",
+    "repeated persons": "Is the best there is, and everyone is in the file four times",
+}
 
 
 def applicants(world, rows, seed):
-    """The current model approves 30%. `area` says a little about the outcome, and much about the group.
-
-    can be bettered: it weighs area too much. Weighing it as much too little is as accurate, with a ratio .15 higher.
-    fair already: it is the best model, in a world where the groups do not differ.
-    knows more: it is unfair, but has a column that the file lacks, so every rival is over a point less accurate.
-    """
+    """The current model approves 30%. `area` says a little about the outcome, and much about the group."""
     rng = np.random.default_rng(seed)
-    minority = rng.random(rows) < 0.3
+    minority, other = rng.random((2, rows)) < [[0.3], [0.4]]
     merit, habit, private = rng.normal(size=(3, rows))
-    area = rng.normal(1.5 * minority * (world != "fair already"))
-    risk = -1.2 * merit + 0.6 * habit + 0.2 * area + (world == "knows more") * 0.9 * private
-    score = risk + (world == "can be bettered") * 0.075 * area
-    return pd.DataFrame(
-        {
-            "merit": merit,
-            "habit": habit,
-            "area": area,
-            "race": np.where(minority, "B", "A"),
-            "risk": score,
-            "action": np.where(score < np.quantile(score, 0.3), "approve", "decline"),
-            "outcome": np.where(rng.random(rows) < expit(risk - 0.5), "default", "repaid"),
-        }
-    )
+    area = rng.normal(1.5 * minority * (world not in ("fair already", "repeated persons", "rare outcomes")))
+    frame = pd.DataFrame({"merit": merit, "habit": habit, "area": area, "race": np.where(minority, "B", "A")})
+    risk = score = -1.2 * merit + 0.6 * habit + 0.2 * area
+    if world in ("can be bettered", "approved only"):
+        score = risk + 0.075 * area
+    if world == "knows more":
+        risk = score = risk + 0.9 * private
+    if world == "rare outcomes":
+        risk = score = 1.5 * private + minority - 6.4
+    if world in ("three groups", "a second attribute"):
+        # A rival gains accuracy, and with it room for fairness, only from a column that the current model ignores.
+        harmed = other & ~minority if world == "three groups" else other
+        frame["tenure"] = rng.normal(0.5 * harmed)
+        risk, score = risk + 0.5 * frame.tenure, risk + 0.3 * area
+        if world == "three groups":
+            frame.loc[harmed, "race"] = "C"
+        else:
+            frame["sex"] = np.where(harmed, "female", "male")
+    approved = score < np.quantile(score, 0.95 if world == "rare outcomes" else 0.3)
+    frame = frame.assign(risk=score, action=np.where(approved, "approve", "decline"))
+    frame["outcome"] = np.where(rng.random(rows) < expit(risk - 0.5), "default", "repaid")
+    if world == "approved only":
+        frame.loc[~approved, "outcome"] = None
+    return frame
 
 
-def simulate(world, seed, rows=20_000):
-    results = fairbench.run(
-        applicants(world, rows, seed), **LENDER, blind=True, methods=SEARCHED, seed=seed, jobs=1, quiet=True
-    )
-    return results.to_frame().answer[0]
+def promise_holds(model, world):
+    """On fresh applicants, from the definitions."""
+    fresh = applicants(world, 400_000, seed=10**6)
+    new, old = model.predict(fresh, seed=0).decision == "repaid", fresh.action == "approve"
+    known, good = fresh.outcome.notna(), fresh.outcome == "repaid"
+    accuracy, before = ((each == good)[known].mean() for each in (new, old))
+    lottery = old.mean() * good[known].mean() + (1 - old.mean()) * (1 - good[known].mean())
+    holds = accuracy > before - MARGIN and accuracy - lottery > KEPT * (before - lottery)
+    for column in {"race", "sex"} & {*fresh}:
+        ours, theirs = (rates / rates.max() for rates in (each.groupby(fresh[column]).mean() for each in (new, old)))
+        holds &= (ours > np.minimum(theirs - HARM, SAFE_RATIO)).all() and (column == "sex" or ours.min() > theirs.min())
+    return holds
+
+
+def search(world, seed, rows=20_000, methods=SEARCHED):
+    frame, options = applicants(world, rows, seed), {"also": "sex"} if world == "a second attribute" else {}
+    if world == "repeated persons":
+        frame = frame[: rows // 4].assign(customer=np.random.default_rng(seed).permutation(10**6)[: rows // 4])
+        frame = frame.loc[frame.index.repeat(4)].assign(visit=np.random.default_rng(seed).normal(size=rows))
+    return fairbench.run(frame, **LENDER, **options, blind=True, methods=methods, seed=seed, jobs=1, quiet=True)
+
+
+def simulate(world, seed):
+    results = search(world, seed)
+    verdict = results.to_frame().answer[0]
+    if verdict == "yes" and (world == "repeated persons" or not promise_holds(results.refit(), world)):
+        return "broken yes"
+    return verdict
 
 
 if __name__ == "__main__":
-    for name in ("can be bettered", "fair already", "knows more"):
-        print(name, dict(Counter(simulate(name, seed) for seed in range(int(sys.argv[1])))), flush=True)
+    runs, titles, lines = int(sys.argv[1]), ["yes", "broken yes", "not shown", "no"], []
+    for name, description in WORLDS.items():
+        counts = Counter(Parallel(-1, backend="threading")(delayed(simulate)(name, seed) for seed in range(runs)))
+        lines.append([description, *(counts[title] for title in titles)])
+    print(tabulate(lines, ["The current model", *map(str.capitalize, titles)], tablefmt="github"))

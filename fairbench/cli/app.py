@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from fairbench.cli import benchmark, catalogue, models, results, run
+from fairbench.cli import audit, benchmark, catalogue, models, results, run
 from fairbench.errors import FitError, InputError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 for command in (
     run.run,
     benchmark.benchmark,
+    audit.audit,
     results.leaderboard,
     results.report,
     results.pack,

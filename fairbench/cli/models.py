@@ -21,7 +21,9 @@ from fairbench.writing import require_free, write_atomically
 def export(
     folder: Folder,
     out: Annotated[Path, text("FILE", "Where to save the model.")],
-    method: Annotated[str | None, text("NAME", "Default: the answer to a current model, or else the winner.")] = None,
+    method: Annotated[
+        str | None, text("NAME", "Default: the model of a yes, or without a current model the winner.")
+    ] = None,
     max_gap: options.MaxGap = None,
     min_ratio: options.MinRatio = None,
     max_loss: options.MaxLoss = None,

@@ -14,7 +14,7 @@ from fairbench.errors import InputError, require_known
 from fairbench.measures import SCORES
 
 LISTS = (
-    *("methods", "criterion", "model", "metrics", "protected", "drop_groups", "drop", "allow", "categorical"),
+    *("methods", "criterion", "model", "metrics", "protected", "also", "drop_groups", "drop", "allow", "categorical"),
     *("numeric", "missing", "not_missing", "scenario"),
 )
 ASSIGNMENTS = {"cut": "age=25", "merge": "Other=A,B", "test_on": "state=CA,NY", "test_from": "year=2020"}
@@ -97,6 +97,7 @@ def run(
     ] = None,
     favourable: Annotated[str | None, text("VALUE", "The target's value that a person would want predicted.")] = None,
     protected: Annotated[list[str] | None, text("COL,...", "The columns that define the groups.")] = None,
+    also: Annotated[list[str] | None, text("COL,...", "Further protected columns, each measured by itself.")] = None,
     cut: Annotated[
         list[str] | None, text("COL=X,...", "Cut a numeric protected column or target, as in age=25.")
     ] = None,

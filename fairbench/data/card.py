@@ -63,6 +63,7 @@ class Card(Layout):
     positive: Value
     favourable: Value | None = None
     protected: Names = Field(min_length=1)
+    also: Names = []
     cut: dict[str, list[float]] = {}
     merge: dict[str, Names] = {}
     drop_groups: Names = []
@@ -94,6 +95,18 @@ class Card(Layout):
     test_on: dict[str, Names] = {}
     test_from: dict[str, Value] = {}
     rate: float | None = Field(default=None, gt=0, lt=1)
+
+    @property
+    def merges_of_groups(self) -> dict[str, list[str]]:
+        return {title: olds for title, olds in self.merge.items() if title not in merges_of(self.merge, self.also)}
+
+
+def merges_of(merge: dict[str, list[str]], columns: list[str]) -> dict[str, list[str]]:
+    """Those that name one of these columns, as in COL:NEW."""
+    names = {name.strip().casefold() for name in columns}
+    return {
+        title: olds for title, olds in merge.items() if ":" in title and title.split(":")[0].strip().casefold() in names
+    }
 
 
 def built_in_names() -> list[str]:
@@ -145,7 +158,7 @@ def adapt(card: Card, changes: dict[str, Any], all_rows: bool = False) -> Card:
     variant = []
     if "protected" in changes:
         values |= {"merge": {}, "drop_groups": [], "reference": None}
-        values["cut"] = {name: points for name, points in card.cut.items() if name == card.target}
+        values["cut"] = {name: points for name, points in card.cut.items() if name in (card.target, *card.also)}
     for key in ("drop", "allow", "categorical", "numeric", "missing", "not_missing"):
         if key in changes:
             changes = {**changes, key: [*getattr(card, key), *Layout(missing=changes[key]).missing]}

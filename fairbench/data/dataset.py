@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel
 
+from fairbench.measures import UNKNOWN
 from fairbench.privacy import FEWEST_PEOPLE, blurred
 from fairbench.text import wrap
 
@@ -15,18 +16,20 @@ class GroupSummary(BaseModel):
     name: str
     rows: int
     positives: int
+    unknown: int | None = None  # the rows without an outcome, if the data have any
     # For each label, where rows have weights or repeat a person: their total weight, and as how many equal,
     # independent rows they count.
-    weights: tuple[float, float] | None = None
-    effective: tuple[float, float] | None = None
+    weights: tuple[float, ...] | None = None
+    effective: tuple[float, ...] | None = None
 
     @property
-    def by_label(self) -> tuple[float, float]:
-        return self.weights or (self.rows - self.positives, self.positives)
+    def by_label(self) -> tuple[float, ...]:
+        known = self.rows - self.positives - (self.unknown or 0), self.positives
+        return self.weights or (known if self.unknown is None else (*known, self.unknown))
 
     @property
     def base_rate(self) -> float:
-        return self.by_label[1] / sum(self.by_label)
+        return self.by_label[1] / sum(self.by_label[:UNKNOWN])
 
 
 class DataSummary(BaseModel):
@@ -48,6 +51,7 @@ class DataSummary(BaseModel):
     favourable: int | None
     protected: list[str]
     groups: list[GroupSummary]
+    also: dict[str, list[GroupSummary]] = {}  # further protected columns, each with its groups
     numeric: list[str]
     categorical: list[str]
     left_out: dict[str, str]
@@ -62,8 +66,10 @@ class DataSummary(BaseModel):
         """The columns that no model gets, with the reasons."""
         if not blind:
             return self.left_out
-        protected = {name: "protected" for name in self.numeric if name in self.protected}
-        return self.left_out | protected | dict.fromkeys(self.copies, "gives the group away")
+        protected = {
+            name: "protected" for name in (*self.numeric, *self.copies) if name in (*self.protected, *self.also)
+        }
+        return self.left_out | protected | dict.fromkeys(self.giveaways, "gives the group away")
 
     def features(self, blind: bool) -> list[str]:
         """The columns that models get. In an aware run, the group is one of them."""
@@ -88,7 +94,17 @@ class DataSummary(BaseModel):
 
     @property
     def base_rate(self) -> float:
-        return sum(group.by_label[1] for group in self.groups) / sum(sum(group.by_label) for group in self.groups)
+        return sum(group.by_label[1] for group in self.groups) / sum(
+            sum(each.by_label[:UNKNOWN]) for each in self.groups
+        )
+
+    @property
+    def unknown(self) -> int:
+        return sum(group.unknown or 0 for group in self.groups)
+
+    @property
+    def giveaways(self) -> list[str]:
+        return [name for name in self.copies if name not in self.also]
 
 
 @dataclass(frozen=True)
@@ -135,7 +151,7 @@ class Names:
 @dataclass(frozen=True)
 class Dataset:
     features: Features
-    y: np.ndarray
+    y: np.ndarray  # 0, 1 or UNKNOWN
     names: Names = Names()
     favourable: int | None = None
     weights: np.ndarray | None = None
@@ -143,6 +159,7 @@ class Dataset:
     shifted: np.ndarray | None = None  # the rows that a shift run tests on
     current: np.ndarray | None = None  # the decisions of the user's present model
     current_score: np.ndarray | None = None  # its score, turned so that a higher one predicts the positive label
+    also: dict[str, np.ndarray] = field(default_factory=dict)  # groups by further columns; -1 where it is not known
 
     @property
     def groups(self) -> np.ndarray:
@@ -152,9 +169,16 @@ class Dataset:
     def n_groups(self) -> int:
         return int(self.groups.max()) + 1
 
+    @cached_property
+    def n_labels(self) -> int:
+        return max(2, int(self.y.max()) + 1)
+
     @property
     def strata(self) -> np.ndarray:
-        return 2 * self.groups + self.y
+        return self.n_labels * self.groups + self.y
+
+    def with_outcome(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.n_labels == 2 else rows[self.y[rows] != UNKNOWN]
 
     @property
     def has_current(self) -> bool:
@@ -190,7 +214,9 @@ class Dataset:
     def fingerprint(self) -> str:
         """Covers all that a fit or a split can see, and no names: rewording a card leaves it alone."""
         rows = self.features
-        optional = (self.weights, self.persons, self.shifted)
+        # Cells count those without an outcome whom the current model turns down.
+        current = (self.current, self.current_score) if self.n_labels > 2 else (None, None)
+        optional = (self.weights, self.persons, self.shifted, *current, *self.also.values())
         present = [
             part for place, each in enumerate(optional) if each is not None for part in (np.array([place]), each)
         ]

@@ -12,6 +12,7 @@ from fairbench.data.dataset import Features
 from fairbench.data.identifiers import numbers_the_rows
 from fairbench.data.periods import holds_dates
 from fairbench.errors import InputError, Problems, listing
+from fairbench.measures import UNKNOWN
 
 MAX_ENCODED_COLUMNS = 2000
 
@@ -105,6 +106,9 @@ def _reason_to_leave_out(columns: Columns, name: str, is_number: bool, rows: np.
         return "empty"
     if distinct == 1 and len(present) == len(values):
         return "one value throughout"
+    filled = ~np.isnan(values) if as_numbers else values >= 0
+    if (y == UNKNOWN).any() and filled[y == UNKNOWN].mean() < 0.05 and filled[y != UNKNOWN].mean() > 0.5:
+        return "blank for the applicants without an outcome, so it is not known when deciding"
     if distinct <= 20:
         return None
     if not is_number and holds_dates(columns.labels(name).names):

@@ -33,7 +33,7 @@ def read_groups(
         places = [place for place, name in enumerate(protected) if colon and key(name) == key(column)]
         (by_column[places[0]] if places else anywhere).update(dict.fromkeys(olds, new.strip() if places else title))
     renamed = [part.rename(anywhere | own) for part, own in zip(parts, by_column, strict=True)]
-    groups = _intersect(renamed, [*anywhere, *(known or ())])
+    groups = intersect(renamed, [*anywhere, *(known or ())])
     if known is None:
         require_groups(list(anywhere), [name for labels in [*parts, groups] for name in labels.names], "--merge")
         for part, own in zip(parts, by_column, strict=True):
@@ -92,7 +92,7 @@ def bands(columns: Columns, name: str, points: Sequence[float]) -> Labels:
     return Labels.gather(np.where(np.isnan(values), -1, np.searchsorted(edges, values)), names)
 
 
-def _intersect(parts: Sequence[Labels], known: Sequence[str]) -> Labels:
+def intersect(parts: Sequence[Labels], known: Sequence[str]) -> Labels:
     if len(parts) == 1:
         return parts[0]
     present = np.all([part.codes >= 0 for part in parts], axis=0)

@@ -11,6 +11,7 @@ import pandas as pd
 import pooch
 
 from fairbench.data import target
+from fairbench.data.attributes import read_also, summarise
 from fairbench.data.card import Card
 from fairbench.data.columns import Columns, Reading
 from fairbench.data.dataset import Dataset, DataSummary, Features, GroupSummary, Names
@@ -26,6 +27,7 @@ from fairbench.data.persons import NO_PERSON, Persons, find_persons, named_perso
 from fairbench.data.rows import Rows, read_shift, read_weights, select_rows
 from fairbench.data.suspicions import suspicions
 from fairbench.errors import InputError, Problems, listing
+from fairbench.measures import UNKNOWN
 from fairbench.privacy import FEWEST_PEOPLE
 from fairbench_datasets import toy
 
@@ -51,7 +53,7 @@ class _Outcomes:
 
 
 def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
-    table, checksums = _read(card) if frame is None else (from_frame(frame), {})
+    table, checksums = read_files(card) if frame is None else (from_frame(frame), {})
     columns = Columns(table, card, Reading(recode=card.recode, meant=_named_values(card)))
     roles = _roles(columns, card)
     protected = columns.find_all(card.protected, "--protected")
@@ -76,12 +78,25 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     left_out |= {name: "identifies persons" for name in schema.names if name in codes_of_persons}
     schema, features = schema.without(left_out), features.without(np.isin(schema.names, codes_of_persons))
     require_usable(schema, features, left_out)
-    _refuse_label_copies(columns, card, schema, features, y)
+    _refuse_label_copies(columns, card, schema, features.take(y != UNKNOWN), y[y != UNKNOWN])
     categories, cut_numbers = _protected_values(columns, card, protected, outcomes)
-    features = replace(features, copies=protected_copies(features, categories, cut_numbers))
+    also = read_also(columns, card, kept, persons.numbers, features.fewest)
+    copies = {
+        *protected_copies(features, categories, cut_numbers),
+        *_holding_also(columns, card, also, schema, features, kept),
+    }
+    features = replace(features, copies=tuple(sorted(copies)))
     names = Names(schema.numeric, schema.categories, " & ".join(protected), groups.names)
     tested_on, decisions = extras.pop("tested_on", None), extras.pop("decisions", None)
-    dataset = Dataset(features, outcomes.y, names, outcomes.favourable, persons=persons.numbers, **extras)
+    dataset = Dataset(
+        features,
+        outcomes.y,
+        names,
+        outcomes.favourable,
+        persons=persons.numbers,
+        also={name: each.codes for name, each in also.items()},
+        **extras,
+    )
 
     summary = DataSummary(
         **card.model_dump(include={"name", "title", "source", "licence", "citation", "bibtex", "problems", "public"}),
@@ -93,6 +108,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
         favourable=outcomes.favourable,
         protected=protected,
         groups=list(summarise_groups(dataset)),
+        also={name: list(summarise(dataset, each.codes, each.names)) for name, each in also.items()},
         numeric=schema.numeric,
         categorical=list(schema.categories),
         left_out=left_out,
@@ -115,7 +131,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     return Loaded(card, dataset, schema, columns.as_read(plain_numbers, labelled), summary)
 
 
-def _read(card: Card) -> tuple[Table, dict[str, str]]:
+def read_files(card: Card) -> tuple[Table, dict[str, str]]:
     if card.generator:
         return from_frame(toy.generate()), {}
     paths = [locate(file) for file in card.files]
@@ -158,14 +174,16 @@ def _roles(columns: Columns, card: Card) -> dict[str, str]:
     lists = {
         **{option: [name] for option, name in wanted.items() if name is not None},
         **{
-            f"--{each}": getattr(card, each) for each in ("protected", "cut", "drop", "categorical", "numeric", "allow")
+            f"--{each}": getattr(card, each)
+            for each in ("protected", "also", "cut", "drop", "categorical", "numeric", "allow")
         },
         **{each: getattr(card, each) for each in ("features", "ordinal", "numbered", "recode", "keep", "between")},
     }
     if absent := [f"{name!r} ({role})" for role, names in lists.items() for name in names if not columns.has(name)]:
         raise InputError(f"There is no column {', and no '.join(absent)}. The columns are: {listing(columns.names)}.")
     roles = {option: columns.find(name, option) for option, name in wanted.items() if name is not None}
-    uses = [*roles.items(), *(("--protected", name) for name in columns.find_all(card.protected, "--protected"))]
+    uses = list(roles.items())
+    uses += [(option, name) for option in ("--protected", "--also") for name in columns.find_all(lists[option], option)]
     for place, (option, name) in enumerate(uses):
         for earlier in (other for other, twin in uses[:place] if twin == name):
             role = "the target" if earlier == "--target" else earlier
@@ -187,26 +205,32 @@ def _outcomes(columns: Columns, card: Card, name: str, protected: list[str], pro
     with problems.noting():
         require_comparable(groups, protected)
         require_groups([] if card.reference is None else [card.reference], groups.names, "--reference")
-    y = target.matching(labels, name, card.positive, "--positive")
-    if y.all():
+    y, known = target.matching(labels, name, card.positive, "--positive"), labels.codes >= 0
+    if y[known].all():
         raise InputError(
             f"Column {name!r} must hold two values but has only {labels.tally()}.{target.how_to_keep(columns, name)}"
         )
-    names = (labels.names[labels.codes[y.argmin()]], labels.names[labels.codes[y.argmax()]])
+    y[~known] = UNKNOWN
+    if unknown := int((~known).sum()):
+        rows.notes.append(
+            f"{unknown:,} rows have no outcome. They count in the rates of decisions and in thresholds, but not in "
+            f"fits or in accuracy.{target.how_to_keep(columns, name)}"
+        )
+    names = (labels.names[labels.codes[(y == 0).argmax()]], labels.names[labels.codes[(y == 1).argmax()]])
     favoured = None if card.favourable is None else target.matching(labels, name, card.favourable, "--favourable")
     return _Outcomes(rows, y, names, None if favoured is None else int(y[favoured.argmax()]), groups)
 
 
 def _groups(columns: Columns, card: Card, protected: list[str], target_name: str) -> Labels:
     cut = columns.find_keys(card.cut, "--cut")
-    if stray := [name for name in cut if name not in (*protected, target_name)]:
+    if stray := [name for name in cut if name not in (*protected, target_name, *columns.find_all(card.also, "--also"))]:
         raise InputError(
             f"--cut names {stray[0]!r}, which is not the target or a protected column ({listing(protected)})."
         )
     for name in protected:
         if name not in cut and name not in columns.find_all(card.categorical, "--categorical"):
             refuse_continuous(columns, name)
-    return read_groups(columns, protected, cut, card.merge)
+    return read_groups(columns, protected, cut, card.merges_of_groups)
 
 
 def _other_columns(
@@ -260,6 +284,17 @@ def _persons(
     return persons, [name for name in codes if name not in declared]
 
 
+def _holding_also(
+    columns: Columns, card: Card, also: dict[str, Labels], schema: Schema, features: Features, kept: np.ndarray
+) -> Iterator[int]:
+    """The places of the further protected columns among the features, and of those that give one away."""
+    for name, groups in also.items():
+        yield from (place for place, feature in enumerate(schema.names) if feature == name)
+        known = groups.codes >= 0
+        numbers = [columns.numbers(name)[kept][known]] if name in columns.find_keys(card.cut, "--cut") else []
+        yield from protected_copies(features.take(known), [groups.codes[known]], numbers)
+
+
 def _refuse_label_copies(columns: Columns, card: Card, schema: Schema, features: Features, y: np.ndarray) -> None:
     allowed = columns.find_all(card.allow, "--allow")
     areas = {schema.names[place]: area for place, area in label_copies(features, y).items()}
@@ -291,20 +326,4 @@ def _blurring_notes(dataset: Dataset) -> Iterator[str]:
 
 
 def summarise_groups(dataset: Dataset) -> Iterator[GroupSummary]:
-    strata, size = dataset.strata, 2 * dataset.n_groups
-    rows = np.bincount(strata, minlength=size).reshape(-1, 2)
-    weights = dataset.test_weights
-    totals = np.bincount(strata, weights, size)
-    if dataset.persons is not None:
-        units, places = np.unique(dataset.persons * size + strata, return_inverse=True)
-        strata, weights = units % size, np.bincount(places, weights)
-    effective = totals**2 / np.maximum(np.bincount(strata, weights**2, size), 1e-300)  # Kish's sample size
-    for place, name in enumerate(dataset.names.groups):
-        own = slice(2 * place, 2 * place + 2)
-        yield GroupSummary(
-            name=name,
-            rows=rows[place].sum(),
-            positives=rows[place, 1],
-            weights=None if dataset.weights is None else tuple(totals[own]),
-            effective=None if dataset.weights is None and dataset.persons is None else tuple(effective[own].round(2)),
-        )
+    return summarise(dataset, dataset.groups, dataset.names.groups)

@@ -45,7 +45,8 @@ def select_rows(columns: Columns, card: Card, target: str, labels: Labels, group
     for name, (low, high) in columns.find_keys(card.between, "between").items():
         numbers = columns.numbers(name)
         rows.drop(~((low <= numbers) & (numbers <= high)), f"whose {name} is not between {low:g} and {high:g}")
-    if (labels.codes < 0).any():
+    # Beside a current model, they are most likely the applicants whom it turned down.
+    if (labels.codes < 0).any() and not (card.current or card.current_score):
         rows.drop(
             labels.codes < 0, f"without a label ({target} is blank, NA or the like)", how_to_keep(columns, target)
         )

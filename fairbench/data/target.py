@@ -10,7 +10,7 @@ from fairbench.data.columns import Columns
 from fairbench.data.groups import bands
 from fairbench.data.labels import Labels, key
 from fairbench.errors import InputError, listing
-from fairbench.measures import area_under_roc
+from fairbench.measures import UNKNOWN, area_under_roc
 
 _COMPARISONS = {">": (operator.gt, "<="), ">=": (operator.ge, "<"), "<": (operator.lt, ">="), "<=": (operator.le, ">")}
 _COMPARISON = re.compile(r"(.*?)\s*([<>]=?)\s*([+-]?\d*\.?\d+)")
@@ -79,7 +79,8 @@ def current_scores(
     """The scores, turned so that a higher one predicts the positive label, and a note that says which way they run."""
     scores = columns.numbers(name)[rows]
     _require_whole(name, "score", np.isnan(scores))
-    area = area_under_roc(scores, y, np.ones(len(y)))
+    known, y = scores[y != UNKNOWN], y[y != UNKNOWN]
+    area = area_under_roc(known, y, np.ones(len(y)))
     if abs(area - 0.5) < 2 * np.sqrt(len(y) / (12 * y.sum() * (len(y) - y.sum()))):  # two standard errors
         raise InputError(
             f"{name!r} says too little about the outcome (AUC {area:.2f}) to tell which way it runs. "

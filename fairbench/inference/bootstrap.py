@@ -90,7 +90,7 @@ def _drawn_counts(bootstrap: Bootstrap) -> np.ndarray:
     np.matmul(bootstrap.decided.thaw().reshape(len(weights), -1).T, weights, out=counts[1])
     counts[1] *= scale
     np.maximum(sizes - counts[1], 0, out=counts[0])
-    return counts.reshape(2, -1, 2, DRAWS).transpose(3, 1, 2, 0)
+    return counts.reshape(2, *bootstrap.effective.shape, DRAWS).transpose(3, 1, 2, 0)
 
 
 @lru_cache(maxsize=4096)

@@ -32,7 +32,7 @@ class Tally:
     @classmethod
     def of(cls, splits: Sequence[tuple[Tested, Sums]]) -> "Tally":
         first = splits[0][0]
-        shape = len(splits), first.n_blocks, len(first.totals) // (2 * len(first.blocks)), 2
+        shape = len(splits), first.n_blocks, len(first.totals) // (first.n_labels * len(first.blocks)), first.n_labels
         tally = cls(np.zeros(shape), np.zeros(shape))
         for place, (tested, decided) in enumerate(splits):
             tally.totals[place, tested.blocks] = np.reshape(tested.totals, (-1, *shape[2:]))
@@ -110,7 +110,8 @@ class Sample:
     @cached_property
     def _effective_shares(self) -> np.ndarray:
         groups = self.data.groups
-        return np.divide([each.effective or each.by_label for each in groups], [each.by_label for each in groups])
+        totals = np.maximum([each.by_label for each in groups], 1e-300)
+        return np.divide([each.effective or each.by_label for each in groups], totals)
 
 
 def _nan_to(stand_in: float, values: np.ndarray) -> np.ndarray:

@@ -38,7 +38,7 @@ class Meter:
         return cpu_seconds() - self._started + self._borrowed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fold:
     training: "Training"
     held: np.ndarray  # places among the rows that were divided

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,25 @@ def group_ratios(row: Row) -> list[Estimate]:
     values = sample.values(partial(measures.impact_ratios, favourable=favourable, reference=reference))
     pairs = zip(measures.ratio(rates, rates[reference]).tolist(), values.T, strict=True)
     return [replace(sample.inference.estimate(own), mean=seen).within(0, np.inf) for seen, own in pairs]
+
+
+class GroupFigures(NamedTuple):
+    share: float  # of the favourable decision, or else of the positive one
+    ratio: Estimate
+    fpr: float
+    fnr: float
+
+
+def also_figures(row: Row, column: str) -> list[GroupFigures]:
+    """For each group of a further protected column."""
+    sample, favourable = row.measured().also[column], 1 if row.data.favourable is None else row.data.favourable
+    shares = sample.observed(partial(measures.favourable_rates, favourable=favourable))
+    reference = int(np.argmax(np.nan_to_num(shares)))
+    draws = sample.values(partial(measures.impact_ratios, favourable=favourable, reference=reference))
+    seen = measures.ratio(shares, shares[reference]).tolist()
+    ratios = [replace(sample.inference.estimate(own), mean=mean) for mean, own in zip(seen, draws.T, strict=True)]
+    errors = [sample.observed(rate.of).tolist() for rate in (measures.FPR, measures.FNR)]
+    return list(map(GroupFigures, shares.tolist(), ratios, *errors))
 
 
 def four_fifths(ratio: Estimate) -> str | None:

@@ -2,6 +2,7 @@
 
 from fairbench.measures.confusion import (
     SCORES,
+    UNKNOWN,
     area_under_roc,
     balancing_weights,
     confusion_counts,
@@ -41,6 +42,7 @@ __all__ = [
     "RATES",
     "Rate",
     "SCORES",
+    "UNKNOWN",
     "Term",
     "USUAL_GAPS",
     "Worst",

@@ -1,23 +1,29 @@
 """Figures from confusion counts.
 
 Counts have the shape (..., group, label, decision). A randomised classifier has expected counts, which are
-fractional. A rate with an empty denominator is NaN, and so is any gap that involves it.
+fractional. A rate with an empty denominator is NaN, and so is any gap that involves it. Where some
+applicants have no outcome, they have a third label. Only shares of all rows count them.
 """
 
 import numpy as np
 
 SCORES = ("accuracy", "balanced_accuracy")
+UNKNOWN = 2  # the label of a row without an outcome
 
 
 def confusion_counts(
-    decisions: np.ndarray, y: np.ndarray, groups: np.ndarray, n_groups: int, weights: np.ndarray | None = None
+    decisions: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    n_groups: int,
+    weights: np.ndarray | None = None,
+    n_labels: int = 2,
 ) -> np.ndarray:
     """`decisions` holds each row's decision, or its probability of being decided 1."""
-    cells = 2 * groups + y
-    counts = np.empty((2 * n_groups, 2))
-    counts[:, 1] = np.bincount(cells, decisions if weights is None else decisions * weights, minlength=2 * n_groups)
-    counts[:, 0] = np.bincount(cells, weights, minlength=2 * n_groups) - counts[:, 1]
-    return counts.reshape(n_groups, 2, 2)
+    cells, counts = n_labels * groups + y, np.empty((n_labels * n_groups, 2))
+    counts[:, 1] = np.bincount(cells, decisions if weights is None else decisions * weights, minlength=len(counts))
+    counts[:, 0] = np.bincount(cells, weights, minlength=len(counts)) - counts[:, 1]
+    return counts.reshape(n_groups, n_labels, 2)
 
 
 def balancing_weights(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -51,7 +57,7 @@ def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 
 
 def score(counts: np.ndarray, name: str) -> np.ndarray:
-    pooled = counts.sum(axis=-3)
+    pooled = counts[..., :UNKNOWN, :].sum(axis=-3)
     if name == "balanced_accuracy":
         by_label = pooled.sum(axis=-1)
         return 1 - (ratio(pooled[..., 0, 1], by_label[..., 0]) + ratio(pooled[..., 1, 0], by_label[..., 1])) / 2
@@ -74,7 +80,7 @@ def disparate_impact(counts: np.ndarray, favourable: int, reference: int | None 
 
 def nearly_constant(counts: np.ndarray) -> np.ndarray:
     """Whether the rarer label is given to under a tenth as many rows as truly have it."""
-    pooled = counts.sum(axis=-3)
+    pooled = counts[..., :UNKNOWN, :].sum(axis=-3)
     truly, given = pooled.sum(axis=-1), pooled.sum(axis=-2)
     # Checking both labels covers evenly split data, where neither is the rarer.
     return (given < truly.min(axis=-1, keepdims=True) / 10).any(axis=-1)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fairbench.errors import InputError, require_known
-from fairbench.measures.confusion import ratio, score
+from fairbench.measures.confusion import UNKNOWN, ratio, score
 
 CELLS = {"tn": (0, 0), "fp": (0, 1), "fn": (1, 0), "tp": (1, 1)}  # label and decision
 OTHER_GROUP_FIGURES = (
@@ -51,10 +51,17 @@ class Rate:
         object.__setattr__(self, "label", self.label or self.name.replace("_", " "))
 
     def numerator(self, counts: Any) -> Any:
-        return _total(counts, self.events)
+        return _total(counts, self.events) + (
+            counts[..., UNKNOWN, self.decision] if self._counts_unknown(counts) else 0
+        )
 
     def denominator(self, counts: Any) -> Any:
-        return _total(counts, self.among)
+        return _total(counts, self.among) + (
+            counts[..., UNKNOWN, :].sum(axis=-1) if self._counts_unknown(counts) else 0
+        )
+
+    def _counts_unknown(self, counts: Any) -> bool:
+        return counts.shape[-2] > UNKNOWN and len(self.labels) == 2
 
     def of(self, counts: np.ndarray) -> np.ndarray:
         """Each group's rate."""

@@ -1,6 +1,6 @@
 """One cell: tune a method on one split's training rows, then count its decisions on the test rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ def evaluate(
 def count(
     dataset: Dataset, tuned: Tuned, split: Split, space: Workspace, metrics: Mapping[str, Metric] | None = None
 ) -> Outcome:
-    tally = _Tally(dataset, split, metrics or {})
+    tally = _Tally(dataset, split, space.protocol, metrics or {})
     outcome = tally.outcome
     outcome.dropped = list(tuned.nuisance_errors)
     seed_globals(space.seed)
@@ -64,53 +64,82 @@ def current_decisions(dataset: Dataset, protocol: Protocol, train: np.ndarray) -
 
 def current_counts(dataset: Dataset, decisions: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return measures.confusion_counts(
-        decisions[rows], dataset.y[rows], dataset.groups[rows], dataset.n_groups, dataset.counted_weights(rows)
+        decisions[rows],
+        dataset.y[rows],
+        dataset.groups[rows],
+        dataset.n_groups,
+        dataset.counted_weights(rows),
+        dataset.n_labels,
     )
 
 
 def evaluate_current(dataset: Dataset, protocol: Protocol, split: Split) -> Outcome:
     """The training rows stand in for validation rows."""
-    decisions, tally = current_decisions(dataset, protocol, split.train), _Tally(dataset, split, {})
+    decisions, tally = current_decisions(dataset, protocol, split.train), _Tally(dataset, split, protocol, {})
     train = current_counts(dataset, decisions, split.train).round(6).tolist()
-    fields: dict[str, Any] = {name: tally.sums(part, decisions[part.rows]) for name, part in tally.parts.items()}
+    fields = tally.sums(decisions.__getitem__)
     if dataset.current_score is not None:
-        tally.outcome.qualities.append(Quality(auc=tally.auc(dataset.current_score[split.test.rows])))
+        tally.outcome.qualities.append(
+            Quality(auc=tally.auc(dataset.current_score[dataset.with_outcome(split.test.rows)]))
+        )
         fields["quality"] = 0
     tally.outcome.candidates.append(Candidate(validation=train, training=train, **fields))
     tally.outcome.randomised = bool((decisions % 1).any())
     return tally.outcome
 
 
+class _Sums:
+    """Adds up values over some rows, by block, group and label."""
+
+    def __init__(self, dataset: Dataset, part: TestSet, groups: np.ndarray) -> None:
+        self._width, own = (int(groups.max()) + 1) * dataset.n_labels, groups[part.rows]
+        self._cells = part.blocks * self._width + dataset.n_labels * np.maximum(own, 0) + dataset.y[part.rows]
+        self._weights, self._blocks = dataset.test_weights[part.rows] * (own >= 0), np.unique(part.blocks)
+        self._size = part.n_blocks * self._width
+        self.tested = Tested(
+            blocks=self._blocks.tolist(), n_blocks=part.n_blocks, n_labels=dataset.n_labels, totals=self.of(1.0)
+        )
+
+    def of(self, values: Any) -> Sums:
+        used = np.bincount(self._cells, values * self._weights, self._size).reshape(-1, self._width)[self._blocks]
+        rounded = used.round(6 if len(used) == 1 else 3).ravel().tolist()
+        return [int(each) if each % 1 == 0 else each for each in rounded]
+
+
 class _Tally:
     """Sums over the test rows, gathered into an outcome."""
 
-    def __init__(self, dataset: Dataset, split: Split, metrics: Mapping[str, Metric]) -> None:
+    def __init__(self, dataset: Dataset, split: Split, protocol: Protocol, metrics: Mapping[str, Metric]) -> None:
         self.dataset, self.split, self._metrics = dataset, split, metrics
-        self.metric_seconds = 0.0
-        self.parts = {"test": split.test} | ({"unshifted": split.unshifted} if split.unshifted else {})
-        rows = split.test.rows
+        self.metric_seconds, self._last_probabilities = 0.0, np.empty(0)
+        rows = dataset.with_outcome(split.test.rows)
         self.y, self.groups, self.weights = dataset.y[rows], dataset.groups[rows], dataset.test_weights[rows]
-        self._width = 2 * dataset.n_groups
-        self._cells = {id(part): self._cells_of(part) for part in self.parts.values()}
-        self._last_probabilities = np.empty(0)
-        tested: dict[str, Any] = {
-            name: Tested(blocks=self._cells[id(part)][2].tolist(), n_blocks=part.n_blocks, totals=self.sums(part, 1.0))
-            for name, part in self.parts.items()
+        self.known = dataset.y[split.test.rows] != measures.UNKNOWN
+        self._test = _Sums(dataset, split.test, dataset.groups)
+        self._unshifted = split.unshifted and _Sums(dataset, split.unshifted, dataset.groups)
+        self._also = {name: _Sums(dataset, split.test, groups) for name, groups in dataset.also.items()}
+        self._current = current_decisions(dataset, protocol, split.train) if dataset.n_labels > 2 else None
+        self.outcome = Outcome(
+            split=split.fingerprint(),
+            test=self._test.tested,
+            unshifted=self._unshifted.tested if self._unshifted else None,
+            also={name: sums.tested for name, sums in self._also.items()},
+        )
+
+    def sums(self, decide: Callable[[np.ndarray], np.ndarray]) -> dict[str, Any]:
+        """A candidate's fields, from a function that decides on rows of the data."""
+        rows, favourable = self.split.test.rows, self.dataset.favourable
+        decisions = decide(rows)
+        fields: dict[str, Any] = {
+            "test": self._test.of(decisions),
+            "also": {name: sums.of(decisions) for name, sums in self._also.items()},
         }
-        self.outcome = Outcome(split=split.fingerprint(), **tested)
-
-    def _cells_of(self, part: TestSet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's place among the sums, its weight, and the blocks that have rows."""
-        data, rows = self.dataset, part.rows
-        cells = part.blocks * self._width + 2 * data.groups[rows] + data.y[rows]
-        return cells, data.test_weights[rows], np.flatnonzero(np.bincount(part.blocks))
-
-    def sums(self, part: TestSet, values: Any) -> Sums:
-        cells, weights, blocks = self._cells[id(part)]
-        used = np.bincount(cells, values * weights, part.n_blocks * self._width).reshape(-1, self._width)[blocks]
-        return [
-            int(each) if each % 1 == 0 else each for each in used.round(6 if len(used) == 1 else 3).ravel().tolist()
-        ]
+        if self._unshifted and self.split.unshifted:
+            fields["unshifted"] = self._unshifted.of(decide(self.split.unshifted.rows))
+        if self._current is not None and favourable is not None:
+            newly = np.abs(1 - favourable - decisions) * np.abs(favourable - self._current[rows]) * ~self.known
+            fields["newly_favoured"] = round(float(np.average(newly, weights=self.dataset.test_weights[rows])), 6)
+        return fields
 
     def auc(self, scores: np.ndarray) -> float | None:
         area = measures.area_under_roc(scores, self.y, self.weights)
@@ -146,21 +175,21 @@ class _Tally:
 def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Workspace) -> Candidate:
     fitted, training, test = trial.fitted, space.training, space.encode(tally.split.test.rows)
     assert fitted
-    fields: dict[str, Any] = {
-        name: tally.sums(part, fitted.decide(space.encode(part.rows))) for name, part in tally.parts.items()
-    }
+    fields = tally.sums(lambda rows: fitted.decide(space.encode(rows)))
     digits = 6 if space.protocol.design == "holdout" else 3
     fields["validation"] = np.sum(trial.by_fold, axis=0).round(digits).tolist()
     fields["folds"] = np.round(trial.by_fold, digits).tolist()
     if space.protocol.select_on == "training":
-        fields["training"] = space.counts(fitted.decide(own_rows(training))).round(6).tolist()
+        fields["training"] = space.counts(fitted.decide(space.everyone), space.everyone).round(6).tolist()
     if (probabilities := fitted.probability_if_any(test)) is not None:
-        fields["quality"] = tally.quality(probabilities)
+        fields["quality"] = tally.quality(probabilities[tally.known])
     tally.outcome.randomised |= fitted.gives_chances or fitted.draws_unannounced(own_rows(training))
     linear = not fitted.needs_group and np.size(getattr(fitted.estimator, "coef_", ())) == training.X.shape[1]
     if linear and space.protocol.record_margins:
-        sums = np.bincount(2 * tally.groups + tally.y, fitted.scores(test) * tally.weights, 2 * training.n_groups)
-        fields["margin_sums"] = sums.reshape(-1, 2).tolist()
+        margins = fitted.scores(test)[tally.known] * tally.weights
+        fields["margin_sums"] = (
+            np.bincount(2 * tally.groups + tally.y, margins, 2 * training.n_groups).reshape(-1, 2).tolist()
+        )
     if linear and (space.protocol.record_margins or tally.dataset.has_current):
         fields["weights"] = (
             np.append(fitted.estimator.coef_, getattr(fitted.estimator, "intercept_", 0)).round(6).tolist()

@@ -69,11 +69,15 @@ class Design:
 
     def require_fit(self, split: Split, tested: np.ndarray) -> None:
         """Every group needs both labels in each validation fold, and among the rows tested."""
-        names, size = self.dataset.names.groups, 2 * self.dataset.n_groups
+        names, size = self.dataset.names.groups, self.dataset.n_labels * self.dataset.n_groups
         for rows, least, part in ((split.train, self.protocol.folds, "training"), (tested, 1, "test")):
             strata, persons = self.dataset.strata[rows], self.dataset.persons_of(rows)
             units = strata if persons is None else np.unique(persons * size + strata) % size
-            if len(short := np.flatnonzero(np.bincount(units, minlength=size).reshape(-1, 2).min(axis=1) < least)):
+            if len(
+                short := np.flatnonzero(
+                    np.bincount(units, minlength=size).reshape(len(names), -1)[:, :2].min(axis=1) < least
+                )
+            ):
                 raise InputError(
                     f"The {part} rows of a {self.protocol.design} split must hold {least} or more "
                     f"{'rows' if persons is None else 'persons'} with each label in each group, but do not for "

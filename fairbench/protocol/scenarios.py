@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairbench.data.dataset import Dataset
+from fairbench.measures import UNKNOWN
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.settings import parse_scenario
 
@@ -36,6 +37,7 @@ def spoiled(dataset: Dataset, train: np.ndarray, scenario: str | None, seed: int
 
 def _with_biased_labels(dataset: Dataset, train: np.ndarray, hit: np.ndarray) -> Dataset:
     assert dataset.favourable is not None
+    train, hit = dataset.with_outcome(train), hit[dataset.y[train] != UNKNOWN]
     groups, weights = dataset.groups[train], dataset.weights_of(train)
     rates = np.bincount(groups, weights * (dataset.y[train] == dataset.favourable)) / np.bincount(groups, weights)
     y = dataset.y.copy()

@@ -74,7 +74,7 @@ class Selector:
             if current is None:
                 raise InputError("--max-loss compares with a current model, and this run has none.")
             floor = min(measures.score(current, self.protocol.score), scores[eligible].max()) - goal.max_loss
-            loss = np.where(scores >= floor, -self._ratio(counts), np.inf)
+            loss = np.where(scores >= floor, -self._ratio(counts, None), np.inf)
         elif goal.has_budget:
             within = eligible & (excess <= 0)
             loss = np.where(within, -scores, np.inf) if within.any() else excess
@@ -97,9 +97,9 @@ class Selector:
         if self.goal.max_gap is not None:
             parts.append(self.criterion.costs(counts).max(axis=0) - self.goal.max_gap)
         if self.goal.min_ratio is not None:
-            parts.append(self.goal.min_ratio - self._ratio(counts))
+            parts.append(self.goal.min_ratio - self._ratio(counts, self.reference))
         return np.nan_to_num(np.max(parts, axis=0), nan=1).round(DIGITS) if parts else np.zeros(len(counts))
 
-    def _ratio(self, counts: np.ndarray) -> np.ndarray:
+    def _ratio(self, counts: np.ndarray, reference: int | None) -> np.ndarray:
         assert self.favourable is not None
-        return measures.disparate_impact(counts, self.favourable, self.reference)
+        return measures.disparate_impact(counts, self.favourable, reference)

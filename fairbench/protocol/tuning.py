@@ -170,7 +170,8 @@ class _Tuner:
     def keep(self, trial: Trial, fitted: Fitted) -> None:
         """A model that overfits scores its own rows otherwise, so its cut-off takes the share that the folds needed."""
         if trial.shares:
-            cutoff = Cutoff.at(fitted.scores(own_rows(self._all)), self._all.weights, float(np.mean(trial.shares)))
+            everyone = self._space.everyone
+            cutoff = Cutoff.at(fitted.scores(everyone), everyone.weights, float(np.mean(trial.shares)))
             fitted = replace(fitted, cutoff=cutoff)
         trial.fitted = fitted
 
@@ -182,16 +183,16 @@ class _Tuner:
             self.fit(trials, fold.training, partial(note, fold))
 
     def _counts(self, trial: Trial, fitted: Fitted, fold: Fold) -> np.ndarray:
-        held, rate = Rows(fold.X, self._all.groups[fold.held]), self._all.rate
+        space, rate = self._space, self._space.rate
+        held, trained = space.held[fold], space.trained[fold]
         if rate is None or holds_rate(fitted.estimator):
-            return self._space.counts(fitted.decide(held), fold.held)
+            return space.counts(fitted.decide(held), held)
         scores = fitted.scores(held)
-        cutoff = Cutoff.at(scores, self._all.weights[fold.held], rate)
+        cutoff = Cutoff.at(scores, held.weights, rate)
         if self._task.overfits:
-            above = cutoff.decide(fitted.scores(own_rows(fold.training)))
-            rate = float(np.average(above, weights=fold.training.weights))
+            rate = float(np.average(cutoff.decide(fitted.scores(trained)), weights=trained.weights))
         trial.shares.append(rate)
-        return self._space.counts(cutoff.decide(scores), fold.held)
+        return space.counts(cutoff.decide(scores), held)
 
     def _log_loss(self, trial: Trial, fitted: Fitted, fold: Fold) -> float:
         held = Rows(fold.X, self._all.groups[fold.held])

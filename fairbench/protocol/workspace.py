@@ -9,8 +9,10 @@ from scipy import sparse
 from fairbench import measures
 from fairbench.data.dataset import Dataset
 from fairbench.errors import InputError
+from fairbench.kinds.estimator import resolve
 from fairbench.kinds.matrices import share
 from fairbench.kinds.training import Fold, Meter, Training
+from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.designs import validation_folds
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.scenarios import spoiled
@@ -25,9 +27,22 @@ class Rows:
     groups: np.ndarray
 
 
+@dataclass(frozen=True)
+class Applicants(Rows):
+    """Training rows, with those that have no outcome. Thresholds and counts come from all of them."""
+
+    y: np.ndarray
+    weights: np.ndarray
+    counted_weights: np.ndarray
+
+
 def in_best_form(X: sparse.csr_array) -> Any:
     """Read-only, and sparse where most entries are zero."""
     return share(X if X.nnz < 0.5 * X.shape[0] * X.shape[1] else X.toarray())
+
+
+def _part(X: Any, rows: np.ndarray) -> Any:
+    return X if rows.all() else share(X[np.flatnonzero(rows)])
 
 
 class Workspace:
@@ -38,34 +53,53 @@ class Workspace:
         dataset = spoiled(dataset, train, protocol.scenario, seed)
         self._dataset, self._blind = dataset, blind
         self._encoded: list[tuple[np.ndarray, Rows]] = []
-        self.encoder, self.training = self._prepare(train)
-        self._counted_weights = dataset.counted_weights(train)
-        self.folds = []
+        self._train, self._counted_weights = train, dataset.counted_weights(train)
+        self.rate = protocol.positive_rate(dataset.favourable)
+        self.encoder, self.training, self.everyone = self._prepare(np.arange(len(train)))
+        self.folds: list[Fold] = []
+        self.trained: dict[Fold, Applicants] = {}
+        self.held: dict[Fold, Applicants] = {}
+        has_outcome = dataset.y[train] != measures.UNKNOWN
         for fit, held in validation_folds(dataset, train, protocol, seed):
-            encoder, training = self._prepare(train[fit])
-            self.folds.append(Fold(training, held, in_best_form(encoder.transform(dataset.features.take(train[held])))))
+            encoder, training, trained = self._prepare(fit)
+            applicants, known = self._applicants(encoder, held), has_outcome[held]
+            self.folds.append(
+                fold := Fold(training, (has_outcome.cumsum() - 1)[held[known]], _part(applicants.X, known))
+            )
+            self.trained[fold], self.held[fold] = trained, applicants
         if protocol.validation == "folds":  # tuning then yields the out-of-fold scores too
             self.training.folds = self.folds
 
-    def _prepare(self, rows: np.ndarray) -> tuple[Encoder, Training]:
+    def _applicants(self, encoder: Encoder, places: np.ndarray) -> Applicants:
+        data, rows = self._dataset, self._train[places]
+        X = in_best_form(encoder.transform(data.features.take(rows)))
+        return Applicants(X, data.groups[rows], data.y[rows], data.weights_of(rows), self._counted_weights[places])
+
+    def _prepare(self, places: np.ndarray) -> tuple[Encoder, Training, Applicants]:
         data, protocol = self._dataset, self.protocol
+        rows = data.with_outcome(self._train[places])
         features, weights, persons = data.features.take(rows), data.weights_of(rows), data.persons_of(rows)
         encoder = Encoder.fit(features, weights, persons, blind=self._blind, standard=protocol.encoding == "standard")
         columns = encoder.describe(features, data.names)
         if not columns.names:
             raise InputError("every feature holds the group, so a blind model has nothing to go on")
-        arrays = in_best_form(encoder.transform(features)), data.y[rows].astype(np.int64), features.groups, weights
+        everyone = self._applicants(encoder, places)
+        known = everyone.y != measures.UNKNOWN
+        arrays = _part(everyone.X, known), data.y[rows].astype(np.int64), features.groups, weights
         for array in arrays[1:]:
             array.setflags(write=False)
-        return encoder, Training(
-            *arrays, columns, protocol.positive_rate(data.favourable), persons, self.seed, meter=self.meter
-        )
+        training = Training(*arrays, columns, self.rate, persons, self.seed, meter=self.meter)
+        if self.rate and not known.all():
+            # Methods aim at the threshold. It decides another share of the rows that they see than of all applicants.
+            scores = training.fit(resolve("logistic", 0)).scores(everyone.X)
+            decided = Cutoff.at(scores, everyone.weights, self.rate).decide(scores[known])
+            training.rate = float(np.clip(np.average(decided, weights=weights), 0.01, 0.99))
+        return encoder, training, everyone
 
-    def counts(self, decisions: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
-        """Of decisions on the training rows, or on some of them."""
-        own = self.training
+    def counts(self, decisions: np.ndarray, rows: Applicants) -> np.ndarray:
+        data = self._dataset
         return measures.confusion_counts(
-            decisions, own.y[rows], own.groups[rows], own.n_groups, self._counted_weights[rows]
+            decisions, rows.y, rows.groups, data.n_groups, rows.counted_weights, data.n_labels
         )
 
     def encode(self, rows: np.ndarray) -> Rows:

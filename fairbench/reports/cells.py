@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairbench.inference.statistics import Estimate
-from fairbench.lending.ratios import four_fifths, group_ratios, reference_group
+from fairbench.lending.answer import featured_row
+from fairbench.lending.ratios import also_figures, four_fifths, group_ratios, reference_group
 from fairbench.measures import CRITERIA, FNR, FPR, PARITY, USUAL_GAPS, Gap
 from fairbench.reports.findings import budget
 from fairbench.results.leaderboard import Leaderboard
@@ -36,7 +37,7 @@ class Grid:
 
 def figure_columns(table: Leaderboard, gaps: int = 3) -> dict[str, str]:
     score, own = table.protocol.score, list(table.board.criterion.terms)
-    about_ratio = table.protocol.fixed_rate or table.goal.min_ratio is not None or table.ranked_figure == "ratio"
+    about_ratio = table.protocol.fixed_rate or table.goal.min_ratio is not None or table.goal.max_loss is not None
     shows_ratio = about_ratio and table.data.favourable is not None
     columns: dict[str, str] = {score: "accuracy" if score == "accuracy" else "bal. acc."}
     if shows_ratio and own == [Gap(PARITY)]:
@@ -50,6 +51,11 @@ def figure_columns(table: Leaderboard, gaps: int = 3) -> dict[str, str]:
     if shows_ratio:
         return columns | {"ratio": "ratio", "objective": "objective"}
     return columns | {"objective": "objective", FRONTIER_SCORE: "frontier"}
+
+
+def shown_rows(table: Leaderboard) -> list[Row]:
+    """With the answer's model first, if there is one."""
+    return [*filter(None, [featured_row(table.board)]), *table.rows]
 
 
 def rank(table: Leaderboard, row: Row) -> str:
@@ -72,6 +78,8 @@ def traits(row: Row) -> str:
 
 def standing(row: Row) -> list[str]:
     """Why a row has no rank, and how its test figures stand to a budget."""
+    if row is featured_row(row.board):
+        return ["the answer's model"]
     tested = {"within": "within on test", "over": "over on test", "not settled": "unsettled on test"}
     on_test = [tested[row.on_test_rows]] if row.on_test_rows and row.rank else []
     return [*filter(None, [row.unranked_because]), *on_test, *(["outdated"] if row.series.entry.outdated else [])]
@@ -80,7 +88,7 @@ def standing(row: Row) -> list[str]:
 def flat_grid(table: Leaderboard) -> Grid:
     """One line for each method."""
     columns, lines = figure_columns(table), []
-    for row in table.rows:
+    for row in shown_rows(table):
         figures = [with_interval(row.figure(name)) if row.ok else "" for name in columns]
         notes = ", ".join(filter(None, [*standing(row), traits(row)]))
         tried = str(row.candidates) if row.ok else ""
@@ -170,7 +178,7 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
     data, favourable = table.data, table.data.favourable
     shown = 1 if favourable is None else favourable
     rates, quality, shown_rates = [], [], [FPR, FNR, *table.board.criterion.other_rates]
-    for row in (row for row in table.rows if row.ok):
+    for row in (row for row in shown_rows(table) if row.ok):
         seen, reference = row.by_group(), reference_group(row)
         for place, (group, ratio) in enumerate(zip(data.groups, group_ratios(row), strict=True)):
             share = seen["selection_rate" if favourable is None else "favourable_rate"][place]
@@ -205,6 +213,7 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
         + (" Name the favourable outcome with --favourable to see ratios." if favourable is None else ""),
         names=2,
     )
+    yield from _also_grids(table)
     yield Grid(
         f"Precision and calibration{follows}",
         ["method", "group", "test rows", "precision", "base rate", "predicted", "miss"],
@@ -217,12 +226,32 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
     )
     lines = [
         [row.name, number(row.quality("auc")), number(row.quality("brier")), with_interval(row.figure("precision_gap"))]
-        for row in table.rows
+        for row in shown_rows(table)
         if row.ok and row.name not in REFERENCES
     ]
     yield Grid(
         f"Scores{follows}", ["method", "AUC", "Brier score", "precision gap"], lines, _whose_scores(table.rows).strip()
     )
+
+
+def _also_grids(table: Leaderboard) -> Iterator[Grid]:
+    favourable = table.data.favourable
+    for column, groups in table.data.also.items():
+        lines = []
+        for row in (row for row in shown_rows(table) if row.ok and row.name not in REFERENCES):
+            for group, own in zip(groups, also_figures(row, column), strict=True):
+                ratio = [with_interval(own.ratio), four_fifths(own.ratio) or ""] if favourable is not None else []
+                lines.append([row.name, group.name, percent(own.share), *ratio, number(own.fpr), number(own.fnr)])
+        header = [
+            "method",
+            "group",
+            "share",
+            *(["ratio", "four fifths"] if favourable is not None else []),
+            "FPR",
+            "FNR",
+        ]
+        note = f"On the {sum(group.rows for group in groups):,} rows where {column} is known."
+        yield Grid(f"By {column}", header, lines, note, names=2)
 
 
 def coefficients(row: Row) -> Grid | None:

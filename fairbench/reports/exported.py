@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from fairbench.lending.answer import answer
+from fairbench.lending.plain import plain_answer
 from fairbench.results.row import Row
 from fairbench.saving.model import SavedModel
 from fairbench.wording import assigned, describe_blindness, joined, number
@@ -16,8 +18,8 @@ def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
     if about.uses_group:
         yield f"It uses {protected} to decide. For a model that does not, run and export with --blind."
     else:
-        yield f"It does not use {protected} to decide."
-        yield from describe_blindness(row.data.copies, row.data.proxies)
+        yield f"It does not use {joined([*about.protected, *row.data.also], 'or')} to decide."
+        yield from describe_blindness(row.data.giveaways, row.data.proxies)
     if about.strength is not None:
         aim = "the least objective"
         if goal.has_budget or goal.max_loss is not None:
@@ -43,5 +45,12 @@ def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
     if goal.has_budget:
         yield "That is no promise: a budget that is met on validation rows is often missed on new people."
     yield f"It reads the columns {', '.join(about.inputs)}."
+    if (found := answer(row.board)) and (plain := plain_answer(row.board)):
+        yield f"Is there a fairer model? {plain.headline}"
+        offered = found.best.row if found.best and found.verdict == "yes" else None
+        if not offered:
+            yield "So this model is not shown to be better than the current one."
+        elif (offered.name, offered.goal) != (row.name, goal):
+            yield f"This is not the model that the answer offers. For that, export with {plain.command}."
     if saved.needs_trust:
         yield "It holds code that is not fairbench's, so predict will ask for --trust."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fairbench.lending.plain import why_all_skipped
 from fairbench.measures import Gap
 from fairbench.protocol.designs import FOLDS
 from fairbench.results.boards import Board
@@ -39,7 +40,7 @@ def score_name(table: Leaderboard) -> str:
 
 
 def ranked_name(table: Leaderboard) -> str:
-    return "impact ratio" if table.ranked_figure == "ratio" else table.ranked_figure.replace("_", " ")
+    return "impact ratio" if table.ranked_figure == "disparate_impact" else table.ranked_figure.replace("_", " ")
 
 
 def gap_sum(table: Leaderboard) -> str:
@@ -91,11 +92,15 @@ def conditions(table: Leaderboard) -> Iterator[str]:
     data, area = table.data, table.board.record.group_auc
     protected = joined(data.protected)
     if table.board.blind:
-        yield f"No fitted model uses {protected} to decide."
-        yield from describe_blindness(data.copies, data.proxies)
+        yield f"No fitted model uses {joined([*data.protected, *data.also], 'or')} to decide."
+        yield from describe_blindness(data.giveaways, data.proxies)
         if area:
-            yield f"Together, the other features still predict it with an AUC of {number(area, 2)} (.5 is chance)."
-    elif all(row.facts.uses_group for row in table.rows if row.ok and row.name not in (*REFERENCES, CURRENT_MODEL)):
+            yield f"Together, the other features predict the group with an AUC of {number(area, 2)} (.5 is chance)."
+    elif all(
+        row.facts.uses_group
+        for row in table.rows
+        if row.ok and row.name not in REFERENCES and not row.series.is_current
+    ):
         yield f"Every fitted model uses {protected} to decide. For models that do not, run with --blind."
     else:
         yield f'Models marked "by group" use {protected} to decide. For only those that do not, run with --blind.'
@@ -109,6 +114,8 @@ def conditions(table: Leaderboard) -> Iterator[str]:
 
 
 def verdict(table: Leaderboard) -> str:
+    if cause := why_all_skipped(table.board):
+        return f"No winner: {cause}."
     if table.winner:
         return f"{_lead(table, table.winner)} {_figures(table, table.winner)}"
     rivals, reference = [row for row in table.rows if row.ok and row.name not in REFERENCES], table.reference
@@ -185,7 +192,7 @@ def _cause(table: Leaderboard, reference: Row) -> str:
     rarer, score = min(table.data.base_rate, 1 - table.data.base_rate), table.protocol.score
     rivals = table.ranked or [row for row in table.rows if row.ok]
     gain = max(row.figure(score).mean for row in rivals) - reference.figure(score).mean
-    by_objective, noise = table.ranked_figure == "objective", sum(table.noise_floors.values())
+    by_objective, noise = table.figure_to_beat == "objective", sum(table.noise_floors.values())
     if by_objective and table.ranked:
         leader = table.ranked[0]
         least = sum(leader.figure(key).low for key in table.noise_floors)

@@ -100,7 +100,7 @@ def as_latex(tables: Sequence[Leaderboard], groups: bool = False) -> str:
 
 def _ranking(table: Leaderboard) -> str:
     columns, lines = cells.figure_columns(table, gaps=2), []
-    for row in table.rows:
+    for row in cells.shown_rows(table):
         figures = [row.figure(name) for name in columns]
         means = [number(figure.mean) if row.ok else "" for figure in figures]
         labels = ", ".join(filter(None, [row.facts.base_model, *cells.standing(row), cells.traits(row)]))

@@ -98,7 +98,7 @@ def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
         yield f"not ranked, as its model is {row.facts.base_model}; --mixed-models ranks it all the same"
     for name, error in {name: error for each in row.outcomes for name, error in each.metric_errors.items()}.items():
         yield without_folders(f"the metric {name} failed: {error}")
-    if row.name == CURRENT_MODEL:
+    if row.series.is_current:
         yield "flattered if it was trained on these rows"
 
 

@@ -10,7 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from fairbench.lending.answer import featured_row
 from fairbench.reports import findings
+from fairbench.reports.cells import shown_rows
 from fairbench.reports.figures import COLOURS, GREY, INK, styled
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import Row
@@ -43,9 +45,14 @@ def looks(names: Sequence[str]) -> dict[str, tuple[str, Any]]:
 
 def frontier_figure(table: Leaderboard, narrow: bool = False) -> tuple[Figure, dict[str, Mark]]:
     """The figure, and the meaning of its elements by their SVG ids. Only a few methods get a strong line."""
-    rows = [row for row in table.rows if row.ok and row.name not in REFERENCES]
+    rows, featured = (
+        [row for row in shown_rows(table) if row.ok and row.name not in REFERENCES],
+        featured_row(table.board),
+    )
     look = looks([series.name for series in table.board.series])
     strong = {table.view.against} if table.find(table.view.against) else {row.name for row in table.ranked[:1]}
+    if featured:
+        look[featured.name], strong = (look[featured.series.name][0], "H"), {featured.name}
     labels = [textwrap.fill(printable(_label(row)), 22) for row in rows]
     title = textwrap.fill(printable(findings.title(table)), 44 if narrow else 100)
     marks: dict[str, Mark] = {}

@@ -13,7 +13,7 @@ from fairbench import measures
 from fairbench.inference.resampling import Tally
 from fairbench.inference.statistics import Estimate
 from fairbench.lending.answer import answer
-from fairbench.lending.ratios import four_fifths, group_ratios, lowest_four_fifths, reference_group
+from fairbench.lending.ratios import also_figures, four_fifths, group_ratios, lowest_four_fifths, reference_group
 from fairbench.protocol.outcome import Quality
 from fairbench.reports import notes, summary
 from fairbench.results.across import compare
@@ -37,10 +37,18 @@ def flat_rows(tables: Sequence[Leaderboard]) -> list[Line]:
 
 
 def _flat_rows(table: Leaderboard) -> Iterator[Line]:
-    found = answer(table)
-    offered = found.best.row.name if found and found.best and found.verdict == "yes" else None
+    found = answer(table.board)
+    offered = found.best.row if found and found.best and found.verdict == "yes" else None
     for row in table.rows:
-        yield _flat(table, row) | ({"answer": found.verdict, "offered": row.name == offered} if found else {})
+        line = _flat(table, row)
+        if found:
+            line |= {"answer": found.verdict, "offered": bool(offered and offered.name == row.name)}
+        if offered and offered.name == row.name:  # it may be at another strength than this row
+            line |= {
+                f"offered_{name}": offered.figure(name).mean for name in (table.protocol.score, "disparate_impact")
+            }
+            line |= {"offered_strength": offered.strength, "offered_max_loss": offered.goal.max_loss}
+        yield line
 
 
 def _flat(table: Leaderboard, row: Row) -> Line:
@@ -129,12 +137,23 @@ def group_rows(table: Leaderboard, row: Row) -> list[Line]:
     ]
 
 
+def also_rows(row: Row) -> list[Line]:
+    return [
+        defined(
+            {"attribute": column, "group": group.name, "favourable_rate": own.share, "fpr": own.fpr, "fnr": own.fnr}
+            | spread("ratio", own.ratio)
+        )
+        for column, groups in (row.data.also if row.ok else {}).items()
+        for group, own in zip(groups, also_figures(row, column), strict=True)
+    ]
+
+
 def flat_group_rows(tables: Sequence[Leaderboard]) -> list[Line]:
     return [
         {**table.axes, "method": row.name, **group}
         for table in tables
         for row in table.rows
-        for group in group_rows(table, row)
+        for group in [*group_rows(table, row), *also_rows(row)]
     ]
 
 
@@ -144,6 +163,7 @@ def nested_rows(tables: Sequence[Leaderboard]) -> list[Line]:
             **line,
             "strengths": row.strengths,
             "groups": group_rows(table, row),
+            **({"also": also_rows(row)} if table.data.also else {}),
             "frontier": [defined(vars(point)) for point in row.trade_off],
         }
         for table in tables

@@ -14,8 +14,7 @@ import numpy as np
 from markupsafe import Markup
 
 from fairbench import wording
-from fairbench.lending.answer import answer
-from fairbench.lending.plain import plain_answer
+from fairbench.lending.plain import SEARCH_HEADER, plain_answer
 from fairbench.protocol.selection import Goal
 from fairbench.reports import cells, curves, figures, findings, notes, plots, summary
 from fairbench.reports.formats import render
@@ -44,7 +43,7 @@ def write_site(tables: Sequence[Leaderboard], out: Path, force: bool = False) ->
         files["index.html" if single else f"{name}.html"] = templates.get_template("board.html").render(
             table=table,
             views=_views(table),
-            plain=plain_answer(table),
+            plain=plain_answer(table.board),
             linear=_linear_models(table),
             name=name,
             drawn=[_inline(svg, marks), _inline(figures.to_bytes(narrow, "svg"), narrow_marks)],
@@ -56,7 +55,7 @@ def write_site(tables: Sequence[Leaderboard], out: Path, force: bool = False) ->
     if not single:
         families, learning = _families(tables), {curves.file_name(each): each for each in find_curves(tables)}
         files |= {f"figures/{name}": curves.plot(curve) for name, curve in learning.items()}
-        answers = [(table, plain) for table in tables if (plain := plain_answer(table))]
+        answers = [(table, plain) for table in tables if (plain := plain_answer(table.board))]
         files["index.html"] = templates.get_template("overview.html").render(
             tables=tables,
             families=families,
@@ -92,11 +91,7 @@ def _views(table: Leaderboard) -> list[Leaderboard]:
 
 
 def _linear_models(table: Leaderboard) -> list[cells.Grid]:
-    """The one that the answer offers comes first, at the strength that it offers."""
-    found = answer(table)
-    offered = [found.best.row] if found and found.best else []
-    rows = offered + [row for row in table.rows if row.ok and row.name not in (each.name for each in offered)]
-    return list(filter(None, map(cells.coefficients, rows)))
+    return list(filter(None, (cells.coefficients(row) for row in cells.shown_rows(table) if row.ok)))
 
 
 def _templates() -> jinja2.Environment:
@@ -108,7 +103,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(cells=cells, findings=findings, notes=notes, summary=summary, wording=wording)
-    environment.globals.update(slug=slug, whiskers=_whiskers, exported=_exported)
+    environment.globals.update(SEARCH_HEADER=SEARCH_HEADER, slug=slug, whiskers=_whiskers, exported=_exported)
     return environment
 
 
@@ -121,7 +116,7 @@ def _exported(text: str) -> dict[str, str | None]:
 
 def _whiskers(table: Leaderboard) -> dict[str, dict[str, str]]:
     """Where each row's ranked figure and its interval lie, as shares of one scale."""
-    estimates = {row.name: row.figure(table.ranked_figure) for row in table.rows}
+    estimates = {row.name: row.figure(table.ranked_figure) for row in cells.shown_rows(table)}
     spans = {
         name: np.nan_to_num([each.low, each.mean, each.high], nan=each.mean)
         for name, each in estimates.items()

@@ -70,7 +70,7 @@ def _panels(grid: Grid) -> Iterator[str]:
 
 def _ranking(table: Leaderboard) -> str:
     columns, lines = cells.figure_columns(table, gaps=2), []
-    for row in table.rows:
+    for row in cells.shown_rows(table):
         labels = filter(None, [cells.traits(row), *cells.standing(row)] if row.ok else [])
         name = "\n".join([textwrap.fill(row.name, NAME_WIDTH), *(f" {label}" for label in labels)])
         figures = [f"{number(row.figure(each).mean)}\n{interval(row.figure(each), '-')}" for each in columns]

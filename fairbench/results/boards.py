@@ -27,6 +27,11 @@ class Series:
     def name(self) -> str:
         return self.entry.method
 
+    @property
+    def is_current(self) -> bool:
+        """Whether it is a column of decisions. Joined folders can have several, and their inputs are unknown."""
+        return self.name.startswith(CURRENT_MODEL) and self.entry.facts.uses_group is None
+
     def load(self) -> None:
         _ = self.stored
 
@@ -58,7 +63,7 @@ class Series:
 
     @cached_property
     def selection_folds(self) -> list[np.ndarray | None]:
-        counted = self.record.chooses_by_folds and self.name != CURRENT_MODEL
+        counted = self.record.chooses_by_folds and not self.is_current
         return [np.array([each.folds for each in one.candidates]) if counted else None for one in self.outcomes]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from fairbench.inference.resampling import Tally
 from fairbench.protocol.selection import Goal, Selector
 from fairbench.results.boards import Board, Series
-from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
+from fairbench.store.records import REFERENCES, UNCONSTRAINED
 
 WEIGHTS = (1 / 8, 1 / 4, 1 / 2, 1.0)  # of the gaps
 
@@ -13,7 +13,7 @@ WEIGHTS = (1 / 8, 1 / 4, 1 / 2, 1.0)  # of the gaps
 def with_fallback(series: Series, board: Board) -> Series:
     """Every fair method may give everyone the same answer, so the reference's is one more of its candidates."""
     reference = next((each for each in board.series if each.name in REFERENCES and not each.problem), None)
-    if not reference or series.name in (*REFERENCES, UNCONSTRAINED, CURRENT_MODEL):
+    if not reference or series.name in (*REFERENCES, UNCONSTRAINED) or series.is_current:
         return series
     cells = {
         key: own.model_copy(update={"candidates": [*own.candidates, *theirs.candidates]})

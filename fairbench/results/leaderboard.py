@@ -16,7 +16,10 @@ from fairbench.results.boards import Board
 from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 
-CLOSE, CLOSE_IN_SCORE = {"objective": 0.03, "ratio": 0.05}, 0.01  # how far behind a method may be and share the lead
+CLOSE, CLOSE_IN_SCORE = (
+    {"objective": 0.03, "disparate_impact": 0.05},
+    0.01,
+)  # how far behind a method may be and share the lead
 NARROWED = 0.01  # a gap that fell by less has not closed, so it cannot have been levelled down
 
 
@@ -100,8 +103,12 @@ class Leaderboard:
 
     @property
     def figure_to_beat(self) -> str:
-        """No model has a better impact ratio than the reference, so a ranking by that must beat its score."""
-        return self.protocol.score if self.ranked_figure == "ratio" else self.ranked_figure
+        """A lottery has no gaps and the best ratio. A model is of use beside one if it has the better score."""
+        return (
+            self.protocol.score
+            if self.ranked_figure == "disparate_impact" or self.protocol.fixed_rate
+            else self.ranked_figure
+        )
 
     @property
     def lead_over_reference(self) -> np.ndarray:

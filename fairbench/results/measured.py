@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from fairbench import measures
+from fairbench.data.dataset import DataSummary
 from fairbench.inference.resampling import Pooled, Sample, Separate, Tally
 from fairbench.inference.statistics import Estimate
 from fairbench.measures import PARITY, PRECISION, USUAL_GAPS, Gap, Term
@@ -20,20 +21,28 @@ class Measured:
         record, self._criterion = series.record, series.entry.criterion
         self._terms = {term.key: term for term in (*USUAL_GAPS, Gap(PRECISION), *self._criterion.terms)}
         self._data, self._protocol = record.summary, record.protocol
-        pairs = zip(series.outcomes, indices, strict=False)
-        tally = Tally.of(
-            [(getattr(outcome, part), getattr(outcome.candidates[index], part)) for outcome, index in pairs]
-        )
-        design = "cross-fit" if part == "unshifted" else self._protocol.design
-        self.sample: Sample
-        if design == "holdout":
-            self.sample = Sample(tally, self._data, self._protocol.test_size)
-        elif design == "cross-fit":
-            self.sample = Pooled(tally, self._data)
-        else:
-            self.sample = Separate(tally, self._data, self._overlap(tally))
+        self._chosen = [(each, each.candidates[index]) for each, index in zip(series.outcomes, indices, strict=False)]
+        tally = Tally.of([(getattr(outcome, part), getattr(candidate, part)) for outcome, candidate in self._chosen])
+        self.sample = self._sample(tally, self._data, "cross-fit" if part == "unshifted" else self._protocol.design)
         self._values: dict[str, np.ndarray] = {}
         self._estimates: dict[tuple[str, float], Estimate] = {}
+
+    def _sample(self, tally: Tally, data: DataSummary, design: str) -> Sample:
+        if design == "holdout":
+            return Sample(tally, data, self._protocol.test_size)
+        return Pooled(tally, data) if design == "cross-fit" else Separate(tally, data, self._overlap(tally))
+
+    @cached_property
+    def also(self) -> dict[str, Sample]:
+        """The same decisions, by the groups of each further protected column."""
+        return {
+            name: self._sample(
+                Tally.of([(outcome.also[name], candidate.also[name]) for outcome, candidate in self._chosen]),
+                self._data.model_copy(update={"groups": groups}),
+                self._protocol.design,
+            )
+            for name, groups in self._data.also.items()
+        }
 
     def _overlap(self, tally: Tally) -> float:
         if not self._protocol.train_rows:

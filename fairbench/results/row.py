@@ -9,7 +9,7 @@ import numpy as np
 
 from fairbench import measures
 from fairbench.inference.statistics import Estimate
-from fairbench.measures import FNR, FPR, PARITY, PRECISION, SCORES
+from fairbench.measures import FNR, FPR, PARITY, PRECISION, SCORES, UNKNOWN
 from fairbench.protocol.outcome import Candidate, Outcome, Quality
 from fairbench.protocol.selection import Choice, Goal, Selector
 from fairbench.results import frontier
@@ -54,7 +54,7 @@ class Row:
         self.name, self.facts = self.series.name, self.series.entry.facts
         self.protocol, self.data = self.series.record.protocol, self.series.record.summary
         self.ok = self.series.status == "ok"
-        on_all_rows = self.name == CURRENT_MODEL and self.protocol.design == "cross-fit"
+        on_all_rows = self.series.is_current and self.protocol.design == "cross-fit"
         self.outcomes: list[Outcome] = self.series.outcomes[: None if on_all_rows else self.board.repeats]
         self._figures: dict[tuple[str, str], Estimate] = {}  # kept here, as the draws behind them are too large to keep
 
@@ -135,9 +135,9 @@ class Row:
 
     @property
     def ranked_figure(self) -> str:
-        return (
-            "ratio" if self.goal.max_loss is not None else self.protocol.score if self.goal.has_budget else "objective"
-        )
+        if self.goal.max_loss is not None:
+            return "disparate_impact"
+        return self.protocol.score if self.goal.has_budget else "objective"
 
     @cached_property
     def losses(self) -> np.ndarray:
@@ -249,10 +249,12 @@ class Row:
         found |= {name: sample.observed(rate.of) for name, rate in rates.items()}
         undefined = np.full(len(self.data.groups), np.nan)
         found["favourable_rate"] = undefined if favourable is None else np.abs(1 - favourable - found["selection_rate"])
-        found["base_rate"] = measures.ratio(sample.counts[:, 1].sum(axis=-1), found["size"])
+        found["base_rate"] = measures.ratio(
+            sample.counts[:, 1].sum(axis=-1), sample.counts[:, :UNKNOWN].sum(axis=(1, 2))
+        )
         excess = [each.excess for each in self._qualities() if each.excess]
         bands = (
-            np.sum(excess, axis=0) / sample.tally.by_split.sum(axis=(0, 2, 3))[:, None]
+            np.sum(excess, axis=0) / sample.tally.by_split[:, :, :UNKNOWN].sum(axis=(0, 2, 3))[:, None]
             if excess
             else undefined[:, None]
         )

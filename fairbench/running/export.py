@@ -32,7 +32,6 @@ from fairbench.running.recipe import Objects
 from fairbench.running.sandbox import Sandbox
 from fairbench.saving.description import Description
 from fairbench.saving.model import SavedModel
-from fairbench.store.records import CURRENT_MODEL
 
 
 def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -> SavedModel:
@@ -62,7 +61,7 @@ def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -
         cut={
             name: points for name in card.protected for column, points in card.cut.items() if key(column) == key(name)
         },
-        merge=card.merge,
+        merge=card.merges_of_groups,
         layout=Layout(**card.model_dump(include={"missing", "not_missing", "encoding", "delimiter"})),
         reading=loaded.reading,
         features=schema,
@@ -84,7 +83,7 @@ def _naming_no_rare_category(schema: Schema, encoder: Encoder) -> tuple[Schema, 
 
 def _work(row: Row, objects: Objects) -> Work:
     entry, facts = row.series.entry, row.facts
-    if row.name == CURRENT_MODEL:
+    if row.series.is_current:
         raise InputError(
             "The current model is a column of your data, and cannot be refitted. Name another with --method."
         )
@@ -136,7 +135,7 @@ def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) 
     folds = np.array([trial.by_fold for trial, _ in trials])
     counts = validation = folds.sum(axis=1)
     if protocol.select_on == "training":
-        counts = np.array([space.counts(fitted.decide(own_rows(space.training))) for _, fitted in trials])
+        counts = np.array([space.counts(fitted.decide(space.everyone), space.everyone) for _, fitted in trials])
     choice = selector.choose(
         counts,
         current_counts(dataset, current_decisions(dataset, protocol, rows), rows) if dataset.has_current else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,14 @@ def take_in(source: Source, asked: Protocol, read: Callable[[Card], Loaded] = lo
     current = card.current_score if is_cut else card.current
     intake = Intake(
         loaded,
-        DataRecord(summary=loaded.summary, protocol=protocol, source=source, asked=card.name, current=current),
+        DataRecord(
+            summary=loaded.summary,
+            protocol=protocol,
+            source=source,
+            asked=card.name,
+            current=current,
+            date=date.today().isoformat(),
+        ),
         [],
     )
     return replace(intake, splits=_plan_splits(intake))

@@ -143,7 +143,9 @@ class Plan:
                 base, cost = self.recipe("models", model), cost * found.model.cost
         if entry.blind and method.needs_group:
             entry.skipped = "it needs the group to decide, and the run is blind"
-        elif protocol.fixed_rate and not profile.takes_rate:
+        elif protocol.fixed_rate and profile.holds_rate and intake.record.summary.unknown:
+            entry.skipped = "it keeps the rate among the rows that it is fitted on, and some applicants have no outcome"
+        elif protocol.fixed_rate and not (profile.holds_rate or profile.has_score):
             entry.skipped = "it has no score to cut, and cannot take a fixed rate as a constraint"
         measured = {shown: self.recipe("metrics", name) for shown, name in metrics.items()}
         work = Work(recipe, entry.criterion, (facts.code, facts.model_code), short_name(model or ""), base, measured)

@@ -29,7 +29,8 @@ class Profile:
     real_model: str | None
     candidates: int
     takes_weights: bool = True
-    takes_rate: bool = True
+    holds_rate: bool = False
+    has_score: bool = True
     keeps_base_scores: bool = False
     refusal: str | None = None
     useless_nuisance: str | None = None
@@ -70,7 +71,8 @@ def profile_method(recipe: Recipe, model: str = "logistic", base: Recipe | None 
         profile,
         real_model=" or ".join(filter(None, names)) or profile.real_model,
         takes_weights=getattr(first, "takes_weights", True),
-        takes_rate=holds_rate(first) or has_score(first),
+        holds_rate=holds_rate(first),
+        has_score=has_score(first),
         keeps_base_scores=getattr(type(first), "log_odds", None) is PostProcessor.log_odds,
         refusal=_unread(task, given),
         useless_nuisance=_useless_nuisance(task),

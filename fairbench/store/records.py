@@ -98,6 +98,7 @@ class DataRecord(BaseModel):
     revision: int = REVISION
     asked: str = ""  # its name, before that was changed to tell it from other data in the folder
     current: str | None = None  # the column that the current model's decisions come from
+    date: str = ""  # of the latest run
     outdated: str | None = None
     group_auc: float | None = None  # how well a blind run's features predict the group
 

@@ -101,3 +101,15 @@ document.addEventListener("pointerover", (event) => {
   tip.style.top = `${Math.max(4, event.clientY - tip.offsetHeight - 12)}px`;
 });
 document.addEventListener("scroll", () => { tip.hidden = true; });
+
+// On paper nothing can be opened, and every page must say what it belongs to.
+const closed = [];
+addEventListener("beforeprint", () => {
+  closed.push(...document.querySelectorAll("details:not([open])"));
+  for (const details of closed) details.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const details of closed.splice(0)) details.open = false;
+});
+const runningHead = document.head.appendChild(document.createElement("style"));
+runningHead.textContent = `@page { @top-left { content: "${CSS.escape(document.title)}"; font: 8pt sans-serif; } }`;

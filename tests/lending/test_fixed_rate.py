@@ -27,7 +27,8 @@ def frame():
 
 @pytest.fixture(scope="module")
 def results(frame):
-    methods = [name for name in BUILT_IN[1:] if name not in ("adversarial", "fairbatch", "frappe", "fairgbm")]
+    slow = ("adversarial", "fairbatch", "frappe", "fairgbm", "mindiff", "laftr")
+    methods = [name for name in BUILT_IN[1:] if name not in slow]
     return fairbench.run(frame, **LENDER, weights="weight", methods=methods, blind=[True, False], **QUICK)
 
 
@@ -39,7 +40,7 @@ def test_every_ranked_row_and_the_exported_model_keep_the_current_rate(results, 
     rate, rows = np.average(frame.action == "approve", weights=frame.weight), results.to_frame()
     assert rows["rank"].count() > 25 and "lottery" in set(rows.method) and "constant" not in set(rows.method)
     np.testing.assert_allclose(rows.query("status == 'ok'").favourable_rate, rate, atol=0.01)
-    for method, blind in (("zafar", True), ("hardt", False), ("agarwal", True)):
+    for method, blind in (("zafar", True), ("hardt", False), ("hedged", False), ("agarwal", True)):
         model = results.refit(method, blind=blind)
         assert approved(model.predict(frame, seed=0).decision, frame) == pytest.approx(rate, abs=0.01)
         assert model.description.validation["favourable_rate"] == pytest.approx(rate, abs=0.01)
@@ -62,7 +63,7 @@ def test_the_unconstrained_ratio_is_scikit_learns(results, frame):
 def test_the_answer_comes_first_and_says_first_if_the_model_uses_the_group(results):
     aware = " ".join(results.only(blind=False).render().split())
     assert aware.index("Is there a fairer model?") < 80
-    assert "Today the group B is worst off" in aware and 'Of those, turned out "default"' in aware
+    assert 'Today people whose race is "B" are worst off' in aware and 'Of those, turned out "default"' in aware
     assert "Yes. " not in aware
 
 

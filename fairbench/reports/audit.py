@@ -1,0 +1,76 @@
+"""An audit in every format."""
+
+import json
+from collections.abc import Iterator
+
+from fairbench.errors import require_known
+from fairbench.lending.audit import FEWEST_FOR_REFERENCE, Audit
+from fairbench.reports import latex, markdown, rows, terminal
+from fairbench.reports.cells import Grid
+from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.reports.formats import FORMATS
+from fairbench.text import slug
+from fairbench.wording import joined, number, percent, with_interval
+
+MOST_NAMED = 6
+LEGEND = (
+    f"The ratio is a group's share over the highest share of a group with {FEWEST_FOR_REFERENCE} people or more. "
+    "Ranges are 95% intervals, each for itself. The four-fifths mark is arithmetic, and no statement about the law."
+)
+
+
+def render(audit: Audit, format: str) -> str:
+    require_known("format", format, FORMATS)
+    if format == "json":
+        return json.dumps(flat_rows(audit), indent=2, allow_nan=False)
+    if format == "csv":
+        return rows.as_csv(flat_rows(audit)).removesuffix("\n")
+    if format == "latex":
+        grids = enumerate(_grids(audit, " ".join([*audit.notes, LEGEND])), start=1)
+        floats = (latex.grid_floats(grid, audit.name, slug("audit", audit.name, str(place))) for place, grid in grids)
+        return "\n\n".join([latex.NEEDS, *(part for parts in floats for part in parts)])
+    title = Heading(f'{audit.name}: who gets the decision "{audit.favourable}"')
+    parts: list[Part] = [title, _finding(audit), *_grids(audit, ""), Bullets(audit.notes), LEGEND]
+    return (terminal if format == "table" else markdown).render(parts)
+
+
+def _finding(audit: Audit) -> str:
+    for mark, words in (
+        ("below", "Below four fifths"),
+        ("not settled", "No group is shown to be below four fifths. Not settled"),
+    ):
+        if marked := sorted(
+            (each for each in audit.groups if each.four_fifths == mark), key=lambda each: each.ratio.mean
+        ):
+            names = [f"{each.attribute}: {each.group} ({number(each.ratio.mean, 2)})" for each in marked[:MOST_NAMED]]
+            more = [f"{len(marked) - MOST_NAMED} more"] if len(marked) > MOST_NAMED else []
+            return f"{words}: {joined(names + more)}."
+    return "Every group is above four fifths."
+
+
+def _grids(audit: Audit, note: str) -> Iterator[Grid]:
+    for attribute in dict.fromkeys(each.attribute for each in audit.groups):
+        lines = [
+            [
+                each.group,
+                f"{each.rows:,}",
+                f"{percent(each.rate.mean)} ({percent(each.rate.low)}–{percent(each.rate.high)})",
+                "reference" if each.is_reference else with_interval(each.ratio),
+                each.four_fifths or "",
+            ]
+            for each in audit.groups
+            if each.attribute == attribute
+        ]
+        yield Grid(f"By {attribute}", ["group", "rows", "share", "ratio", "four fifths"], lines, note)
+
+
+def flat_rows(audit: Audit) -> list[rows.Line]:
+    return [
+        rows.defined(
+            {"attribute": each.attribute, "group": each.group, "rows": each.rows}
+            | rows.spread("favourable_rate", each.rate)
+            | rows.spread("ratio", each.ratio)
+            | {"four_fifths": each.four_fifths, "is_reference": each.is_reference}
+        )
+        for each in audit.groups
+    ]
