@@ -104,7 +104,10 @@ def run_trial(
 ) -> Trial:
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(loaded.dataset.y))
-    options: dict[str, Any] = {"holdout": {"test_size": 0.3}, "draws": {"train_rows": rows * 4 // 5}}.get(design, {})
+    options: dict[str, Any] = {
+        "holdout": {"test_size": 0.3},
+        "draws": {"train_rows": rows * 4 // 5, "sampling": "disjoint"},
+    }.get(design, {})
     size = 5 * rows if design == "draws" else rows  # five disjoint draws, and `rows` to test on
     # The current model is exactly fair: it picks three rows in ten at random.
     sample = replace(take(loaded.dataset, order[:size]), current=(rng.random(size) < 0.3).astype(float))

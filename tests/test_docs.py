@@ -15,7 +15,7 @@ from fairbench.running.suite import read_suite
 from fairbench.store.keys import declared_code
 from helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- from (\S+) -->\n)?```(bash|python|toml)\n(.*?)```", re.DOTALL)
 
 

@@ -151,21 +151,19 @@ def _slacks(row: Row, current: Row) -> Iterator[tuple[str, str, np.ndarray]]:
 
 
 def _may_do(method: str, board: Board, today: Series) -> bool:
-    """Whether, in most splits' validation rows, a model at or between two neighbouring strengths could pass."""
-    series, record = next(each for each in board.series if each.name == method), board.record
+    """Whether, in most splits' validation rows, a model at or between two neighbouring strengths could pass.
 
-    def figures(counts: np.ndarray) -> np.ndarray:
-        ratio = measures.disparate_impact(counts, record.summary.favourable or 0)
-        return np.column_stack([ratio, measures.score(counts, record.protocol.score)])
-
-    found = []
+    In between, the score and each group's ratio may be as high as at either end.
+    """
+    series, record, found = next(each for each in board.series if each.name == method), board.record, []
+    ratios = partial(measures.impact_ratios, favourable=record.summary.favourable or 0)
+    score = partial(measures.score, name=record.protocol.score)
     for outcome, counts, current in zip(series.outcomes, series.selection_counts, today.selection_counts, strict=False):
-        passes, grids = (
-            figures(counts) - figures(current) > [LEAST_GAIN, -MARGIN],
-            [repr(each.params) for each in outcome.candidates],
-        )
-        lines = (passes[np.equal(grids, values)] for values in set(grids))
-        found.append(any((line | np.vstack([line[1:], line[-1:]])).all(axis=1).any() for line in lines))
+        is_fairer = ratios(counts) > ratios(current).min() + LEAST_GAIN
+        passes = np.column_stack([is_fairer, score(counts) > score(current) - MARGIN])
+        grid_values = np.array([repr(each.params) for each in outcome.candidates])
+        by_strength = (passes[grid_values == values] for values in set(grid_values))
+        found.append(any((line | np.vstack([line[1:], line[-1:]])).all(axis=1).any() for line in by_strength))
     return 2 * sum(found) >= len(found)
 
 

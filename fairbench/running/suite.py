@@ -40,7 +40,9 @@ class Experiment(Strict):
         protocol = dict(values["protocol"])
         blind = protocol.pop("blind", values.get("blind", False))
         card = {
-            key: protocol.pop(key) for key in ("person", "weights", "current_score", "reference") if key in protocol
+            key: protocol.pop(key)
+            for key in ("person", "weights", "current_score", "reference", "also")
+            if key in protocol
         }
         sorted_out = {"blind": blind if isinstance(blind, list) else [blind], "card": values.get("card", {}) | card}
         lists = {key: protocol.pop(key) for key in VARYING if isinstance(protocol.get(key), list | tuple)}

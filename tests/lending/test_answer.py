@@ -152,9 +152,15 @@ def test_a_second_current_model_is_never_a_rival(tmp_path):
 
 def test_a_model_that_beats_the_lottery_is_useful_and_skips_are_named_as_the_cause():
     frame = applicants("can be bettered", 1500, seed=0)
+    frame["outcome"] = frame.outcome.mask((frame.race == "B") & (frame.habit > -1), "default")
     options = {key: LENDER[key] for key in ("target", "positive", "favourable", "protected")}
     plain = fairbench.run(
-        frame[[*["merit", "habit", "area", "race", "outcome"]]], **options, rate=0.04, methods="unconstrained", **QUICK
+        frame[[*["merit", "habit", "area", "race", "outcome"]]],
+        **options,
+        rate=0.3,
+        criterion="demographic_parity",
+        methods="unconstrained",
+        **QUICK,
     )
     rows = figures(plain)
     assert rows["unconstrained"]["objective"] > rows["lottery"]["objective"] and rows["unconstrained"]["winner"]
