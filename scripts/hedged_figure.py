@@ -61,6 +61,7 @@ if __name__ == "__main__":
             for path, name, colour in zip(means, ("hardt", "hedged"), (figures.INK, figures.COLOURS[0]), strict=True):
                 axes.plot(path[:, place, 1], path[:, place, 0], marker="o", color=colour, label=name)
             axes.set(title=title, xlabel="FPR gap + FNR gap")
+            axes.locator_params(axis="x", nbins=5)
         panels[0].set_ylabel("error")
         panels[1].legend()
     write_atomically(Path(__file__).parent.parent / "docs" / "figures" / "hedged.svg", figures.to_bytes(figure, "svg"))

@@ -226,3 +226,52 @@ def test_without_a_download_all_are_compared_on_the_tasks_that_ran(tmp_path, mon
     found = fairbench.benchmark({"mine": "reweighing"}, **options)
     assert found.failed and set(found.splits().dataset) == {"adult"}
     assert "Not run: bank" in found.render() and "on the 1 of 2 tasks that ran" in found.render()
+
+
+def test_biased_labels_follow_the_favourable_outcome_in_a_used_folder(tmp_path):
+    options = {**LOANS, **QUICK, "methods": "unconstrained", "repeats": 1, "scenario": "label-bias=0.6"}
+    fairbench.run(loans(), **options, favourable="default", out=tmp_path)
+    again, fresh = (fairbench.run(loans(), **options, favourable="repaid", out=out) for out in (tmp_path, None))
+    assert again.to_frame().accuracy.tolist()[-2:] == fresh.to_frame().accuracy.tolist()
+
+
+def test_sizes_with_other_settings_form_no_curve_and_other_draws_do_not_join(tmp_path):
+    options = {**LOANS, **QUICK, "methods": "unconstrained", "repeats": 2}
+    fairbench.run(loans(), **options, train_rows=300, out=tmp_path / "a")
+    fairbench.run(loans(), **options, train_rows=400, score="balanced_accuracy", out=tmp_path / "a")
+    assert "Learning curve" not in fairbench.load_results(tmp_path / "a").render()
+    with pytest.raises(InputError, match="sampling nested against disjoint"):
+        fairbench.run(loans(), **options, train_rows=300, sampling="disjoint", out=tmp_path / "a")
+    fairbench.run(loans(), **options, train_rows=300, sampling="disjoint", out=tmp_path / "b")
+    with pytest.raises(InputError, match="sampling nested against disjoint"):
+        fairbench.load_results(tmp_path / "a", tmp_path / "b")
+
+
+def test_an_older_run_of_the_same_size_is_set_aside(tmp_path):
+    options = {**LOANS, **QUICK, "methods": "unconstrained", "repeats": 2, "train_rows": 300, "out": tmp_path}
+    fairbench.run(loans(), **options, sampling="disjoint")
+    manifest = tmp_path / "manifest.json"
+    stored = json.loads(manifest.read_text())
+    stored["datasets"]["data"]["revision"] = 2
+    manifest.write_text(json.dumps(stored))
+    fairbench.run(loans(), **options)
+    results = fairbench.load_results(tmp_path)
+    assert [board.axes["dataset"] for board in results.boards] == ["data-earlier", "data"]
+    assert results.entry("unconstrained").protocol.sampling == "nested"
+
+
+def test_a_criterion_in_a_file_makes_a_track_of_its_own(tmp_path):
+    (tmp_path / "own.py").write_text("import fairbench\nOWN = fairbench.measures.CRITERIA['fpr']\n")
+    options = {"criterion": f"{tmp_path}/own.py:OWN", "dataset": "adult", "quick": True, **QUICK}
+    found = fairbench.benchmark("reweighing", **options, out=tmp_path / "run")
+    assert set(found.standing.ranked) == {"unconstrained", "hardt", "reweighing"}
+    assert "The standing: own.py:OWN" in found.render()
+
+
+def test_a_method_that_finished_nothing_is_named_and_the_others_are_placed(submission, tmp_path):
+    folder = shutil.copytree(submission[0], tmp_path / "copy")
+    stored = json.loads((folder / "manifest.json").read_text())
+    stored["entries"].append({**stored["entries"][-1], "method": "broken", "cells": [], "error": "could not be loaded"})
+    (folder / "manifest.json").write_text(json.dumps(stored))
+    found = fairbench.benchmark(quick=True, out=folder)
+    assert found.entered == ["mine.py:METHOD"] and "broken failed on" in found.render()

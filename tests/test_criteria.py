@@ -206,3 +206,10 @@ def test_criteria_and_metrics_come_from_entry_points(tmp_path, monkeypatch):
         "decoupled"
     ]
     assert row["rows"] == 200 and 0 < row["worst_omitted"] < 1
+
+
+def test_two_metrics_of_one_name_are_refused(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.py").write_text("def metric(y, probabilities, groups, weights):\n    return 0.0\n")
+    with pytest.raises(fairbench.InputError, match="Two metrics would be called metric"):
+        fairbench.run(dataset="toy", methods="unconstrained", metrics=[f"{tmp_path}/{name}.py:metric" for name in "ab"])

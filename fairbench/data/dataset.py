@@ -117,6 +117,12 @@ class Features:
     defines_group: np.ndarray  # for each column of `numbers`
     fewest: int = FEWEST_PEOPLE  # who must share a value before it is stored; 1 for public data
     copies: tuple[int, ...] = ()  # the columns, counted through `numbers` and then `codes`, that copy the group
+    also: tuple[int, ...] = ()  # those that hold or copy a further protected column
+
+    @property
+    def withheld(self) -> list[int]:
+        """From a blind run."""
+        return sorted({*self.copies, *self.also})
 
     def take(self, rows: np.ndarray) -> "Features":
         return replace(self, numbers=self.numbers[rows], codes=self.codes[rows], groups=self.groups[rows])

@@ -100,7 +100,7 @@ def proxies(features: Features, categories: Sequence[np.ndarray]) -> dict[int, f
     """Of the features that a blind run keeps, those that best tell a large group from the rest, with their AUC."""
     rows = enough_rows(len(features.groups))
     members = [member for member in _members(categories, rows) if min(member.sum(), (~member).sum()) >= 100]
-    kept = {place: each for place, each in _unprotected(features, rows).items() if place not in features.copies}
+    kept = {place: each for place, each in _unprotected(features, rows).items() if place not in features.withheld}
     areas = {place: round(max(map(each.area, members), default=0.5), 2) for place, each in kept.items()}
     best = sorted(areas, key=areas.__getitem__, reverse=True)[:MOST_PROXIES]
     return {place: areas[place] for place in best if areas[place] >= NOTABLE_PROXY}

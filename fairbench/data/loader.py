@@ -81,11 +81,11 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     _refuse_label_copies(columns, card, schema, features.take(y != UNKNOWN), y[y != UNKNOWN])
     categories, cut_numbers = _protected_values(columns, card, protected, outcomes)
     also = read_also(columns, card, kept, persons.numbers, features.fewest)
-    copies = {
-        *protected_copies(features, categories, cut_numbers),
-        *_holding_also(columns, card, also, schema, features, kept),
-    }
-    features = replace(features, copies=tuple(sorted(copies)))
+    features = replace(
+        features,
+        copies=protected_copies(features, categories, cut_numbers),
+        also=tuple(_holding_also(columns, card, also, schema, features, kept)),
+    )
     names = Names(schema.numeric, schema.categories, " & ".join(protected), groups.names)
     tested_on, decisions = extras.pop("tested_on", None), extras.pop("decisions", None)
     dataset = Dataset(
@@ -120,7 +120,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
             *schema.missing_notes(features.numbers, features.codes),
             *suspicions(card, schema, features),
         ],
-        copies=[schema.names[place] for place in features.copies],
+        copies=[schema.names[place] for place in features.withheld],
         proxies={schema.names[place]: area for place, area in proxies(features, categories).items()},
         reference=None if card.reference is None else groups.keys.index(key(card.reference)),
         tested_on=tested_on,

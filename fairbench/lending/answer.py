@@ -86,7 +86,7 @@ def answer(board: Board) -> Answer | None:
     today = next((each for each in board.series if each.name == CURRENT_MODEL and not each.problem), None)
     if board.record.summary.favourable is None or today is None:
         return None
-    peers = [each for each in board.siblings or [board] if each.blind == board.blind]
+    peers = [each for each in board.siblings if each.blind == board.blind]
     searched = len(SEARCHES) * sum(
         _is_rival(series) and bool(series.entry.cells) for each in peers for series in each.series
     )

@@ -62,7 +62,12 @@ def plain_answer(board: Board) -> PlainAnswer | None:
 
 
 def export_options(row: Row) -> str:
-    return shlex.join(["--method", row.name, "--max-loss", f"{row.goal.max_loss:g}"])
+    """Empty under a scenario, whose models cannot be saved. The training size is no option, as a refit takes all."""
+    own, options = row.board.axes, ["--method", row.name, "--max-loss", f"{row.goal.max_loss:g}"]
+    for axis in ("dataset", "criterion", "model", "blind"):
+        if any(board.axes[axis] != own[axis] for board in row.board.run):
+            options += [f"--{axis}", own[axis]] if axis != "blind" else ["--blind" if own[axis] else "--aware"]
+    return "" if own["scenario"] else shlex.join(options)
 
 
 def why_all_skipped(board: Board) -> str | None:
@@ -188,11 +193,9 @@ def _caveats(found: Answer) -> Iterator[str]:
     data = found.current.data
     if found.best and data.unknown:
         share = float(np.mean([each.newly_favoured or 0 for each in found.best.row.chosen]))
-        many = (
-            percent(share) + " of all weight"
-            if _is_weighted(data)
-            else f"about {share * data.rows:,.0f} of the {data.rows:,} applicants"
-        )
+        many = f"about {share * data.rows:,.0f} of the {data.rows:,} applicants"
+        if _is_weighted(data) or data.tested_on:
+            many = f"{percent(share)} of the {'weight' if _is_weighted(data) else 'applicants'} tested"
         yield (
             f"With it, {many} would newly be {decision(data, data.favourable or 0)} although nobody knows their "
             "outcome. These data say nothing about their risk."

@@ -80,7 +80,7 @@ def disparate_impact(counts: np.ndarray, favourable: int, reference: int | None 
 
 def nearly_constant(counts: np.ndarray) -> np.ndarray:
     """Whether the rarer label is given to under a tenth as many rows as truly have it."""
-    pooled = counts[..., :UNKNOWN, :].sum(axis=-3)
-    truly, given = pooled.sum(axis=-1), pooled.sum(axis=-2)
+    pooled = counts.sum(axis=-3)
+    truly, given = pooled[..., :UNKNOWN, :].sum(axis=-1), pooled.sum(axis=-2)
     # Checking both labels covers evenly split data, where neither is the rarer.
     return (given < truly.min(axis=-1, keepdims=True) / 10).any(axis=-1)

@@ -117,13 +117,13 @@ class _Tally:
         self.known = dataset.y[split.test.rows] != measures.UNKNOWN
         self._test = _Sums(dataset, split.test, dataset.groups)
         self._unshifted = split.unshifted and _Sums(dataset, split.unshifted, dataset.groups)
-        self._also = {name: _Sums(dataset, split.test, groups) for name, groups in dataset.also.items()}
+        self._also = [_Sums(dataset, split.test, groups) for groups in dataset.also.values()]
         self._current = current_decisions(dataset, protocol, split.train) if dataset.n_labels > 2 else None
         self.outcome = Outcome(
             split=split.fingerprint(),
             test=self._test.tested,
             unshifted=self._unshifted.tested if self._unshifted else None,
-            also={name: sums.tested for name, sums in self._also.items()},
+            also=[sums.tested for sums in self._also],
         )
 
     def sums(self, decide: Callable[[np.ndarray], np.ndarray]) -> dict[str, Any]:
@@ -132,7 +132,7 @@ class _Tally:
         decisions = decide(rows)
         fields: dict[str, Any] = {
             "test": self._test.of(decisions),
-            "also": {name: sums.of(decisions) for name, sums in self._also.items()},
+            "also": [sums.of(decisions) for sums in self._also],
         }
         if self._unshifted and self.split.unshifted:
             fields["unshifted"] = self._unshifted.of(decide(self.split.unshifted.rows))

@@ -37,7 +37,7 @@ class Candidate(BaseModel):
     training: Counts | None = None
     test: Sums  # the rows decided 1
     unshifted: Sums | None = None
-    also: dict[str, Sums] = {}  # the test rows again, by each further protected column
+    also: list[Sums] = []  # the test rows again, by each further protected column
     newly_favoured: float | None = None  # the share of test rows that have no outcome, and are favoured only now
     quality: int | None = None  # a place in the outcome's list, as a post-processor's candidates share one
     margin_sums: list[list[float]] | None = None  # on test rows, by group and label
@@ -48,7 +48,7 @@ class Outcome(BaseModel):
     candidates: list[Candidate] = []
     test: Tested | None = None
     unshifted: Tested | None = None
-    also: dict[str, Tested] = {}
+    also: list[Tested] = []
     qualities: list[Quality] = []
     columns: list[str] = []  # what a linear model's weights belong to
     dropped: list[str] = []  # why each failed candidate was left out

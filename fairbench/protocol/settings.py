@@ -82,6 +82,10 @@ class Protocol(Strict):
         return list(filter(None, [size, self.scenario]))
 
     @property
+    def biases_labels(self) -> bool:
+        return (self.scenario or "").startswith("label-bias")
+
+    @property
     def fixed_rate(self) -> float | None:
         return self.rate if isinstance(self.rate, float) else None
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fairbench.errors import InputError, listing, require_known
 from fairbench.measures import CRITERIA
+from fairbench.plugins.references import short_name
 from fairbench.reports import latex, markdown, rows, terminal
 from fairbench.reports.cells import MARKS, Grid
 from fairbench.reports.document import Bullets, Heading, Part
@@ -37,8 +38,8 @@ def render(found: "Benchmark", format: str, splits: bool) -> str:
 
 
 def title(track: Track) -> str:
-    criterion = CRITERIA[track.criterion].label if track.criterion in CRITERIA else track.criterion
-    parts = [criterion, f"{track.model} base model", "blind" if track.blind else "aware", track.scenario]
+    criterion = CRITERIA[track.criterion].label if track.criterion in CRITERIA else short_name(track.criterion)
+    parts = [criterion, f"{short_name(track.model)} base model", "blind" if track.blind else "aware", track.scenario]
     return f"The standing: {', '.join(filter(None, parts))}"
 
 

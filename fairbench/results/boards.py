@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,12 @@ class Board:
     model: str
     blind: bool = False
     series: list[Series] = field(default_factory=list)
-    siblings: list["Board"] = field(default_factory=list, repr=False)  # those on the same data and criterion
+    run: list["Board"] = field(default_factory=list, repr=False)  # all the boards that were opened with it
+
+    @property
+    def siblings(self) -> list["Board"]:
+        """Those on the same data and criterion."""
+        return [each for each in self.run or [self] if each.record is self.record and each.criterion == self.criterion]
 
     @property
     def axes(self) -> dict[str, Any]:
@@ -119,9 +125,10 @@ def into_boards(series: Iterable[Series]) -> list[Board]:
     boards: dict[BoardName, Board] = {}
     for each in series:
         boards.setdefault(each.entry.board, Board(each.record, *each.entry.board[1:])).series.append(each)
-    for name, board in boards.items():
-        board.siblings = [other for key, other in boards.items() if key[:2] == name[:2]]
-    return list(boards.values())
+    run = list(boards.values())
+    for board in run:
+        board.run = run
+    return list(run)
 
 
 def narrow(boards: Sequence[Board], **wanted: Any) -> list[Board]:
@@ -191,8 +198,9 @@ def _require_comparable(earlier: dict[str, tuple[Path, DataRecord]], path: Path,
             f"The folders' data differ: {path} has {listing(manifest.datasets)}, and those before it "
             f"{listing(earlier)}."
         )
-    for name in sorted(earlier.keys() & manifest.datasets.keys()):
-        (other_path, theirs), ours = earlier[name], manifest.datasets[name]
+    for (other_path, theirs), (name, ours) in product(earlier.values(), manifest.datasets.items()):
+        if theirs.summary.name != ours.summary.name or not ours.takes_place_of(theirs):
+            continue
         where = f"{other_path} and {path} cannot be compared on {name}"
         if theirs.fit_revision != ours.fit_revision:
             raise InputError(

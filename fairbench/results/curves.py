@@ -39,7 +39,8 @@ def curves(tables: Sequence[Leaderboard]) -> list[Curve]:
     families: dict[tuple[Any, ...], list[Leaderboard]] = {}
     for table in tables:
         if table.protocol.train_rows and table.protocol.sampling == "nested":
-            key = table.data.fingerprint, *(table.axes | {"train_rows": None}).values()
+            but_size = (table.axes | table.protocol.departures() | {"train_rows": None}).items()
+            key = table.board.record.identity, repr(sorted(but_size))
             families.setdefault(key, []).append(table)
     ordered = (sorted(family, key=lambda table: table.protocol.train_rows or 0) for family in families.values())
     return [Curve(family) for family in ordered if len(family) > 1]

@@ -37,11 +37,11 @@ class Measured:
         """The same decisions, by the groups of each further protected column."""
         return {
             name: self._sample(
-                Tally.of([(outcome.also[name], candidate.also[name]) for outcome, candidate in self._chosen]),
+                Tally.of([(outcome.also[place], candidate.also[place]) for outcome, candidate in self._chosen]),
                 self._data.model_copy(update={"groups": groups}),
                 self._protocol.design,
             )
-            for name, groups in self._data.also.items()
+            for place, (name, groups) in enumerate(self._data.also.items())
         }
 
     def _overlap(self, tally: Tally) -> float:

@@ -43,7 +43,15 @@ def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -
     with closing(Sandbox()) as sandbox:
         if not sandbox.call(Work.is_as_planned, work, time_limit=None):
             raise InputError(f"{row.name} or its base model has changed since the run. Run again before exporting.")
-        chosen, pickled = sandbox.call(_tune_on_all, loaded.dataset, work, selector, row.board.blind, time_limit=None)
+        chosen, pickled = sandbox.call(
+            _tune_on_all,
+            loaded.dataset,
+            work,
+            selector,
+            row.board.record.chooses_by_folds,
+            row.board.blind,
+            time_limit=None,
+        )
     card, dataset = loaded.card, loaded.dataset
     schema, chosen["encoder"] = _naming_no_rare_category(loaded.schema, chosen["encoder"])
     people = len(dataset.y) if dataset.persons is None else dataset.persons.max() + 1
@@ -125,7 +133,9 @@ def _reload(row: Row, data: pd.DataFrame | Path | None) -> Loaded:
     return loaded
 
 
-def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) -> tuple[dict[str, Any], bytes]:
+def _tune_on_all(
+    dataset: Dataset, work: Work, selector: Selector, by_folds: bool, blind: bool
+) -> tuple[dict[str, Any], bytes]:
     protocol, rows, task = selector.protocol, np.arange(len(dataset.y)), work.task()
     space = Workspace(dataset, rows, protocol, blind, protocol.seed_of(0))
     tuned = tune(task, space)
@@ -139,7 +149,7 @@ def _tune_on_all(dataset: Dataset, work: Work, selector: Selector, blind: bool) 
     choice = selector.choose(
         counts,
         current_counts(dataset, current_decisions(dataset, protocol, rows), rows) if dataset.has_current else None,
-        folds if protocol.select_on == "validation" else None,
+        folds if by_folds else None,
     )
     trial, fitted = trials[choice.index]
     figures = _figures(validation[choice.index], selector)

@@ -56,7 +56,7 @@ def take_in(source: Source, asked: Protocol, read: Callable[[Card], Loaded] = lo
     given = {key: value for key, value in asked.model_dump(exclude_unset=True).items() if value not in (None, {})}
     protocol = Protocol.parse(defaults | given, f"The settings of {card.name}")
     protocol = protocol.model_copy(update={"rate": _rate(protocol, loaded)})
-    if (protocol.scenario or "").startswith("label-bias") and loaded.dataset.favourable is None:
+    if protocol.biases_labels and loaded.dataset.favourable is None:
         raise InputError(f"label-bias turns favourable labels. Name that outcome of {card.name} with --favourable.")
     is_cut = loaded.dataset.cuts_current_score(protocol.positive_rate(loaded.dataset.favourable))
     current = card.current_score if is_cut else card.current

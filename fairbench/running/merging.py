@@ -40,15 +40,17 @@ def merge_into(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
 
 def _make_room(planned: Manifest, stored: Manifest, record: DataRecord, where: object) -> Iterator[str]:
     name = record.summary.name
-    alike = [each for each in stored.datasets.values() if each.protocol.variant == record.protocol.variant]
+    alike = [each for each in stored.datasets.values() if record.takes_place_of(each)]
     kin = [each for each in alike if name in (each.summary.name, each.asked)]
 
     def is_free(candidate: str) -> bool:
-        key = "@".join([candidate, *record.protocol.variant])
-        return key not in stored.datasets and key not in planned.datasets
+        others = [*alike, *filter(record.takes_place_of, planned.datasets.values())]
+        return all(each.summary.name != candidate for each in others)
 
     for each in kin:
-        if differences := each.protocol.differences(record.protocol, ignoring=("rate",)):
+        # How rows are drawn by default is a matter of the revision.
+        ignoring = ("rate",) if each.revision == record.revision else ("rate", "sampling")
+        if differences := each.protocol.differences(record.protocol, ignoring):
             raise InputError(
                 f"{where} holds a run on {name} with other settings ({differences}). Choose another --out."
             )

@@ -131,7 +131,7 @@ class Plan:
             self.left_out.setdefault(entry.model, {})[f"{entry.method} ({usable})"] = None
             return
         facts = entry.facts = _facts(profile, entry, intake.record, recipe.plugin)
-        metrics = {name.rpartition(":")[2] if is_reference(name) else name: name for name in experiment.metrics}
+        metrics = _metrics_by_name(experiment)
         facts.metrics = {shown: self._require(Recipe.identity, "metrics", name).code for shown, name in metrics.items()}
         base, cost = None, method.cost
         if model and method.uses_base_model:
@@ -165,6 +165,14 @@ class Plan:
             self.manifest.entries.append(entry)
         elif twin.cells != entry.cells:
             raise InputError(f"{entry.method} is set up in two ways for {entry.dataset}. Rename one with `use`.")
+
+
+def _metrics_by_name(experiment: Experiment) -> dict[str, str]:
+    metrics: dict[str, str] = {}
+    for name in experiment.metrics:
+        if metrics.setdefault(shown := name.rpartition(":")[2] if is_reference(name) else name, name) != name:
+            raise InputError(f"Two metrics would be called {shown}. Rename one of the functions.")
+    return metrics
 
 
 def _facts(profile: Profile, entry: Entry, record: DataRecord, plugin: str | None) -> MethodFacts:

@@ -140,7 +140,8 @@ def _stored(
     from fairbench.standings.entering import scores_of
     from fairbench.standings.verifying import TOLERANCE, verify
 
-    boards, notes, failed = open_boards([folder]), [], False
+    boards, failed = open_boards([folder]), False
+    notes = _failures(boards)
     scores = scores_of(boards, track, wanted, "not verified")
     if not (submitted := [name for name in scores.entrants if name not in BASELINES]):
         raise InputError(f"{folder} holds no method's results on these tasks of the track {track.name}.")

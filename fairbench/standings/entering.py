@@ -1,7 +1,9 @@
 """Fitting methods on the benchmark's tasks, and turning their cells into scores."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +11,15 @@ import numpy as np
 
 from fairbench.data.source import Source
 from fairbench.errors import InputError
+from fairbench.measures import CRITERIA, Criterion
+from fairbench.plugins.references import short_name
+from fairbench.protocol.settings import Protocol
 from fairbench.results import frontier
 from fairbench.results.boards import Board, Series
 from fairbench.running.plan import Plan
-from fairbench.running.recipe import Objects
+from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
 from fairbench.running.runner import Execution, Finished, run_experiments
+from fairbench.running.sandbox import Sandbox
 from fairbench.running.suite import Experiment
 from fairbench.standings.scores import DIGITS, Entrant, Score, Scores
 from fairbench.standings.tasks import MOST_CANDIDATES, Task, Track
@@ -64,23 +70,30 @@ def _why_not_admitted(entry: Entry, named: bool) -> str | None:
     return (entry.error or entry.skipped) if named else None
 
 
-def task_of(board: Board, track: Track, tasks: Sequence[Task]) -> Task | None:
-    """The task that a board holds, if it was run exactly as the benchmark asks."""
-    protocol = board.record.protocol
-    if Track(board.criterion.name, board.model, board.blind, protocol.scenario) != track or board.record.outdated:
-        return None
-    for task in (task for task in tasks if task.dataset == board.record.summary.name):
-        asked = type(protocol)(train_rows=task.train_rows, score=task.score, scenario=track.scenario)
-        if asked.departures() == protocol.departures() and board.record.chooses_by_folds:
-            return task
-    return None
+def tasks_of(boards: Sequence[Board], track: Track, tasks: Sequence[Task]) -> dict[Board, Task]:
+    """The boards that hold a task, and were run exactly as the benchmark asks."""
+    axes, found = (_criterion(track.criterion), short_name(track.model), track.blind), {}
+    for board, task in product(boards, tasks):
+        record = board.record
+        if (board.criterion, board.model, board.blind) == axes and record.summary.name == task.dataset:
+            asked = Protocol(train_rows=task.train_rows, score=task.score, scenario=track.scenario)
+            if asked.departures() == record.protocol.departures() and record.chooses_by_folds and not record.outdated:
+                found[board] = task
+    return found
+
+
+def _criterion(name: str) -> Criterion:
+    if name in CRITERIA:
+        return CRITERIA[name]
+    with closing(Sandbox()) as sandbox:
+        criterion: Criterion = sandbox.call(Recipe.load, Objects().recipe("criteria", name), time_limit=LOAD_TIME_LIMIT)
+    return criterion
 
 
 def scores_of(boards: Sequence[Board], track: Track, tasks: Sequence[Task], origin: str) -> Scores:
+    """A method that finished no task is left out."""
     scores = Scores(track)
-    for board in boards:
-        if not (task := task_of(board, track, tasks)):
-            continue
+    for board, task in tasks_of(boards, track, tasks).items():
         for series in (each for each in board.series if not each.entry.skipped and not each.entry.outdated):
             if problem := _why_not_admitted(series.entry, named=False):
                 raise InputError(f"{series.name} cannot enter this track: {problem}.")
@@ -89,7 +102,7 @@ def scores_of(boards: Sequence[Board], track: Track, tasks: Sequence[Task], orig
                 origin, facts.candidates, facts.base_model, aim.label if aim else None, facts.code
             )
             scores.lines += _lines(series, board, task)
-    return scores
+    return scores.within(tasks)
 
 
 def _lines(series: Series, board: Board, task: Task) -> list[Score]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fairbench.errors import InputError, require_known
+from fairbench.plugins.references import short_name
 from fairbench.text import slug
 
 LARGE = ("acs-coverage", "acs-income", "acs-mobility")
@@ -31,7 +32,7 @@ class Track:
 
     @property
     def name(self) -> str:
-        words = [self.criterion, self.model, "blind" if self.blind else "aware", self.scenario]
+        words = [short_name(self.criterion), short_name(self.model), "blind" if self.blind else "aware", self.scenario]
         return slug(*(word.replace("=", "-").replace(".", "_") for word in words if word))
 
 

@@ -16,7 +16,7 @@ from fairbench.results.boards import Board, Series
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import Objects
 from fairbench.running.runner import Execution
-from fairbench.standings.entering import Entrants, fit, task_of
+from fairbench.standings.entering import Entrants, fit, tasks_of
 from fairbench.standings.tasks import Task, Track
 
 TASKS, SPLITS_EACH = 4, 2
@@ -39,9 +39,9 @@ def verify(
     rng = random.SystemRandom()  # a submitter must not know which cells will be checked
     held = {
         task: (board, series)
-        for board in boards
+        for board, task in tasks_of(boards, track, tasks).items()
         for series in board.series
-        if series.name == method and not series.problem and (task := task_of(board, track, tasks))
+        if series.name == method and not series.problem
     }
     sample = {
         task: rng.sample(range(task.splits), SPLITS_EACH) for task in rng.sample(list(held), min(TASKS, len(held)))
@@ -61,7 +61,7 @@ def verify(
             track, list(sample), Entrants([method], {method: options}, Objects()), Path(scratch), execution, thin
         )
     differences = {}
-    for task, board in ((task, board) for board in done.boards if (task := task_of(board, track, tasks))):
+    for board, task in tasks_of(done.boards, track, tasks).items():
         for split in sample[task]:
             theirs, ours = (_figures(each, method, split) for each in (held[task][0], board))
             apart = np.inf if len(theirs) != len(ours) or not len(ours) else np.abs(theirs - ours).max()

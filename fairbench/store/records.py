@@ -106,12 +106,23 @@ class DataRecord(BaseModel):
     def identity(self) -> tuple[Any, ...]:
         """Results can be set side by side where this agrees."""
         rate = self.protocol.positive_rate(self.summary.favourable)
-        return self.summary.fingerprint, rate, self.fit_revision, self.summary.public
+        # Elsewhere the favourable outcome only changes how counts are read.
+        is_counted = self.summary.unknown or self.protocol.biases_labels
+        favourable = [self.summary.favourable] if is_counted else []
+        return self.summary.fingerprint, rate, self.fit_revision, self.summary.public, *favourable
 
     @property
     def key(self) -> str:
         """Its name in the manifest, which its entries give as their `dataset`."""
         return "@".join([self.summary.name, *self.protocol.variant])
+
+    def takes_place_of(self, other: "DataRecord") -> bool:
+        """Whether their leaderboards could not be told apart, if they had the same name."""
+        ours, theirs = self.protocol, other.protocol
+        return ours.variant == theirs.variant or (ours.train_rows, ours.scenario) == (
+            theirs.train_rows,
+            theirs.scenario,
+        )
 
     @property
     def fit_revision(self) -> int:

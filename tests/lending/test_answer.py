@@ -175,3 +175,35 @@ def test_a_yes_says_when_the_new_ratio_is_still_under_four_fifths():
     frame = frame.assign(risk=score, action=np.where(score < score.quantile(0.3), "approve", "decline"))
     said = words(fairbench.run(frame, **LENDER, blind=True, methods="unconstrained", **QUICK))
     assert "Yes. unconstrained" in said and "is still under four fifths" in said
+
+
+def test_naming_the_favourable_outcome_later_counts_the_newly_approved_as_a_fresh_run_does(book, tmp_path):
+    options = {**LENDER, "rate": "free", "methods": "unconstrained", "repeats": 1, **QUICK}
+    fairbench.run(book, **options | {"favourable": None}, out=tmp_path)
+    again, fresh = (fairbench.run(book, **options, out=out) for out in (tmp_path, None))
+    newly = [each.leaderboards[-1].find("unconstrained").chosen[0].newly_favoured for each in (again, fresh)]
+    assert newly[0] == newly[1] > 0.1
+    assert not fresh.leaderboards[0].find("current model").constant_repeats
+
+
+def test_in_a_shift_the_newly_approved_are_a_share_of_those_tested(book):
+    frame = book.assign(year=np.where(book.index < 2000, 2021, 2020))
+    said = words(fairbench.run(frame, **LENDER, test_on={"year": ["2021"]}, methods="zafar", repeats=2, **QUICK))
+    assert "% of the applicants tested would newly be" in said
+
+
+def test_a_further_column_changes_no_aware_fit_and_may_be_renamed(tmp_path):
+    frame = applicants("a second attribute", 2000, seed=0)
+    options = {**LENDER, "methods": "correlation-remover", "scenario": "noisy-groups=0.5", "repeats": 1, **QUICK}
+    options |= {"current": None, "current_positive": None, "current_score": None, "drop": ["action", "risk"]}
+    plain = fairbench.run(frame, **options)
+    measured = fairbench.run(frame, **options, also="sex", out=tmp_path)
+    assert plain.splits().accuracy.tolist() == measured.splits().accuracy.tolist()
+    renamed = fairbench.run(frame.rename(columns={"sex": "gender"}), **options, also="gender", out=tmp_path)
+    assert "By gender" in words(renamed, groups=True)
+
+
+def test_the_command_that_saves_a_yes_names_its_leaderboard(bettered):
+    folder, options, _ = bettered
+    results = fairbench.run(folder / "loans.csv", **options | {"blind": [True, False]}, out=folder / "both")
+    assert "--max-loss 0.002 --blind" in words(results)
