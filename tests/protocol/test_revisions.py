@@ -21,18 +21,8 @@ STORED = Path(__file__).with_name("revisions.json")
 MODELS = ("logistic", "boosting", "forest", "mlp")
 SUBJECTS = ["protocol", *(f"method {name}" for name in BUILT_IN), *(f"model {name}" for name in MODELS)]
 # Another processor's rounding sends these down another path. The figures are shares of rows.
-SENSITIVE = (
-    "adversarial",
-    "fairret",
-    "frappe",
-    "fairbatch",
-    "fairgbm",
-    "agarwal",
-    "oxonfair",
-    "linear-post",
-    "zafar",
-    "mlp",
-)
+NETWORKS = ("adversarial", "fairret", "frappe", "fairbatch", "mindiff", "laftr", "mlp")
+SENSITIVE = (*NETWORKS, "fairgbm", "agarwal", "oxonfair", "linear-post", "zafar", "hedged")
 
 
 def shares(outcome):
