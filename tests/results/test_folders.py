@@ -1,5 +1,6 @@
 """Stored runs: those of every released format open whole, and several can be shown together."""
 
+import io
 import json
 import shutil
 
@@ -47,6 +48,13 @@ def test_a_weighted_format_2_folder_with_a_current_model_opens():
     stored = FORMAT_1.with_name("format-2")
     found, expected = fairbench.load_results(stored / "weighted").to_frame(), pd.read_csv(stored / "weighted.csv")
     pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False)
+
+
+def test_a_format_3_folder_opens():
+    stored = FORMAT_1.with_name("format-3")
+    fairbench.load_results(stored / "packed").to_frame().to_csv(text := io.StringIO())
+    found, expected = pd.read_csv(io.StringIO(text.getvalue())), pd.read_csv(stored / "leaderboard.csv")
+    pd.testing.assert_frame_equal(found[expected.columns], expected)
 
 
 def test_a_format_1_folder_keeps_its_results_when_it_is_run_again(folder, capsys):
