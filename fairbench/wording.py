@@ -1,8 +1,10 @@
 """The sentences around a leaderboard, as plain text. Each format escapes them in its own way."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 from fairbench.data.dataset import DataSummary
 from fairbench.errors import listing
@@ -10,21 +12,45 @@ from fairbench.inference.statistics import Estimate
 from fairbench.protocol.settings import parse_scenario
 
 
-def number(value: float, digits: int = 3) -> str:
+class Detailed(str):
+    """Text with a detail, which a table may set under it in smaller type."""
+
+    main: str
+    detail: str
+
+    def __new__(cls, main: str, detail: str = "") -> Self:
+        self = super().__new__(cls, f"{main} ({detail})" if detail else main)
+        self.main, self.detail = main, detail
+        return self
+
+
+class Numeral(Detailed):
+    """A figure as text. It keeps the figure, so that a table can be sorted by it, or saved as numbers."""
+
+    figure: Estimate
+
+    def __new__(cls, main: str, figure: Estimate, detail: str = "") -> Self:
+        self = super().__new__(cls, main, detail)
+        self.figure = figure
+        return self
+
+
+def numeral(value: float, form: str) -> Numeral:
+    return Numeral("n/a" if math.isnan(value) else format(value, form), Estimate(value))
+
+
+def number(value: float, digits: int = 3) -> Numeral:
     """Figures lie below 1 nearly always, so the leading zero only takes up room."""
-    return "n/a" if math.isnan(value) else f"{value:.{digits}f}".removeprefix("0")
+    return Numeral("n/a" if math.isnan(value) else f"{value:.{digits}f}".removeprefix("0"), Estimate(value))
 
 
-def signed(value: float) -> str:
-    return (
-        "n/a"
-        if math.isnan(value)
-        else ("+" if value >= 0.0005 else "-" if value <= -0.0005 else "") + number(abs(value))
-    )
+def signed(value: float) -> Numeral:
+    sign = "+" if value >= 0.0005 else "-" if value <= -0.0005 else ""
+    return Numeral(sign + number(abs(value)), Estimate(value))
 
 
-def percent(value: float) -> str:
-    return "n/a" if math.isnan(value) else f"{value:.1%}"
+def percent(value: float) -> Numeral:
+    return numeral(value, ".1%")
 
 
 def interval(figure: Estimate, dash: str = "–") -> str:
@@ -32,12 +58,19 @@ def interval(figure: Estimate, dash: str = "–") -> str:
     return dash.join(number(end, 3 if end < 0.9995 else 2) for end in ends)
 
 
-def with_interval(figure: Estimate) -> str:
-    return f"{number(figure.mean)} ({interval(figure)})".removesuffix(" ()")
+def with_interval(figure: Estimate) -> Numeral:
+    return Numeral(number(figure.mean), replace(figure, sd=math.nan), interval(figure))
 
 
-def difference(figure: Estimate) -> str:
-    return signed(figure.mean) + ("" if math.isnan(figure.low) else f" ({signed(figure.low)} to {signed(figure.high)})")
+def difference(figure: Estimate) -> Numeral:
+    ends = "" if math.isnan(figure.low) else f"{signed(figure.low)} to {signed(figure.high)}"
+    return Numeral(signed(figure.mean), replace(figure, sd=math.nan), ends)
+
+
+def without_advice(text: str) -> str:
+    """Less the sentences and clauses that name an option of the command line, which a paper or a page has not."""
+    sentences = (re.sub(r"; [^;]*?(?<!\S)--[a-z][^;]*?(?=\.?$)", "", each) for each in re.split(r"(?<=\.) ", text))
+    return " ".join(each for each in sentences if not re.search(r"(?<!\S)--[a-z]", each))
 
 
 def sentence_case(text: str) -> str:

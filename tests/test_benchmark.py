@@ -170,7 +170,7 @@ def test_the_published_standing_prints_in_every_format_without_data(monkeypatch,
     assert found.splits().query("method == 'zafar'").frontier_score.mean() == pytest.approx(
         rows["zafar"]["frontier_score"]
     )
-    assert all("less hardt" in found.render(format) for format in ("markdown", "latex"))
+    assert all("minus hardt" in found.render(format) for format in ("markdown", "latex"))
     with pytest.raises(InputError, match="no published results.*equalized_odds-logistic-aware"):
         fairbench.benchmark(criterion="fpr")
 

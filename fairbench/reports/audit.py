@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from fairbench.errors import require_known
 from fairbench.lending.audit import FEWEST_FOR_REFERENCE, Audit
 from fairbench.reports import latex, markdown, rows, terminal
-from fairbench.reports.cells import Grid
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.formats import FORMATS
+from fairbench.reports.grid import Grid
 from fairbench.text import slug
-from fairbench.wording import joined, number, percent, with_interval
+from fairbench.wording import Numeral, joined, number, numeral, percent, with_interval
 
 MOST_NAMED = 6
 LEGEND = (
@@ -27,8 +27,7 @@ def render(audit: Audit, format: str) -> str:
         return rows.as_csv(flat_rows(audit)).removesuffix("\n")
     if format == "latex":
         grids = enumerate(_grids(audit, " ".join([*audit.notes, LEGEND])), start=1)
-        floats = (latex.grid_floats(grid, audit.name, slug("audit", audit.name, str(place))) for place, grid in grids)
-        return "\n\n".join([latex.NEEDS, *(part for parts in floats for part in parts)])
+        return latex.document(latex.table(each, audit.name, slug("audit", audit.name, str(n))) for n, each in grids)
     title = Heading(f'{audit.name}: who gets the decision "{audit.favourable}"')
     parts: list[Part] = [title, _finding(audit), *_grids(audit, ""), Bullets(audit.notes), LEGEND]
     return (terminal if format == "table" else markdown).render(parts)
@@ -53,8 +52,8 @@ def _grids(audit: Audit, note: str) -> Iterator[Grid]:
         lines = [
             [
                 each.group,
-                f"{each.rows:,}",
-                f"{percent(each.rate.mean)} ({percent(each.rate.low)}–{percent(each.rate.high)})",
+                numeral(each.rows, ","),
+                Numeral(percent(each.rate.mean), each.rate, f"{percent(each.rate.low)}–{percent(each.rate.high)}"),
                 "reference" if each.is_reference else with_interval(each.ratio),
                 each.four_fifths or "",
             ]

@@ -1,38 +1,48 @@
 """The text of tables, shared by the terminal, Markdown, LaTeX and the site."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from fairbench.inference.statistics import Estimate
 from fairbench.lending.answer import featured_row
 from fairbench.lending.ratios import also_figures, four_fifths, group_ratios, reference_group
-from fairbench.measures import CRITERIA, FNR, FPR, PARITY, USUAL_GAPS, Gap
+from fairbench.measures import CRITERIA, FNR, FPR, PARITY, SCORES, USUAL_GAPS, Gap
 from fairbench.reports.findings import budget
+from fairbench.reports.grid import Grid
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
-from fairbench.wording import assigned, decision, difference, joined, number, percent, signed, with_interval
+from fairbench.wording import (
+    Numeral,
+    assigned,
+    decision,
+    difference,
+    joined,
+    number,
+    numeral,
+    percent,
+    signed,
+    with_interval,
+)
 
 MARKS = {"close": "~", "undecided": "?"}
 LEGEND = (
-    "A gap is the highest group's rate less the lowest, as expected on new people: FPR among the true negatives, FNR "
-    "among the true positives, parity among all. Ranges are 95% intervals. Frontier: the mean "
-    "objective with gaps weighed 1/8, 1/4, 1/2 and 1. ~: shares the lead. "
-    "?: neither shown to be close to it nor behind. "
-    "Sees group: has it as a feature. By group: its rule needs it. Random: decides some rows by lottery. Levels down: "
-    "narrows a gap without helping the worst-off group."
+    "A gap is the highest group's rate minus the lowest, as expected on new people. FPR and FNR are the false positive "
+    "and false negative rates, and parity is the share predicted positive. Ranges are 95% confidence intervals. "
+    "Frontier: the mean objective with the gaps weighted by 1/8, 1/4, 1/2 and 1. ~: shares the lead. "
+    "?: not shown to be close to the leader, nor to be behind. "
+    "Sees group: the group is a feature. By group: the rule needs each person's group. Random: some decisions are "
+    "drawn by lot. Levels down: it narrows a gap without helping the worst-off group."
+)
+BUDGET_LEGEND = (
+    "The budget was met on validation rows. On test rows, a method is shown to be within it or over it, or else that "
+    "is unsettled, as its interval includes the budget."
 )
 
 
-@dataclass(frozen=True)
-class Grid:
-    title: str
-    header: list[str]
-    lines: list[list[str]]
-    note: str = ""
-    names: int = 1  # how many of the first columns hold names
+def legend(tables: Iterable[Leaderboard]) -> str:
+    return f"{LEGEND} {BUDGET_LEGEND}" if any(table.goal.has_budget for table in tables) else LEGEND
 
 
 def figure_columns(table: Leaderboard, gaps: int = 3) -> dict[str, str]:
@@ -54,21 +64,32 @@ def figure_columns(table: Leaderboard, gaps: int = 3) -> dict[str, str]:
 
 
 def shown_rows(table: Leaderboard) -> list[Row]:
-    """With the answer's model first, if there is one."""
-    return [*filter(None, [featured_row(table.board)]), *table.rows]
+    """With the answer's model first, if there is one. Skipped methods share one line of the notes."""
+    return [*filter(None, [featured_row(table.board)]), *(row for row in table.rows if not row.series.entry.skipped)]
 
 
 def rank(table: Leaderboard, row: Row) -> str:
-    return f"{row.rank}{MARKS.get(str(table.standing(row)), '')}" if row.rank else "-"
+    return marked_rank(row.rank, table.standing(row))
+
+
+def marked_rank(rank: int | None, standing: str | None) -> Numeral:
+    return Numeral(f"{rank}{MARKS.get(str(standing), '')}" if rank else "-", Estimate(rank or np.nan))
 
 
 def strength(row: Row) -> str:
     """With the values chosen from its grid."""
-    return ", ".join(filter(None, ["" if row.strength is None else f"{row.strength:.4g}", assigned(row.params)]))
+    own = "" if row.strength is None else numeral(row.strength, ".4g")
+    return ", ".join(filter(None, [own, assigned(row.params)])) if row.params else own
 
 
 def seconds(row: Row) -> str:
-    return f"{row.seconds:.{1 if row.seconds < 99 else 0}f}" if row.ok else ""
+    return numeral(row.seconds, ".1f" if row.seconds < 99 else ".0f") if row.ok else ""
+
+
+def with_best(grid: Grid, rows: list[Row], columns: dict[str, str]) -> Grid:
+    """Of the ranked methods. A constant answer has the best gaps, and is no rival."""
+    signs = {title: 1 if name in (*SCORES, "ratio") else -1 for name, title in columns.items() if title != "rate"}
+    return grid.with_best(signs, [line for line, row in enumerate(rows) if row.rank])
 
 
 def traits(row: Row) -> str:
@@ -91,7 +112,7 @@ def flat_grid(table: Leaderboard) -> Grid:
     for row in shown_rows(table):
         figures = [with_interval(row.figure(name)) if row.ok else "" for name in columns]
         notes = ", ".join(filter(None, [*standing(row), traits(row)]))
-        tried = str(row.candidates) if row.ok else ""
+        tried = numeral(row.candidates, "d") if row.ok else ""
         lines.append(
             [
                 rank(table, row),
@@ -104,15 +125,18 @@ def flat_grid(table: Leaderboard) -> Grid:
                 notes,
             ]
         )
-    return Grid(
-        "", ["rank", "method", "model", *columns.values(), "strength", "tried", "seconds", "notes"], lines, names=3
-    )
+    header = ["rank", "method", "model", *columns.values(), "strength", "tried", "seconds", "notes"]
+    return with_best(Grid("", header, lines, names=3), shown_rows(table), columns)
 
 
-def _with_deviation(figure: Estimate) -> str:
-    form = ".3f" if figure.mean == 0 or 0.001 <= abs(figure.mean) < 1000 else ".3g"  # a metric may have any scale
-    mean, deviation = (format(value, form) for value in (figure.mean, figure.sd))
-    return "n/a" if np.isnan(figure.mean) else mean if np.isnan(figure.sd) else f"{mean} ± {deviation}"
+def _with_deviation(figure: Estimate, form: str = ".3f") -> str:
+    shown = [numeral(figure.mean, form), *([] if np.isnan(figure.sd) else [numeral(figure.sd, form)])]
+    return Numeral(" ± ".join(shown), figure)
+
+
+def _metric(figure: Estimate) -> str:
+    """It may have any scale."""
+    return _with_deviation(figure, ".3f" if figure.mean == 0 or 0.001 <= abs(figure.mean) < 1000 else ".3g")
 
 
 def _whose_scores(rows: Iterable[Row]) -> str:
@@ -122,15 +146,14 @@ def _whose_scores(rows: Iterable[Row]) -> str:
     return f" For {joined(names)}, the probabilities are the base model's, from before any post-processing."
 
 
-def over_splits_grid(table: Leaderboard) -> Grid:
-    columns = figure_columns(table)
-    lines = [[row.name, *(_with_deviation(row.over_splits(name)) for name in columns)] for row in table.rows if row.ok]
+def over_splits_grid(table: Leaderboard, gaps: int = 3) -> Grid:
+    columns, rows = figure_columns(table, gaps), [row for row in table.rows if row.ok]
+    lines = [[row.name, *(_with_deviation(row.over_splits(name)) for name in columns)] for row in rows]
     note = "Each split's figure is taken on its own test rows, whose noise adds to every gap."
     if table.protocol.design == "cross-fit":
         note += " The leaderboard pools the splits' test rows first, and so has lower gaps."
-    return Grid(
-        f"Mean ± standard deviation over {table.board.repeats} splits", ["method", *columns.values()], lines, note
-    )
+    title = f"Mean ± standard deviation over {table.board.repeats} splits"
+    return with_best(Grid(title, ["method", *columns.values()], lines, note), rows, columns)
 
 
 def comparisons(table: Leaderboard) -> Iterator[Grid]:
@@ -141,7 +164,7 @@ def comparisons(table: Leaderboard) -> Iterator[Grid]:
         terms = CRITERIA["equalized_odds"].terms if criterion.name in ("fpr", "fnr") else criterion.terms
         titles = {"objective": "objective", score: score.replace("_", " "), **{term.key: term.label for term in terms}}
         yield Grid(
-            f"Each method less {table.view.against}",
+            f"Each method minus {table.view.against}",
             ["method", *titles.values()],
             [[row.name, *(difference(row.differences[name]) for name in titles)] for row in rows],
             (
@@ -154,7 +177,7 @@ def comparisons(table: Leaderboard) -> Iterator[Grid]:
         yield Grid(
             "Metrics",
             ["method", *table.metrics],
-            [[row.name, *(_with_deviation(row.metric(name)) for name in table.metrics)] for row in rows],
+            [[row.name, *(_metric(row.metric(name)) for name in table.metrics)] for row in rows],
             "The mean over the splits ± the standard deviation, for methods that give a probability of the label."
             + _whose_scores(rows),
         )
@@ -192,7 +215,7 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
                     seen["mean_probability"][place],
                     seen["calibration_error"][place],
                 ]
-                quality.append([row.name, group.name, f"{seen['size'][place]:,.0f}", *map(number, figures)])
+                quality.append([row.name, group.name, numeral(seen["size"][place], ",.0f"), *map(number, figures)])
     negative, positive = data.labels
     follows = f", within {budget(table)}" if table.goal.has_budget else ""
     yield Grid(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairbench.reports import findings
-from fairbench.reports.cells import Grid
+from fairbench.reports.grid import Grid
 from fairbench.results.curves import Curve
 from fairbench.store.records import REFERENCES
 from fairbench.text import printable, slug

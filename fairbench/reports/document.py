@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from fairbench.lending.plain import plain_answer
 from fairbench.reports import cells, findings, notes, summary
-from fairbench.reports.cells import Grid
 from fairbench.reports.curves import grid as curve_grid
+from fairbench.reports.grid import Grid
 from fairbench.results.across import compare
 from fairbench.results.curves import curves
 from fairbench.results.leaderboard import Leaderboard
@@ -44,7 +44,7 @@ def boards(tables: Sequence[Leaderboard], groups: bool) -> Iterator[Part]:
         standings = summary.standings_grid(comparison)
         yield from (Heading(standings.title), summary.verdict(comparison), Grid("", standings.header, standings.lines))
     yield from map(curve_grid, curves(tables))
-    yield cells.LEGEND
+    yield cells.legend(tables)
 
 
 def over_splits(tables: Sequence[Leaderboard]) -> Iterator[Part]:

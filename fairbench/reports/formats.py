@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from fairbench.errors import InputError, require_known
-from fairbench.reports import document, latex, markdown, rows, terminal
+from fairbench.reports import document, latex_tables, markdown, rows, terminal
 from fairbench.results.leaderboard import Leaderboard
 
 FORMATS = ("table", "markdown", "latex", "csv", "json")
@@ -29,9 +29,11 @@ def render(tables: Sequence[Leaderboard], format: str, content: Content = "board
         }
         return rows.as_csv(flat[content](tables)).removesuffix("\n")
     if format == "latex" and content == "mean_sd":
-        return latex.as_latex_over_splits(tables)
+        return latex_tables.as_latex_over_splits(tables)
+    if format == "latex" and content == "summary":
+        return latex_tables.as_latex_summary(tables)
     if format == "latex":
-        return latex.as_latex_summary(tables) if content == "summary" else latex.as_latex(tables, content == "groups")
+        return latex_tables.as_latex(tables, content == "groups")
     special = {"summary": document.summaries, "mean_sd": document.over_splits}.get(content)
     parts = special(tables) if special else document.boards(tables, content == "groups")
     return (terminal if format == "table" else markdown).render(parts)

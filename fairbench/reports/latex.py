@@ -1,27 +1,27 @@
-"""Tables for a paper. Each fits an article's page, and all text passes through the escape."""
+"""The one LaTeX writer. Its tables fit an article's page, and all text passes through the escape."""
 
 import math
 import re
+import textwrap
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
-from fairbench.inference.statistics import Estimate
-from fairbench.reports import cells, findings, notes, summary
-from fairbench.reports.cells import Grid
-from fairbench.reports.curves import file_name
-from fairbench.reports.curves import grid as curve_grid
-from fairbench.results.across import Comparison, compare
-from fairbench.results.curves import curves
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.text import printable, slug
-from fairbench.wording import describe_data, interval, number
+from fairbench.reports.grid import Grid
+from fairbench.text import printable
+from fairbench.wording import Detailed, Numeral, without_advice
 
 NEEDS = r"% Needs \usepackage{booktabs}"
-END_OF_LINE = r" \\"
-MOST_LINES = 44
-ROOMY_COLUMNS, TIGHT_COLUMNS = 6, 10  # of the summary, in one panel; two panels fill a page
-OVERALL_COLUMNS = 2
-STYLES = {summary.LEADER: r"{\fontseries{b}\selectfont %s}", summary.TIED: r"\underline{\smash{%s}}", "": "%s"}
+BOLD = r"{\fontseries{b}\selectfont %s}"  # no wider than the plain face
+# In points, for an article's page and its script size.
+PAGE_WIDTH, PAGE_HEIGHT, COLUMN_GAP = 345, 545, 4
+LINE, SMALL_LINE, EM, SMALL_EM = 8, 6, 8, 6.9
+NOTE_LETTERS, CAPTION_LETTERS, FRAME = 88, 70, 50  # in a line of each; and the height of the rules and the header
+TEXT_EMS, SMALL_EMS = 11, 13.5  # the longest lines of text in a cell
+# Computer Modern's widths, rounded up. Other letters count as wide as a capital.
+_WIDTHS = {0.3: "il.,:;'!fj", 0.34: " -", 0.4: "rst()I", 0.45: "cez", 0.5: "0123456789ago~?–/", 0.56: "bdhknpquvxyS"}
+_EMS = {letter: width for width, letters in (_WIDTHS | {0.84: "m%", 1.03: "MW"}).items() for letter in letters}
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -42,6 +42,7 @@ _LATEX = {
 _PDFLATEX_LETTER = re.compile("[ -~ßæÆøØœŒłŁ–—€£]|[A-Za-z][\u0300-\u0303\u0308\u030a\u030c\u0327]")
 
 
+@lru_cache(maxsize=8192)
 def escape_latex(text: str) -> str:
     def escape(character: str) -> str:
         known = _PDFLATEX_LETTER.fullmatch(unicodedata.normalize("NFD", character)) and ord(character) < 0x180
@@ -54,157 +55,116 @@ def escape_latex(text: str) -> str:
     return re.sub(r"(^| )''", r"\1``", escaped)
 
 
-def _line(texts: Sequence[str], style: str = "") -> str:
-    return " & ".join(style + escape_latex(text) for text in texts) + END_OF_LINE
+@dataclass(frozen=True)
+class _Cell:
+    lines: list[str]
+    small: Sequence[str] = ()  # further lines in smaller type
+    is_figure: bool = False
+    is_bold: bool = False
+
+    @classmethod
+    def of(cls, text: str, is_bold: bool, is_stacked: bool) -> "_Cell":
+        main, detail = (text.main, text.detail) if isinstance(text, Detailed) else (text, "")
+        if isinstance(text, Numeral) and not is_stacked:
+            return cls([text], [], True, is_bold)
+        if isinstance(text, Numeral):
+            return cls([main], [detail] if detail else [], True, is_bold)
+        return cls(_wrapped(main, TEXT_EMS), _wrapped(detail, SMALL_EMS))
+
+    @property
+    def width(self) -> float:
+        sized = [*((line, EM) for line in self.lines), *((line, SMALL_EM) for line in self.small)]
+        return max((em * _ems(line.replace("-", "+") if self.is_figure else line) for line, em in sized), default=0)
+
+    @property
+    def height(self) -> int:
+        return LINE * max(len(self.lines), 1) + SMALL_LINE * len(self.small)
+
+    def set(self, align: str) -> str:
+        escape = escape_figure if self.is_figure else escape_latex
+        lines = [BOLD % escape(line) if self.is_bold else escape(line) for line in self.lines]
+        stack = r"\\".join(lines) + "".join(rf"\\[-2pt]\tiny {escape(line)}" for line in self.small)
+        return rf"\begin{{tabular}}[t]{{@{{}}{align}@{{}}}}{stack}\end{{tabular}}" if self.height > LINE else stack
 
 
-def _tabular(columns: str, header: list[str], lines: list[str]) -> str:
-    return "\n".join(
-        [
-            rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
-            r"\toprule",
-            *header,
-            r"\midrule",
-            *lines,
-            r"\bottomrule",
-            r"\end{tabular}",
+@lru_cache(maxsize=8192)
+def _ems(text: str) -> float:
+    """A letter that pdfLaTeX lacks is printed as its code."""
+    return sum(_EMS.get(letter, 0.79 if ord(letter) < 0x180 else 5) for letter in text)
+
+
+@lru_cache(maxsize=8192)
+def _wrapped(text: str, most_ems: float) -> list[str]:
+    for letters in range(len(text), 1, -1):
+        if max(map(_ems, lines := textwrap.wrap(text, letters)), default=0) <= most_ems:
+            return lines
+    return list(text)
+
+
+def escape_figure(text: str) -> str:
+    return re.sub(r"(?<![a-z])-(?=[\d.])", "$-$", escape_latex(text))
+
+
+def _escape_prose(text: str) -> str:
+    return re.sub(r"(?<=[ (])-(?=\d*\.\d)", "$-$", escape_latex(without_advice(text)))
+
+
+def document(tables: Iterable[str]) -> str:
+    return "\n\n".join([NEEDS, *tables])
+
+
+def table(grid: Grid, subject: str, label: str) -> str:
+    """Where room is short, intervals go under their figures. What still does not fit goes to a further table."""
+    header = [_Cell(textwrap.wrap(title, 13, break_long_words=len(title) > 14)) for title in grid.header]
+    for is_stacked in (False, True):
+        lines = [
+            [_Cell.of(text, (place, column) in grid.best, is_stacked) for column, text in enumerate(line)]
+            for place, line in enumerate(grid.lines)
         ]
-    )
+        widths = [max(cell.width for cell in column) + COLUMN_GAP for column in zip(header, *lines, strict=True)]
+        if (spare := PAGE_WIDTH - sum(widths)) >= 0:
+            break
+    caption = ". ".join(filter(None, [subject, grid.title])).removesuffix(".")
+    around = FRAME + 12 * math.ceil(len(caption) / CAPTION_LETTERS) + LINE * math.ceil(len(grid.note) / NOTE_LETTERS)
+    padding = COLUMN_GAP / 2 + min(max(spare, 0) / (2 * len(widths)), 3)
+    heights = [max(cell.height for cell in line) for line in lines]
+    floats: list[str] = []
+    for own in _runs(widths[grid.names :], PAGE_WIDTH + COLUMN_GAP - sum(widths[: grid.names])):
+        columns = [*range(grid.names), *(grid.names + each for each in own)]
+        aligns = ["l" if column < grid.names else "c" for column in columns]
+        for page in _runs(heights, max(PAGE_HEIGHT - around, PAGE_HEIGHT / 4)):
+            head, *body = (
+                [line[column].set(align) for column, align in zip(columns, aligns, strict=True)]
+                for line in (header, *(lines[place] for place in page))
+            )
+            title = f"{caption}, continued." if floats else f"{caption}."
+            name = f"{label}-{len(floats) + 1}" if floats else label
+            floats.append(floating(title, name, tabular("".join(aligns), head, body), grid.note, padding))
+    return "\n\n".join(floats)
 
 
-def _float(caption: str, label: str, body: str, note: str, size: str = "footnotesize") -> str:
+def _runs(sizes: Sequence[float], room: float) -> Iterator[range]:
+    start = 0
+    for end in range(1, len(sizes) + 1):
+        if end == len(sizes) or sum(sizes[start : end + 1]) > room:
+            yield range(start, end)
+            start = end
+
+
+def tabular(columns: str, header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    head, *body = (" & ".join(line) + r" \\" for line in (header, *lines))
+    start = rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}"
+    return "\n".join([start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
+
+
+def floating(caption: str, label: str, body: str, note: str, padding: float = COLUMN_GAP / 2) -> str:
     return "\n".join(
         [
             r"\begin{table}[htbp]",
-            rf"\caption{{{escape_latex(caption)}}}\label{{tab:{label}}}\smallskip",
-            rf"\centering\{size}\setlength{{\tabcolsep}}{{2pt}}",
+            rf"\caption{{{_escape_prose(caption)}}}\label{{tab:{label}}}\smallskip",
+            rf"\centering\scriptsize\setlength{{\tabcolsep}}{{{padding:.1f}pt}}",
             body,
-            rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {escape_latex(note)}}}",
+            rf"\par\smallskip\parbox{{\linewidth}}{{\raggedright {_escape_prose(note)}}}",
             r"\end{table}",
         ]
     )
-
-
-def as_latex(tables: Sequence[Leaderboard], groups: bool = False) -> str:
-    parts = [NEEDS]
-    for table in tables:
-        parts.append(_ranking(table))
-        for place, grid in enumerate(
-            [*cells.comparisons(table), *(cells.group_grids(table) if groups else ())], start=1
-        ):
-            parts += grid_floats(grid, findings.title(table), f"{slug(*table.board.name)}-{place}")
-    for curve in curves(tables):
-        parts += grid_floats(curve_grid(curve), "", file_name(curve).removesuffix(".svg"))
-    return "\n\n".join(parts)
-
-
-def _ranking(table: Leaderboard) -> str:
-    columns, lines = cells.figure_columns(table, gaps=2), []
-    for row in cells.shown_rows(table):
-        figures = [row.figure(name) for name in columns]
-        means = [number(figure.mean) if row.ok else "" for figure in figures]
-        labels = ", ".join(filter(None, [row.facts.base_model, *cells.standing(row), cells.traits(row)]))
-        tried = f"of {row.candidates}" if row.candidates > 1 else ""
-        lines.append(
-            _line([cells.rank(table, row), row.name, *means, cells.strength(row), cells.seconds(row)]) + "[-3pt]"
-        )
-        lines.append(_line(["", labels, *map(interval, figures), tried, ""], r"\tiny ") + "[-1pt]")
-    header = _line(["", "method", *columns.values(), "strength", "time"])
-    about = [
-        *findings.conditions(table),
-        findings.rules(table),
-        *describe_data(table.data),
-        *notes.remarks(table),
-        cells.LEGEND,
-    ]
-    body = _tabular("ll" + "c" * (len(columns) + 2), [header], lines)
-    return _float(f"{findings.title(table)}. {findings.verdict(table)}", slug(*table.board.name), body, " ".join(about))
-
-
-def grid_floats(grid: Grid, board: str, label: str) -> Iterator[str]:
-    def cell(text: str) -> str:
-        figure, _, ends = text.partition(" (")
-        return (
-            rf"\shortstack{{{escape_latex(figure)}\\[-1pt]\tiny {escape_latex(ends[:-1])}}}"
-            if " to " in ends
-            else escape_latex(text)
-        )
-
-    stacked = any(" to " in text for line in grid.lines for text in line[grid.names :])
-    most = MOST_LINES * 2 // 3 if stacked else MOST_LINES
-    for page, start in enumerate(range(0, len(grid.lines), most)):
-        lines = [
-            " & ".join([*map(escape_latex, line[: grid.names]), *map(cell, line[grid.names :])]) + END_OF_LINE
-            for line in grid.lines[start : start + most]
-        ]
-        body = _tabular("l" * grid.names + "c" * (len(grid.header) - grid.names), [_line(grid.header)], lines)
-        yield _float(
-            f"{board}. {grid.title}{', continued' if page else ''}.".removeprefix(". "),
-            label + (f"-{page + 1}" if page else ""),
-            body,
-            grid.note,
-            "scriptsize",
-        )
-
-
-def as_latex_over_splits(tables: Sequence[Leaderboard]) -> str:
-    grids = (
-        grid_floats(cells.over_splits_grid(each), findings.title(each), slug(*each.board.name, "sd")) for each in tables
-    )
-    return "\n\n".join([NEEDS, *(part for parts in grids for part in parts)])
-
-
-def as_latex_summary(tables: Sequence[Leaderboard]) -> str:
-    return "\n\n".join([NEEDS, *(part for comparison in compare(tables) for part in _summary(comparison))])
-
-
-def _summary(comparison: Comparison) -> Iterator[str]:
-    needed = len(comparison.tables) + OVERALL_COLUMNS
-    tight = needed > 2 * ROOMY_COLUMNS
-    width = math.ceil(needed / math.ceil(needed / (TIGHT_COLUMNS if tight else ROOMY_COLUMNS)))
-    chunks = [comparison.tables[start : start + width] for start in range(0, needed, width)]
-    panels = [
-        _panel(comparison, chunk, tight, last=place == len(chunks)) for place, chunk in enumerate(chunks, start=1)
-    ]
-    note = "Bold: the leader. Underlined: cannot be told from it. " + summary.note(comparison)
-    note += " .174(14) stands for .174±.014." if tight else ""
-    label = slug("summary", *comparison.tables[0].board.name[1:])
-    for page, start in enumerate(range(0, len(panels), 2)):
-        caption = f"{summary.title(comparison)}. " + ("Continued." if page else summary.verdict(comparison))
-        yield _float(
-            caption,
-            label + (f"-{page + 1}" if page else ""),
-            "\n\\par\\medskip\n".join(panels[start : start + 2]),
-            note,
-            "scriptsize",
-        )
-
-
-def _panel(comparison: Comparison, tables: Sequence[Leaderboard], tight: bool, last: bool) -> str:
-    def text(figure: Estimate) -> str:
-        if not tight or math.isnan(figure.low):
-            return escape_latex(summary.cell(figure))
-        return rf"{number(figure.mean)}{{\tiny({1000 * summary.margin(figure):.0f})}}"
-
-    lines = []
-    for method in comparison.methods:
-        texts = [STYLES[mark] % text(figure) for figure, mark in (summary.entry(table, method) for table in tables)]
-        if last:
-            standing, mark = summary.overall(comparison, method)
-            mean, bracket, ends = map(escape_latex, standing.replace(" to ", ",").replace("+", "").partition("("))
-            texts.append(STYLES[mark] % rf"{mean.strip()}{{\tiny{bracket}{ends}}}".replace("-", "$-$"))
-        lines.append(" & ".join([escape_latex(method), *texts]) + END_OF_LINE)
-    titles = [table.data.name for table in tables] + (["overall"] if last else [])
-    header = ["method", *(_stacked(title, 8 if tight else 11) for title in titles)]
-    size = r"\fontsize{6}{7.2}\selectfont\setlength{\tabcolsep}{0.7pt}" if tight else ""
-    return f"{{{size}{_tabular('l' + 'c' * len(titles), [' & '.join(header) + END_OF_LINE], lines)}}}"
-
-
-def _stacked(title: str, width: int) -> str:
-    """A column's title on several lines: broken at its hyphens, and long words in the middle."""
-    lines = []
-    for word in re.findall(r"[^-]+-?|-", title):
-        size = math.ceil(len(word) / math.ceil(len(word.rstrip("-") or word) / width))
-        parts = [word[start : start + size] for start in range(0, len(word), size)]
-        lines += [*(f"{part}-" for part in parts[:-1]), parts[-1]]
-    return rf"\shortstack{{{END_OF_LINE.join(map(escape_latex, lines))}}}"

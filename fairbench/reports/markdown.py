@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from fairbench.reports import cells
-from fairbench.reports.cells import Grid
 from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.reports.grid import Grid
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.text import printable
 

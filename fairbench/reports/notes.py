@@ -1,6 +1,6 @@
 """What is particular to one run and its rows. What holds for every run is in the legend and the docs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from fairbench.errors import listing
 from fairbench.lending.answer import RATE_TOLERANCE
@@ -19,6 +19,25 @@ ANOTHER_RATE = 0.05
 
 
 def remarks(table: Leaderboard) -> Iterator[str]:
+    yield from _of_the_run(table)
+    yield from _by_note(table, row_notes)
+
+
+def essential_remarks(table: Leaderboard) -> Iterator[str]:
+    """Those without which a printed table would mislead."""
+    yield from _of_the_run(table)
+    yield from _by_note(table, _handicaps)
+
+
+def _by_note(table: Leaderboard, notes_on: Callable[[Leaderboard, Row], Iterator[str]]) -> Iterator[str]:
+    methods: dict[str, list[str]] = {}
+    for row in table.rows:
+        for note in notes_on(table, row):
+            methods.setdefault(note, []).append(row.name)
+    yield from (f"{listing(names)}: {note.rstrip('.')}." for note, names in methods.items())
+
+
+def _of_the_run(table: Leaderboard) -> Iterator[str]:
     repeats, design = table.board.repeats, table.protocol.design
     if outdated := table.board.record.outdated:
         yield f"Outdated: {outdated}."
@@ -43,11 +62,6 @@ def remarks(table: Leaderboard) -> Iterator[str]:
         )
     if table.view.against and not table.find(table.view.against):
         yield f"{table.view.against} has no finished results on this leaderboard to compare with."
-    methods: dict[str, list[str]] = {}
-    for row in table.rows:
-        for note in row_notes(table, row):
-            methods.setdefault(note, []).append(row.name)
-    yield from (f"{listing(names)}: {note.rstrip('.')}." for note, names in methods.items())
 
 
 def _thin_groups(table: Leaderboard) -> Iterator[str]:
@@ -64,12 +78,24 @@ def _thin_groups(table: Leaderboard) -> Iterator[str]:
         yield f"Too small for their rates to be measured well: {listing(thin)}."
 
 
+def _handicaps(table: Leaderboard, row: Row) -> Iterator[str]:
+    if not row.ok:
+        yield without_folders(f"{row.series.status}: {row.series.problem}")
+    if not row.ok or row.name in REFERENCES:
+        return
+    if row.facts.aim and not row.facts.aim.asks_the_same_as(table.board.criterion):
+        yield f"aims at {row.facts.aim.label}"
+    if not row.facts.trained_for_score:
+        yield f"not trained for {score_name(table)}"
+    if not row.facts.takes_weights and table.data.groups[0].weights:
+        yield "cannot take weights, so it was fitted without them"
+
+
 def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
     repeats = len(row.choices)
     if reason := row.series.entry.outdated:
         yield f"outdated, as {reason}"
-    if not row.ok:
-        yield without_folders(f"{row.series.status}: {row.series.problem}")
+    yield from _handicaps(table, row)
     if not row.ok or row.name in REFERENCES:
         return
     if row.constant_repeats:
@@ -83,12 +109,6 @@ def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
         yield f"below four fifths in impact ratio{doubt}" + (
             "; see --min-ratio" if table.goal.min_ratio is None else ""
         )
-    if row.facts.aim and not row.facts.aim.asks_the_same_as(table.board.criterion):
-        yield f"aims at {row.facts.aim.label}"
-    if not row.facts.trained_for_score:
-        yield f"not trained for {score_name(table)}"
-    if not row.facts.takes_weights and table.data.groups[0].weights:
-        yield "cannot take weights, so it was fitted without them"
     yield from _other_rate(table, row)
     if row.levelled_down:
         yield f"levels down ({listing(row.levelled_down)})"

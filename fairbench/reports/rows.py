@@ -223,12 +223,15 @@ def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
 
 
 def as_csv(lines: Sequence[Line]) -> str:
+    titles = list({title: None for line in lines for title in line})
+    return "".join(map(csv_line, [titles, *([line.get(title) for title in titles] for line in lines)]))
+
+
+def csv_line(values: Sequence[Any]) -> str:
     def cell(value: Any) -> Any:
         if isinstance(value, dict):
             value = json.dumps(value, ensure_ascii=False) if value else ""
         return never_a_formula(printable(value)) if isinstance(value, str) else value
 
-    titles = list({title: None for line in lines for title in line})
-    table: list[list[Any]] = [titles, *([line.get(title) for title in titles] for line in lines)]
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(cell, line) for line in table)
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerow(map(cell, values))
     return text.getvalue()

@@ -1,26 +1,29 @@
 """The benchmark's standing in every format."""
 
 import json
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fairbench.errors import InputError, listing, require_known
+from fairbench.inference.statistics import Estimate
 from fairbench.measures import CRITERIA
 from fairbench.plugins.references import short_name
 from fairbench.reports import latex, markdown, rows, terminal
-from fairbench.reports.cells import MARKS, Grid
+from fairbench.reports.cells import marked_rank
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.formats import FORMATS
+from fairbench.reports.grid import Grid
 from fairbench.standings.standing import CLOSE, Place, Standing
 from fairbench.standings.tasks import Track
 from fairbench.store.records import POST_PROCESSING
-from fairbench.wording import counted, describe_scenario, difference, joined, number
+from fairbench.wording import Numeral, counted, describe_scenario, difference, joined, number, numeral
 
 if TYPE_CHECKING:
     from fairbench.standings.api import Benchmark
 
 FEWEST_TO_TEST = 5  # data sets
+PREVIEW = "A preview: every method is shown on the bundled data sets and three splits. Do not publish it."
 
 
 def render(found: "Benchmark", format: str, splits: bool) -> str:
@@ -31,10 +34,14 @@ def render(found: "Benchmark", format: str, splits: bool) -> str:
         lines = split_rows(found) if splits else flat_rows(found)
         return json.dumps(lines, indent=2, allow_nan=False) if format == "json" else rows.as_csv(lines).rstrip("\n")
     if format == "latex":
-        whole, track = grid(found), found.standing.scores.track
-        noted = Grid(title(track), whole.header, whole.lines, " ".join([*_remarks(found), _legend(found)]), whole.names)
-        return "\n\n".join([latex.NEEDS, *latex.grid_floats(noted, "", f"standing-{track.name}")])
+        return latex.document([as_latex(found)])
     return (terminal if format == "table" else markdown).render(_parts(found))
+
+
+def as_latex(found: "Benchmark") -> str:
+    track, preview = found.standing.scores.track, [PREVIEW] if found.quick else []
+    noted = replace(grid(found), note=" ".join([*preview, *remarks(found), legend(found)]))
+    return latex.table(noted, title(track), f"standing-{track.name}")
 
 
 def title(track: Track) -> str:
@@ -46,12 +53,12 @@ def title(track: Track) -> str:
 def _parts(found: "Benchmark") -> Iterator[Part]:
     yield Heading(title(found.standing.scores.track))
     if found.quick:
-        yield "A preview: every method is shown on the bundled data sets and three splits. Do not publish it."
+        yield PREVIEW
     yield from (_about_entrant(found.standing, method) for method in found.entered if len(found.entered) <= 3)
     yield verdict(found.standing)
     yield grid(found)
-    yield Bullets(list(_remarks(found)))
-    yield _legend(found)
+    yield Bullets(list(remarks(found)))
+    yield legend(found)
 
 
 def _about_entrant(standing: Standing, method: str) -> str:
@@ -86,22 +93,24 @@ def grid(found: "Benchmark") -> Grid:
     ranks = [{place.method: place.rank for place in each.places} for each in at_sizes]
     lines = [
         [
-            f"{place.rank}{MARKS.get(str(place.standing), '')}" if place.rank else "-",
+            marked_rank(place.rank, place.standing),
             place.method,
             number(place.score),
-            "" if place.method == other else difference(standing.difference(place.method, other)),
-            "n/a" if math.isnan(place.win_rate) else f"{place.win_rate:.0%}",
+            Numeral("", Estimate(0)) if place.method == other else difference(standing.difference(place.method, other)),
+            numeral(place.win_rate, ".0%"),
             *([" / ".join(str(each[place.method] or "-") for each in ranks)] if ranks else []),
-            str(standing.scores.entrants[place.method].candidates),
-            f"{place.seconds:.1f}",
+            numeral(standing.scores.entrants[place.method].candidates, "d"),
+            numeral(place.seconds, ".1f"),
         ]
         for place in standing.places
     ]
     by_size = [" / ".join(f"{size // 1000}k" for size in standing.sizes)] if ranks else []
-    return Grid("", ["#", "method", "score", f"less {other}", "wins", *by_size, "tried", "seconds"], lines, names=2)
+    header = ["#", "method", "score", f"minus {other}", "wins", *by_size, "tried", "seconds"]
+    ranked = [line for line, place in enumerate(standing.places) if place.rank]
+    return Grid("", header, lines, names=2).with_best({"score": -1, "wins": 1}, ranked)
 
 
-def _remarks(found: "Benchmark") -> Iterator[str]:
+def remarks(found: "Benchmark") -> Iterator[str]:
     standing, track = found.standing, found.standing.scores.track
     yield from found.notes
     if track.scenario:
@@ -129,7 +138,7 @@ def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
         yield "has a model of its own, so its place may be due to that"
 
 
-def _legend(found: "Benchmark") -> str:
+def legend(found: "Benchmark") -> str:
     standing = found.standing
     sizes = joined([f"{size:,}" for size in standing.sizes])
     published = f" Published {standing.scores.date}." if standing.scores.date else ""

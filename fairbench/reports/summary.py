@@ -1,13 +1,14 @@
 """Methods by data sets, and what that table says."""
 
 import math
+from dataclasses import replace
 
 from fairbench.inference.statistics import Estimate
 from fairbench.reports import findings
-from fairbench.reports.cells import Grid
+from fairbench.reports.grid import Grid
 from fairbench.results.across import Comparison, Standing
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.wording import counted, difference, joined, number
+from fairbench.wording import Numeral, counted, difference, joined, number
 
 LEADER, TIED = "*", "~"
 FEWEST_BOARDS = 2
@@ -76,12 +77,9 @@ def margin(figure: Estimate) -> float:
     return max(figure.high - figure.mean, figure.mean - figure.low)
 
 
-def cell(figure: Estimate) -> str:
-    return (
-        ""
-        if math.isnan(figure.mean)
-        else number(figure.mean) + ("" if math.isnan(figure.low) else f"±{number(margin(figure))}")
-    )
+def cell(figure: Estimate, mark: str = "") -> str:
+    spread = "" if math.isnan(figure.low) else f"±{number(margin(figure))}"
+    return "" if math.isnan(figure.mean) else Numeral(number(figure.mean) + spread + mark, replace(figure, sd=math.nan))
 
 
 def overall(comparison: Comparison, method: str) -> tuple[str, str]:
@@ -99,7 +97,9 @@ def grid(comparison: Comparison) -> Grid:
     lines = []
     for method in comparison.methods:
         entries = (entry(table, method) for table in comparison.tables)
-        lines.append([method, *(cell(figure) + mark for figure, mark in entries), "".join(overall(comparison, method))])
+        behind = next((each.behind for each in comparison.standings if each.method == method), Estimate())
+        standing = Numeral("".join(overall(comparison, method)), replace(behind, sd=math.nan))
+        lines.append([method, *(cell(figure, mark) for figure, mark in entries), standing])
     header = ["method", *(table.data.name for table in comparison.tables), "overall"]
     return Grid(
         title(comparison), header, lines, f"{LEADER}: the leader. {TIED}: cannot be told from it. {note(comparison)}"

@@ -7,8 +7,8 @@ from itertools import pairwise
 from tabulate import tabulate
 
 from fairbench.reports import cells
-from fairbench.reports.cells import Grid
 from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.reports.grid import Grid
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.text import WIDTH, printable, wrap
 from fairbench.wording import interval, number

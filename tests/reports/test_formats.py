@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 
 import pytest
@@ -68,7 +69,7 @@ def test_latex_compiles_and_shows_the_names(results, tmp_path):
 
 
 @pytest.mark.parametrize("datasets", [3, 10, 18])
-def test_the_summary_of_twenty_methods_fits_one_page_and_every_format(tmp_path, datasets):
+def test_the_summary_of_all_methods_fits_one_page_and_every_format(tmp_path, datasets):
     methods = {name: [[(0.1 + place / 100,) * 2] * 2] for place, name in enumerate(BUILT_IN[1:])}
     results = Results([board(methods, name=name, repeats=3) for name in expand(["all"])[:datasets]])
     body = results.render("latex", summary=True)
@@ -78,7 +79,7 @@ def test_the_summary_of_twenty_methods_fits_one_page_and_every_format(tmp_path, 
     assert max(map(len, results.render(summary=True).splitlines())) <= 100
     assert "| correlation-remover |" in results.render("markdown", summary=True)
     rows = list(csv.DictReader(io.StringIO(results.render("csv", summary=True))))
-    assert len(rows) == len(json.loads(results.render("json", summary=True))) == 22
+    assert len(rows) == len(json.loads(results.render("json", summary=True))) == len(BUILT_IN)
     assert float(rows[10]["overall"]) == pytest.approx(0.1, abs=0.01)
 
 
@@ -88,9 +89,28 @@ def test_the_published_summaries_fit_a_page_each(tmp_path):
     assert len(pages) == 2 and "Overfull" not in log and "Float too large" not in log
 
 
-def test_a_board_of_twenty_methods_fits_a_page(tmp_path):
-    results = Results([board({name: [UNFAIR, FAIR] for name in BUILT_IN[1:]}, repeats=3)]).against("hardt")
-    log = typeset(results.render("latex", groups=True), tmp_path)[1]
+@pytest.mark.parametrize("budget", [None, 0.05])
+def test_a_board_of_every_method_is_one_table_that_fits_a_page(tmp_path, budget):
+    results = Results([board({name: [UNFAIR, FAIR] for name in BUILT_IN[1:]}, repeats=3)]).within(budget)
+    assert results.render("latex").count(r"\caption") == results.render("latex", mean_sd=True).count(r"\caption") == 1
+    bodies = [results.against("hardt").render("latex", groups=True), results.render("latex", mean_sd=True)]
+    log = typeset("\n".join([*bodies, fairbench.benchmark().render("latex")]), tmp_path)[1]
+    assert "Overfull" not in log and "Float too large" not in log
+
+
+def test_latex_has_real_minus_signs_the_best_figure_in_bold_and_no_advice(tmp_path):
+    results = Results([board({"fair": [FAIR], "unfair": [UNFAIR]}, noise=0, repeats=1)]).against("unfair")
+    body = results.render("latex", groups=True)
+    assert re.findall(r"\\fontseries\{b\}\\selectfont ([.\d]+)", body) == [".000", ".000", ".200", ".200", ".825"]
+    assert "--blind" in results.render() and "--repeats" in results.render() and "-{}-" not in body
+    text = "".join(typeset(body, tmp_path)[0])
+    assert "−.275" in text and "-.275" not in text
+
+
+def test_long_names_and_many_columns_still_fit_the_page(tmp_path):
+    wide = board({"W" * 60: [UNFAIR], "a method with a very long name " * 3: [FAIR]})
+    wide.record.summary.groups[0].name = "日本" + "M" * 70
+    log = typeset(Results([wide]).within(0.05).against("constant").render("latex", groups=True), tmp_path)[1]
     assert "Overfull" not in log and "Float too large" not in log
 
 
