@@ -16,7 +16,7 @@ from fairbench.data.source import Source
 from fairbench.errors import InputError, listing, require_known
 from fairbench.lending.answer import answer
 from fairbench.lending.plain import plain_answer
-from fairbench.measures import CRITERIA, Criterion
+from fairbench.measures import Criterion
 from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import Goal, Selector
 from fairbench.protocol.settings import Protocol
@@ -315,7 +315,7 @@ def _fits(view: View) -> "Callable[[Plan], None]":
 
     def check(plan: "Plan") -> None:
         for record in plan.manifest.datasets.values():
-            Selector(CRITERIA["fpr"], record.protocol, view.goal, record.summary.favourable)
+            Selector(record.protocol, view.goal, record.summary.favourable)
         if view.against:
             require_known("method in this run", view.against, sorted({entry.method for entry in plan.manifest.entries}))
 

@@ -19,7 +19,7 @@ from fairbench.kinds.estimator import resolve
 from fairbench.plugins import registry
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
-from fairbench.protocol.selection import Selector
+from fairbench.protocol.selection import Evidence, Selector
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import Task, tune
 from fairbench.protocol.workspace import Rows, Workspace
@@ -114,7 +114,7 @@ def run_trial(
     others, protocol = take(loaded.dataset, order[size:][-TRUTH_ROWS:]), Protocol(seed=seed, **options)
     summary = loaded.summary.model_copy(update={"groups": list(loader.summarise_groups(sample))})
     trial = Trial(DataRecord(summary=summary, protocol=protocol, source=Source()), {}, {})
-    splits, selector = design_of(sample, protocol), Selector(CRITERION, protocol)
+    splits, selector = design_of(sample, protocol), Selector(protocol)
     for repeat in range(protocol.repeats):
         split = splits.split(repeat)
         space = Workspace(sample, split.train, protocol, False, protocol.seed_of(repeat))
@@ -123,10 +123,8 @@ def run_trial(
         for name, task in tasks(names).items():
             tuned = tune(task, space)
             outcome = cell.count(sample, tuned, split, space)
-            choice = selector.choose(
-                np.array([each.validation for each in outcome.candidates]),
-                folds=np.array([each.folds for each in outcome.candidates]),
-            )
+            folds = np.array([each.folds for each in outcome.candidates])
+            choice = selector.choose(Evidence(CRITERION, protocol, folds.sum(axis=1), folds))
             decisions = [each.fitted for each in tuned.trials if each.fitted][choice.index].decide(unseen)
             trial.outcomes.setdefault(name, []).append(outcome)
             trial.truth.setdefault(name, []).append(

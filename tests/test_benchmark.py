@@ -89,15 +89,14 @@ def test_a_level_of_no_effect_is_the_ordinary_run_and_cannot_be_mistyped():
         fairbench.run(loans(), **options, scenario="label-bias=30")
 
 
-def test_a_fit_that_swings_between_folds_is_not_chosen_unless_the_run_is_an_older_one():
+@pytest.mark.parametrize(("revision", "strength"), [(3, 0), (2, 1)])
+def test_a_fit_that_swings_between_folds_is_not_chosen_unless_the_run_is_an_older_one(revision, strength):
     swinging = board({"method": [[(0.25, 0.25)] * 2, FAIR]})
+    swinging.record.revision = revision
     for outcome in swinging.series[1].stored:
         outcome.candidates[0].folds *= 2
         outcome.candidates[1].folds = list(map(counts, SWINGING))
-    assert figures(Results([swinging]))["method"]["strength"] == 0
-    swinging.record.revision = 2
-    del swinging.series[1].__dict__["selection_folds"]
-    assert figures(Results([swinging]))["method"]["strength"] == 1
+    assert figures(Results([swinging]))["method"]["strength"] == strength
 
 
 def test_the_frontier_score_is_the_mean_objective_with_the_constant_as_a_fallback():

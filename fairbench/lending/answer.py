@@ -158,7 +158,8 @@ def _may_do(method: str, board: Board, today: Series) -> bool:
     series, record, found = next(each for each in board.series if each.name == method), board.record, []
     ratios = partial(measures.impact_ratios, favourable=record.summary.favourable or 0)
     score = partial(measures.score, name=record.protocol.score)
-    for outcome, counts, current in zip(series.outcomes, series.selection_counts, today.selection_counts, strict=False):
+    for outcome, own, todays in zip(series.outcomes, series.evidence, today.evidence, strict=False):
+        counts, current = own.counts, todays.counts
         is_fairer = ratios(counts) > ratios(current).min() + LEAST_GAIN
         passes = np.column_stack([is_fairer, score(counts) > score(current) - MARGIN])
         grid_values = np.array([repr(each.params) for each in outcome.candidates])

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Counts = list[list[list[float]]]  # group, label, decision
 Sums = list[int | float]  # of row weights, flattened from (block, group, label)
@@ -25,19 +25,19 @@ class Quality(BaseModel):
     auc: float | None
     brier: float | None = None
     excess: list[list[float]] | None = None  # predicted less true positives, by group and band of probability
-    metrics: dict[str, float | None] = {}
+    metrics: dict[str, float | None] = Field(default_factory=dict)
 
 
 class Candidate(BaseModel):
     strength: int | float | None = None
-    params: dict[str, Any] = {}  # from the method's grid
-    nuisance: dict[str, Any] = {}
+    params: dict[str, Any] = Field(default_factory=dict)  # from the method's grid
+    nuisance: dict[str, Any] = Field(default_factory=dict)
     validation: Counts
-    folds: list[Counts] = []  # its parts
+    folds: list[Counts] = Field(default_factory=list)  # its parts
     training: Counts | None = None
     test: Sums  # the rows decided 1
     unshifted: Sums | None = None
-    also: list[Sums] = []  # the test rows again, by each further protected column
+    also: list[Sums] = Field(default_factory=list)  # the test rows again, by each further protected column
     newly_favoured: float | None = None  # the share of test rows that have no outcome, and are favoured only now
     quality: int | None = None  # a place in the outcome's list, as a post-processor's candidates share one
     margin_sums: list[list[float]] | None = None  # on test rows, by group and label

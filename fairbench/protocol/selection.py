@@ -48,9 +48,30 @@ class Choice:
         return self.excess <= 0
 
 
+class Evidence:
+    """What one split's validation rows say of its candidates. Many goals choose among them, so it is found once."""
+
+    def __init__(
+        self, criterion: Criterion, protocol: Protocol, counts: np.ndarray, folds: np.ndarray | None = None
+    ) -> None:
+        """`counts` has an entry for each candidate, from least to most pressure, and `folds` each entry's parts."""
+        self.counts, self.costs = counts, criterion.costs(counts)
+        self.scores = measures.score(counts, protocol.score)
+        self.nearly_constant = measures.nearly_constant(counts) & (protocol.fixed_rate is None)
+        self._errors, self._gaps = 1 - self.scores, self.costs.sum(axis=0)
+        if folds is not None:
+            # Pooled, gaps of opposite sign cancel and hide an unstable fit. Apart, each fold is noisy. So both count.
+            errors, gaps = 1 - measures.score(folds, protocol.score), criterion.costs(folds).sum(axis=0)
+            undefined = np.isnan(errors + gaps)
+            self._errors = (self._errors + np.where(undefined, self._errors[:, None], errors).mean(axis=1)) / 2
+            self._gaps = (self._gaps + np.where(undefined, self._gaps[:, None], gaps).mean(axis=1)) / 2
+
+    def objective(self, gap_weight: float) -> np.ndarray:
+        return self._errors + gap_weight * self._gaps
+
+
 @dataclass(frozen=True)
 class Selector:
-    criterion: Criterion
     protocol: Protocol
     goal: Goal = Goal()
     favourable: int | None = None
@@ -60,45 +81,38 @@ class Selector:
         if self.favourable is None and (self.goal.min_ratio is not None or self.goal.max_loss is not None):
             raise InputError("The impact ratio needs the favourable outcome. Repeat the run with --favourable.")
 
-    def choose(self, counts: np.ndarray, current: np.ndarray | None = None, folds: np.ndarray | None = None) -> Choice:
-        """`counts` has an entry for each strength, from least to most pressure; `current` is the current model's.
+    def choose(self, evidence: Evidence, current: np.ndarray | None = None) -> Choice:
+        """`current` is the current model's counts on the same rows.
 
-        `folds` has the parts of each entry. Where no candidate meets the budget, the one that comes closest is
-        returned, and says so.
+        Where no candidate meets the budget, the one that comes closest is returned, and says so.
         """
-        goal, scores = self.goal, measures.score(counts, self.protocol.score)
-        constant = measures.nearly_constant(counts) & (self.protocol.fixed_rate is None)
-        eligible = np.ones(len(counts), dtype=bool) if self.protocol.allow_constant or constant.all() else ~constant
-        excess = self.excess(counts)
+        goal, scores, constant = self.goal, evidence.scores, evidence.nearly_constant
+        eligible = np.ones(len(scores), dtype=bool) if self.protocol.allow_constant or constant.all() else ~constant
+        excess = self._excess(evidence)
         if goal.max_loss is not None:
             if current is None:
                 raise InputError("--max-loss compares with a current model, and this run has none.")
             floor = min(measures.score(current, self.protocol.score), scores[eligible].max()) - goal.max_loss
-            loss = np.where(scores >= floor, -self._ratio(counts, None), np.inf)
+            loss = np.where(scores >= floor, -self._ratio(evidence.counts, None), np.inf)
         elif goal.has_budget:
             within = eligible & (excess <= 0)
             loss = np.where(within, -scores, np.inf) if within.any() else excess
         else:
-            loss = self.objective(counts, folds)
-        indices = np.flatnonzero(eligible)
-        index = int(indices[np.argmin(np.where(np.isnan(loss), np.inf, loss)[indices].round(DIGITS))])
+            loss = evidence.objective(goal.gap_weight)
+        indices = eligible.nonzero()[0]
+        index = int(indices[np.where(np.isnan(loss), np.inf, loss)[indices].round(DIGITS).argmin()])
         return Choice(index, bool(constant[index]), float(excess[index]))
 
-    def objective(self, counts: np.ndarray, folds: np.ndarray | None) -> np.ndarray:
-        """Pooled, gaps of opposite sign cancel and hide an unstable fit. Apart, each fold is noisy. So both count."""
-        pooled = self.criterion.objective(counts, self.protocol.score, self.goal.gap_weight)
-        if folds is None:
-            return pooled
-        apart = self.criterion.objective(folds, self.protocol.score, self.goal.gap_weight)
-        return (pooled + np.where(np.isnan(apart), pooled[:, None], apart).mean(axis=1)) / 2
-
-    def excess(self, counts: np.ndarray) -> np.ndarray:
+    def _excess(self, evidence: Evidence) -> np.ndarray:
         parts = []
         if self.goal.max_gap is not None:
-            parts.append(self.criterion.costs(counts).max(axis=0) - self.goal.max_gap)
+            parts.append(evidence.costs.max(axis=0) - self.goal.max_gap)
         if self.goal.min_ratio is not None:
-            parts.append(self.goal.min_ratio - self._ratio(counts, self.reference))
-        return np.nan_to_num(np.max(parts, axis=0), nan=1).round(DIGITS) if parts else np.zeros(len(counts))
+            parts.append(self.goal.min_ratio - self._ratio(evidence.counts, self.reference))
+        if not parts:
+            return np.zeros(len(evidence.counts))
+        excess = np.max(parts, axis=0)
+        return np.where(np.isnan(excess), 1, excess).round(DIGITS)
 
     def _ratio(self, counts: np.ndarray, reference: int | None) -> np.ndarray:
         assert self.favourable is not None

@@ -107,7 +107,7 @@ def _panel(comparison: Comparison, tables: Sequence[Leaderboard], tight: bool, l
         lines.append([escape_latex(method), *texts])
     titles = [table.data.name for table in tables] + (["overall"] if last else [])
     header = ["method", *(_stacked(title, 8 if tight else 11) for title in titles)]
-    size = r"\fontsize{6}{6.6}\selectfont\setlength{\tabcolsep}{0.7pt}" if tight else r"\fontsize{7}{7.4}\selectfont"
+    size = r"\fontsize{6}{6.6}\selectfont\setlength{\tabcolsep}{.7pt}" if tight else r"\fontsize{7}{7.4}\selectfont"
     return f"{{{size}{tabular('l' + 'c' * len(titles), header, lines)}}}"
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from fairbench.errors import InputError, listing, require_known
 from fairbench.measures import USUAL_GAPS, Criterion, Term
 from fairbench.protocol.outcome import Outcome
+from fairbench.protocol.selection import Evidence
 from fairbench.store.folder import RunFolder
 from fairbench.store.records import CURRENT_MODEL, BoardName, DataRecord, Entry, Manifest, require_distinct_criteria
 
@@ -58,14 +59,15 @@ class Series:
         return "skipped" if self.entry.skipped else "failed" if self.problem else "ok"
 
     @cached_property
-    def selection_counts(self) -> list[np.ndarray]:
-        part = self.record.protocol.select_on
-        return [np.array([getattr(each, part) for each in outcome.candidates]) for outcome in self.outcomes]
-
-    @cached_property
-    def selection_folds(self) -> list[np.ndarray | None]:
-        counted = self.record.chooses_by_folds and not self.is_current
-        return [np.array([each.folds for each in one.candidates]) if counted else None for one in self.outcomes]
+    def evidence(self) -> list[Evidence]:
+        """For each split."""
+        protocol, found = self.record.protocol, []
+        for outcome in self.outcomes:
+            counts = np.array([getattr(each, protocol.select_on) for each in outcome.candidates])
+            by_folds = self.record.chooses_by_folds and not self.is_current
+            folds = np.array([each.folds for each in outcome.candidates]) if by_folds else None
+            found.append(Evidence(self.entry.criterion, protocol, counts, folds))
+        return found
 
 
 @dataclass(eq=False)

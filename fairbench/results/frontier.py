@@ -1,5 +1,7 @@
 """The frontier score: a method's whole trade-off between error and gaps, in one figure."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from fairbench.inference.resampling import Tally
@@ -10,6 +12,7 @@ from fairbench.store.records import REFERENCES, UNCONSTRAINED
 WEIGHTS = (1 / 8, 1 / 4, 1 / 2, 1.0)  # of the gaps
 
 
+@lru_cache(maxsize=64)  # a board's rows ask again under each goal
 def with_fallback(series: Series, board: Board) -> Series:
     """Every fair method may give everyone the same answer, so the reference's is one more of its candidates."""
     reference = next((each for each in board.series if each.name in REFERENCES and not each.problem), None)
@@ -22,12 +25,12 @@ def with_fallback(series: Series, board: Board) -> Series:
     return Series(series.entry.model_copy(update={"cells": list(cells)}), series.record, cells.get)
 
 
+@lru_cache(maxsize=256)
 def chosen(series: Series, weight: float, splits: int) -> tuple[int, ...]:
     """Each split's candidate at this weight, by its validation rows."""
     protocol = series.record.protocol.model_copy(update={"allow_constant": True})
-    selector = Selector(series.entry.criterion, protocol, Goal(gap_weight=weight))
-    pairs = list(zip(series.selection_counts, series.selection_folds, strict=True))[:splits]
-    return tuple(selector.choose(counts, folds=folds).index for counts, folds in pairs)
+    selector = Selector(protocol, Goal(gap_weight=weight))
+    return tuple(selector.choose(each).index for each in series.evidence[:splits])
 
 
 def by_split(series: Series, board: Board) -> np.ndarray:

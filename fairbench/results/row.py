@@ -60,13 +60,11 @@ class Row:
 
     @cached_property
     def choices(self) -> list[Choice]:
-        selector = Selector(self.board.criterion, self.protocol, self.goal, self.data.favourable, self.data.reference)
+        selector = Selector(self.protocol, self.goal, self.data.favourable, self.data.reference)
         current = next((each for each in self.board.series if each.name == CURRENT_MODEL and not each.problem), None)
         return [
-            selector.choose(
-                counts, current.selection_counts[repeat][0] if current else None, self.series.selection_folds[repeat]
-            )
-            for repeat, counts in enumerate(self.series.selection_counts[: len(self.outcomes)] if self.ok else ())
+            selector.choose(evidence, current.evidence[repeat].counts[0] if current else None)
+            for repeat, evidence in enumerate(self.series.evidence[: len(self.outcomes)] if self.ok else ())
         ]
 
     @property
@@ -81,15 +79,12 @@ class Row:
             return np.mean([each.values("objective", weight) for weight, each in self._at_each_weight()], axis=0)
         return self.measured().values(figure, self.goal.gap_weight)
 
-    @cached_property
-    def _with_fallback(self) -> Series:
-        return frontier.with_fallback(self.series, self.board)
-
     def _at_each_weight(self) -> Iterator[tuple[float, Measured]]:
+        with_fallback = frontier.with_fallback(self.series, self.board)
         for weight in frontier.WEIGHTS:
-            indices = frontier.chosen(self._with_fallback, weight, len(self.outcomes))
+            indices = frontier.chosen(with_fallback, weight, len(self.outcomes))
             own = all(index < len(each.candidates) for index, each in zip(indices, self.outcomes, strict=True))
-            yield weight, measure(self.series if own else self._with_fallback, indices, "test")
+            yield weight, measure(self.series if own else with_fallback, indices, "test")
 
     def _frontier_score(self) -> Estimate:
         """Its interval reaches as much further down as its objectives' do."""

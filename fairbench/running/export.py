@@ -17,12 +17,13 @@ from fairbench.data.loader import Loaded, load
 from fairbench.data.repeats import number_rows
 from fairbench.errors import FitError, InputError, listing
 from fairbench.kinds.networks import NetworkTrained
+from fairbench.measures import Criterion
 from fairbench.plugins import pickling, registry
 from fairbench.plugins.references import is_reference, short_name
 from fairbench.protocol.cell import current_counts, current_decisions
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.outcome import storable
-from fairbench.protocol.selection import Selector
+from fairbench.protocol.selection import Evidence, Selector
 from fairbench.protocol.tuning import own_rows, tune
 from fairbench.protocol.workspace import Workspace
 from fairbench.results.row import Row
@@ -39,7 +40,7 @@ def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -
     if scenario := row.protocol.scenario:
         raise InputError(f"This leaderboard's training rows were spoiled by {scenario}. Export from a run without it.")
     work, loaded = _work(row, objects), _reload(row, data)
-    selector = Selector(row.board.criterion, row.protocol, row.goal, row.data.favourable, row.data.reference)
+    selector = Selector(row.protocol, row.goal, row.data.favourable, row.data.reference)
     with closing(Sandbox()) as sandbox:
         if not sandbox.call(Work.is_as_planned, work, time_limit=None):
             raise InputError(f"{row.name} or its base model has changed since the run. Run again before exporting.")
@@ -147,12 +148,11 @@ def _tune_on_all(
     if protocol.select_on == "training":
         counts = np.array([space.counts(fitted.decide(space.everyone), space.everyone) for _, fitted in trials])
     choice = selector.choose(
-        counts,
+        Evidence(work.criterion, protocol, counts, folds if by_folds else None),
         current_counts(dataset, current_decisions(dataset, protocol, rows), rows) if dataset.has_current else None,
-        folds if by_folds else None,
     )
     trial, fitted = trials[choice.index]
-    figures = _figures(validation[choice.index], selector)
+    figures = _figures(validation[choice.index], work.criterion, selector)
     if not choice.within_budget:
         raise FitError(
             f"budget not met: on all rows, the closest strength misses it by {choice.excess:.3f} in validation"
@@ -173,9 +173,9 @@ def _tune_on_all(
     return chosen, pickling.dumps_with_source(plain)
 
 
-def _figures(counts: np.ndarray, selector: Selector) -> dict[str, Any]:
+def _figures(counts: np.ndarray, criterion: Criterion, selector: Selector) -> dict[str, Any]:
     figures: dict[str, Any] = {selector.protocol.score: measures.score(counts, selector.protocol.score)}
-    figures |= {term.key: term.of(counts) for term in selector.criterion.terms}
+    figures |= {term.key: term.of(counts) for term in criterion.terms}
     if selector.favourable is not None:
         figures["favourable_rate"] = measures.favourable_rates(counts.sum(axis=0), selector.favourable)
         figures["impact_ratio"] = measures.disparate_impact(counts, selector.favourable, selector.reference)

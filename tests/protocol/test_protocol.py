@@ -15,7 +15,7 @@ from fairbench.kinds.scorer import Scorer
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of, validation_folds
 from fairbench.protocol.encoding import Encoder
-from fairbench.protocol.selection import Goal, Selector
+from fairbench.protocol.selection import Evidence, Goal, Selector
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import tune
 from fairbench.protocol.workspace import Workspace
@@ -168,14 +168,15 @@ def counts_with(*rates):
 
 
 def choose(counts, criterion, protocol, max_gap=None):
-    return Selector(Criterion.of(criterion), protocol, Goal(max_gap)).choose(counts)
+    return Selector(protocol, Goal(max_gap)).choose(Evidence(Criterion.of(criterion), protocol, counts))
 
 
 def test_selection_by_ratio_and_by_the_weight_of_gaps():
     counts = counts_with((10, 50, 10), (22, 40, 12), (35, 35, 20))  # ratios of .71, .86 and 1
 
     def chosen(current=None, **goal):
-        return Selector(Criterion.of("fpr"), PROTOCOL, Goal(**goal), favourable=1).choose(counts, current).index
+        evidence = Evidence(Criterion.of("fpr"), PROTOCOL, counts)
+        return Selector(PROTOCOL, Goal(**goal), favourable=1).choose(evidence, current).index
 
     assert [chosen(min_ratio=ratio) for ratio in (0.7, 0.8, 0.9)] == [0, 1, 2]
     assert [chosen(gap_weight=weight) for weight in (0, 0.1, 1)] == [0, 1, 2]
