@@ -135,11 +135,11 @@ class Results:
             raise InputError("--summary, --splits, --mean-sd and --groups are different tables. Ask for one at a time.")
         return formats.render(self.leaderboards, format, next((name for name in wanted if wanted[name]), "boards"))
 
-    def report(self, out: StrPath, *, force: bool = False) -> Path:
-        """Write the static site, and return the path of its first page."""
-        from fairbench.reports.site import write_site
+    def report(self, out: StrPath, *, force: bool = False, pdf: bool = False) -> Path:
+        """Write the static site, and return the path of its first page. `pdf` adds each plot in that format."""
+        from fairbench.site.building import write_site
 
-        return write_site(self.leaderboards, Path(out), force)
+        return write_site(self.leaderboards, Path(out), force, pdf)
 
     def plot_learning_curves(self, folder: StrPath) -> list[Path]:
         """Write an SVG file for each set of leaderboards that differ only in the training size."""

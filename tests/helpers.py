@@ -196,3 +196,19 @@ def read(data, **options):
     if isinstance(data, pd.DataFrame):
         return load(Source(options={"name": "loans", **LOANS, **options}).card(), data)
     return load(Source.of_file(data, LOANS | options).card())
+
+
+def typeset(body, folder):
+    """The pages' text. Nothing may stick out of an article's page."""
+    require_program("pdflatex")
+    (folder / "t.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{chr(10)}{body}\end{{document}}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=folder, capture_output=True, errors="replace"
+    )
+    assert done.returncode == 0, done.stdout[-1500:]
+    text = subprocess.run(
+        [require_program("pdftotext"), "t.pdf", "-"], cwd=folder, capture_output=True, text=True
+    ).stdout
+    return text.split("\f")[:-1], done.stdout

@@ -93,7 +93,8 @@ def test_a_level_of_no_effect_is_the_ordinary_run_and_cannot_be_mistyped():
 def test_a_fit_that_swings_between_folds_is_not_chosen_unless_the_run_is_an_older_one(revision, strength):
     swinging = board({"method": [[(0.25, 0.25)] * 2, FAIR]})
     swinging.record.revision = revision
-    for outcome in swinging.series[1].stored:
+    for constant, outcome in zip(*(series.stored for series in swinging.series), strict=True):
+        constant.candidates[0].folds *= 2
         outcome.candidates[0].folds *= 2
         outcome.candidates[1].folds = list(map(counts, SWINGING))
     assert figures(Results([swinging]))["method"]["strength"] == strength

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import fairbench
 from fairbench.plugins import registry
 from fairbench.running.suite import read_suite
 from fairbench.store.keys import declared_code
@@ -60,9 +61,8 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_published_run_is_whole_and_marks_what_is_outdated_and_the_readme_shows_it():
-    script = runpy.run_path(ROOT / "scripts" / "update_readme.py")
-    tables, readme = script["published"](), (ROOT / "README.md").read_text()
+def test_the_published_run_is_whole_and_marks_what_is_outdated():
+    boards = fairbench.load_results(ROOT / "runs" / "published").boards
     asked = {
         (source.reference, criterion, model, blind)
         for experiment, sources in read_suite(ROOT / "runs" / "published.toml")
@@ -70,12 +70,17 @@ def test_the_published_run_is_whole_and_marks_what_is_outdated_and_the_readme_sh
             sources, experiment.criteria, experiment.models, experiment.blind
         )
     }
-    assert {tuple(table.axes.values()) for table in tables} == asked
-    for table in tables:
-        assert table.board.repeats == (10 if table.protocol.design == "draws" else 5)
-        for row in table.rows:
-            assert row.series.status == ("skipped" if table.board.blind and row.facts.needs_group else "ok")
-            is_current = row.facts.code == declared_code(row.facts.plugin, registry.load(row.facts.plugin).revision)
-            assert row.series.status == "skipped" or is_current != bool(row.series.entry.outdated)
-    assert script["with_results"](readme, tables) == readme
-    assert script["findings_page"](tables) == (ROOT / "docs" / "findings.md").read_text()
+    assert {tuple(board.axes.values())[:4] for board in boards} == asked
+    for board in boards:
+        assert board.repeats == (10 if board.record.protocol.design == "draws" else 5)
+        for series in board.series:
+            facts = series.entry.facts
+            assert series.status == ("skipped" if board.blind and facts.needs_group else "ok")
+            is_current = facts.code == declared_code(facts.plugin, registry.load(facts.plugin).revision)
+            assert series.status == "skipped" or is_current != bool(series.entry.outdated)
+
+
+def test_what_is_generated_is_up_to_date(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    for path, content in runpy.run_path(ROOT / "scripts" / "update_readme.py")["generated"]().items():
+        assert path.read_text(encoding="utf-8") == content, "run scripts/update_readme.py"

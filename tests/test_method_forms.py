@@ -179,7 +179,7 @@ def test_a_row_names_its_real_model_and_is_ranked_with_others_only_on_request():
         ("boosting", None),
     ]
     assert all(figures(results.with_mixed_models())[name]["rank"] for name in methods)
-    legend = plots.frontier_figure(results.leaderboards[0])[0].legends[0]
+    legend = plots.trade_offs(results.leaderboards[0]).figure.legends[0]
     assert {text.get_text() for text in legend.get_texts()} == {"deep (on mlp)", "hardt", "trees (on boosting)"}
     assert [line["method"] for line in json.loads(results.render("json", summary=True)) if line["overall_boards"]] == [
         "hardt"

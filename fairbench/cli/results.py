@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from fairbench.cli import options
 from fairbench.cli.options import Folders, Force, split, text
@@ -67,6 +67,7 @@ def report(
     min_ratio: options.MinRatio = None,
     gap_weight: options.GapWeight = None,
     mixed_models: options.MixedModels = False,
+    pdf: Annotated[bool, Option("--pdf", help="Write each plot as PDF too, for a paper.")] = False,
     force: Force = False,
 ) -> None:
     """Write a static site with tables, plots and all that is needed to reproduce them."""
@@ -84,7 +85,7 @@ def report(
         train_rows=options.sizes(train_rows),
         scenario=split(scenario),
     )
-    print(results.report(out or folders[-1] / "report", force=force))
+    print(results.report(out or folders[-1] / "report", force=force, pdf=pdf))
 
 
 def pack(

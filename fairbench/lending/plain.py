@@ -27,7 +27,7 @@ from fairbench.lending.ratios import FOUR_FIFTHS, four_fifths
 from fairbench.results.boards import Board
 from fairbench.results.row import Row
 from fairbench.store.records import REFERENCES
-from fairbench.wording import assigned, counted, decision, joined, number, percent
+from fairbench.wording import assigned, counted, decision, joined, number, numeral, percent
 
 
 @dataclass(frozen=True)
@@ -235,7 +235,7 @@ def _search_line(rival: Rival, found: Answer) -> list[str]:
         result = "offered" if rival is found.best else "passes"
     row, reason = rival.row, _reason(rival.obstacle)
     figures = number(row.figure("disparate_impact").mean, 2), percent(row.figure(row.protocol.score).mean)
-    return [row.name, f"{100 * (row.goal.max_loss or 0):g}", _setting(row), *figures, f"{result}: {reason}"]
+    return [row.name, numeral(100 * (row.goal.max_loss or 0), "g"), _setting(row), *figures, f"{result}: {reason}"]
 
 
 def _rule(found: Answer) -> Iterator[str]:

@@ -21,6 +21,7 @@ from fairbench.wording import (
 )
 
 RARE = 0.1
+MOST_NAMED = 6
 
 
 def setting(board: Board, with_size: bool = True) -> str:
@@ -161,7 +162,8 @@ def _lead(table: Leaderboard, leader: Row) -> str:
             f"{ranked_name(table)}."
         ]
     if undecided:
-        sentences.append(f"Undecided, as neither shown to be close nor to be behind: {joined(undecided)}.")
+        who = joined(undecided) if len(undecided) <= MOST_NAMED else f"{len(undecided)} methods"
+        sentences.append(f"Undecided, as they are not shown to be close or to be behind: {who}.")
     if behind:
         sentences.append(f"The other {behind} {'is' if behind == 1 else 'are'} shown to be behind.")
     return " ".join(sentences)

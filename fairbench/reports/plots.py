@@ -22,7 +22,9 @@ from fairbench.wording import percent, with_interval
 
 _FIXED_LOOKS = {POST_PROCESSING: (INK, "o"), UNCONSTRAINED: (GREY, "X"), CURRENT_MODEL: (INK, "*")}
 MARKERS = "sD^vP<>ph"
-LEGEND_LINE = 0.19  # inches
+WIDTH, LEGEND_WIDTH, LEGEND_LINE, BELOW = 9.0, 2.2, 0.19, 0.6  # inches
+LEGEND_ID = "legend"
+Box = tuple[float, ...]  # left, top, width and height, in points
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,14 @@ class Mark:
 
     method: str
     tip: str = ""
+
+
+@dataclass(frozen=True)
+class Plot:
+    figure: Figure
+    marks: dict[str, Mark]  # by their SVG ids
+    axes_box: Box
+    legend_box: Box
 
 
 def looks(names: Sequence[str]) -> dict[str, tuple[str, Any]]:
@@ -43,8 +53,8 @@ def looks(names: Sequence[str]) -> dict[str, tuple[str, Any]]:
     return {name: (COLOURS[place % len(COLOURS)], markers[place]) for place, name in enumerate(free)} | _FIXED_LOOKS
 
 
-def frontier_figure(table: Leaderboard, narrow: bool = False) -> tuple[Figure, dict[str, Mark]]:
-    """The figure, and the meaning of its elements by their SVG ids. Only a few methods get a strong line."""
+def trade_offs(table: Leaderboard) -> Plot:
+    """Only a few methods get a strong line."""
     rows, featured = (
         [row for row in shown_rows(table) if row.ok and row.name not in REFERENCES],
         featured_row(table.board),
@@ -54,15 +64,19 @@ def frontier_figure(table: Leaderboard, narrow: bool = False) -> tuple[Figure, d
     if featured:
         look[featured.name], strong = (look[featured.series.name][0], "H"), {featured.name}
     labels = [textwrap.fill(printable(_label(row)), 22) for row in rows]
-    title = textwrap.fill(printable(findings.title(table)), 44 if narrow else 100)
+    title = textwrap.fill(printable(findings.title(table)), 100)
     marks: dict[str, Mark] = {}
 
     def tag(artist: Any, mark: Mark) -> None:
         artist.set_gid(f"mark-{len(marks)}")
         marks[artist.get_gid()] = mark
 
+    # Laid out by hand: matplotlib's own layout draws everything twice.
+    top, listed = 0.45 + 0.2 * title.count("\n"), LEGEND_LINE * sum(label.count("\n") + 1 for label in labels)
+    tall, wide = max(4.0, listed), WIDTH - LEGEND_WIDTH
     with styled():
-        figure, axes = _canvas(sum(label.count("\n") + 1 for label in labels), title.count("\n") + 1, narrow)
+        figure = Figure(figsize=(WIDTH, height := top + tall + BELOW))
+        axes = figure.add_axes((0.9 / WIDTH, BELOW / height, (wide - 1.1) / WIDTH, tall / height))
         for row in rows:
             _draw(axes, row, *look[row.name], row.name in strong, len(rows) > 6, tag)
         _frame(axes, table)
@@ -78,38 +92,25 @@ def frontier_figure(table: Leaderboard, narrow: bool = False) -> tuple[Figure, d
             )
             for row in rows
         ]
-        box = axes.get_position()
-        anchor = (0.02, box.y0 - 0.55 / figure.get_figheight()) if narrow else (box.x1 + 0.01, box.y1)
         legend = figure.legend(
             handles,
             labels,
             loc="upper left",
-            bbox_to_anchor=anchor,
-            ncols=1 + narrow,
+            bbox_to_anchor=(wide / WIDTH, 1 - top / height),
             fontsize=9,
             labelspacing=0.4,
-            columnspacing=0.8,
             borderaxespad=0,
         )
         for row, text in zip(rows, legend.get_texts(), strict=True):
             text.set_fontweight("bold" if row.name in strong else "normal")
             tag(text, Mark(row.name))
-    return figure, marks
+        legend.set_gid(LEGEND_ID)
+    boxes = (0, top - 0.1, wide, tall + BELOW + 0.1), (wide, top, LEGEND_WIDTH, listed + 0.1)
+    return Plot(figure, marks, *(tuple(72 * inches for inches in box) for box in boxes))
 
 
 def _label(row: Row) -> str:
     return f"{row.name} (on {row.facts.base_model})" if row.has_other_model else row.name
-
-
-def _canvas(legend_lines: int, title_lines: int, narrow: bool) -> tuple[Figure, Any]:
-    """Laid out by hand: matplotlib's own layout draws everything twice."""
-    top, legend = 0.25 + 0.2 * title_lines, LEGEND_LINE * legend_lines
-    width, plot = (4.2, 3.6) if narrow else (9.0, max(4.0, legend))
-    below = 0.6 + (legend / 2 + 2 * LEGEND_LINE) * narrow
-    figure = Figure(figsize=(width, height := top + plot + below))
-    return figure, figure.add_axes(
-        (0.8 / width, below / height, (width - (0.95 if narrow else 3.0)) / width, plot / height)
-    )
 
 
 def _filling(row: Row, colour: str) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from fairbench.reports.formats import FORMATS
 from fairbench.reports.grid import Grid
 from fairbench.standings.standing import CLOSE, Place, Standing
 from fairbench.standings.tasks import Track
-from fairbench.store.records import POST_PROCESSING
+from fairbench.store.records import OURS, POST_PROCESSING
 from fairbench.wording import Numeral, counted, describe_scenario, difference, joined, number, numeral
 
 if TYPE_CHECKING:
@@ -45,9 +45,13 @@ def as_latex(found: "Benchmark") -> str:
 
 
 def title(track: Track) -> str:
+    return f"The standing: {setting(track)}"
+
+
+def setting(track: Track) -> str:
     criterion = CRITERIA[track.criterion].label if track.criterion in CRITERIA else short_name(track.criterion)
     parts = [criterion, f"{short_name(track.model)} base model", "blind" if track.blind else "aware", track.scenario]
-    return f"The standing: {', '.join(filter(None, parts))}"
+    return ", ".join(filter(None, parts))
 
 
 def _parts(found: "Benchmark") -> Iterator[Part]:
@@ -80,6 +84,8 @@ def verdict(standing: Standing) -> str:
     if len(standing.datasets) < FEWEST_TO_TEST:
         return f"{where}, {leader} has the best mean. So few data sets say little about others."
     sentences = [f"{where}, {leader} comes first."]
+    if leader == OURS:
+        sentences.append("It is this project's own method.")
     if close := named("close"):
         sentences.append(f"Sharing the lead: {joined(close)}.")
     if undecided := named("undecided"):
@@ -128,7 +134,7 @@ def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
     entrant, track = standing.scores.entrants[place.method], standing.scores.track
     if entrant.origin != "built in":
         yield {"yours": "fitted here"}.get(entrant.origin, f"submitted, and {entrant.origin}")
-    elif place.method == "hedged":
+    elif place.method == OURS:
         yield "made by this benchmark's authors, and not peer reviewed"
     if place.failed_tasks:
         yield f"failed on {counted(place.failed_tasks, 'task')}, and has the unconstrained model's score there"

@@ -1,158 +1,144 @@
-"""A static site that works from disk: no server, no network, no row of the data and no path."""
+"""Which files a site has, and what each template is given."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import jinja2
-import numpy as np
-from markupsafe import Markup
 
 from fairbench import wording
-from fairbench.lending.plain import SEARCH_HEADER, plain_answer
-from fairbench.protocol.selection import Goal
-from fairbench.reports import cells, curves, figures, findings, notes, plots, summary
+from fairbench.lending.plain import plain_answer
+from fairbench.reports import cells, curves, figures, findings, latex_tables, notes, plots, summary
 from fairbench.reports.formats import render
-from fairbench.reports.latex import escape_latex
-from fairbench.results.across import Comparison, compare
+from fairbench.results.across import Comparison
 from fairbench.results.curves import curves as find_curves
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.text import command_without_folders, never_a_formula, slug
+from fairbench.site import board, charts, profiles, standings
+from fairbench.site.tables import Table
+from fairbench.standings.about import About, described
+from fairbench.standings.api import tracks_covered_by
+from fairbench.text import command_without_folders, slug
 from fairbench.writing import write_folder
 
-# The page's control steps through these. Reselecting here, not in the browser, keeps one implementation.
-BUDGETS = (0.2, 0.1, 0.05, 0.03, 0.02, 0.01)
+Files = Iterator[tuple[str, str | bytes]]
 
 
-def write_site(tables: Sequence[Leaderboard], out: Path, force: bool = False) -> Path:
-    templates, single = _templates(), len(tables) == 1
-    files: dict[str, str | bytes] = {
-        "references.bib": _bibliography(tables),
-        ".nojekyll": "",  # GitHub Pages then serves the files as they are
-    }
-    for table in tables:
-        name = slug(*table.board.name)
-        (wide, marks), (narrow, narrow_marks) = (plots.frontier_figure(table, each) for each in (False, True))
-        files[f"figures/{name}.svg"] = svg = figures.to_bytes(wide, "svg")
-        files[f"figures/{name}.pdf"] = figures.to_bytes(wide, "pdf")
-        files["index.html" if single else f"{name}.html"] = templates.get_template("board.html").render(
-            table=table,
-            views=_views(table),
-            plain=plain_answer(table.board),
-            linear=_linear_models(table),
-            name=name,
-            drawn=[_inline(svg, marks), _inline(figures.to_bytes(narrow, "svg"), narrow_marks)],
-            single=single,
-            **_appendix([table]),
-        )
-    # After the pages, whose figures the rows have kept: before them, each board would be resampled twice.
-    files |= {"leaderboard.json": render(tables, "json"), "leaderboard.csv": render(tables, "csv") + "\n"}
-    if not single:
-        families, learning = _families(tables), {curves.file_name(each): each for each in find_curves(tables)}
-        files |= {f"figures/{name}": curves.plot(curve) for name, curve in learning.items()}
-        answers = [(table, plain) for table in tables if (plain := plain_answer(table.board))]
-        files["index.html"] = templates.get_template("overview.html").render(
-            tables=tables,
-            families=families,
-            answers=answers,
-            learning={name: curves.grid(each) for name, each in learning.items()},
-            **_appendix(tables),
-        )
-    write_folder(out, files, "report", force)
+def write_site(tables: Sequence[Leaderboard], out: Path, force: bool = False, pdf: bool = False) -> Path:
+    write_folder(out, dict(_Site(tables, pdf).files()), "report", force)
     return out / "index.html"
 
 
-def _families(tables: Sequence[Leaderboard]) -> list[Comparison]:
-    """The base model that ran most comes first, so that the first screen answers for each criterion."""
-    boards = Counter(table.board.model for table in tables)
-
-    def place(family: Comparison) -> tuple[Any, ...]:
-        board = family.tables[0].board
-        return (
-            -boards[board.model],
-            board.model,
-            board.criterion.name != "equalized_odds",
-            board.criterion.name,
-            board.blind,
-        )
-
-    return sorted(compare(tables), key=place)
-
-
-def _views(table: Leaderboard) -> list[Leaderboard]:
-    """The one that was asked for, then one for each budget."""
-    goals = [Goal(max_gap=budget, min_ratio=table.goal.min_ratio) for budget in BUDGETS if budget != table.goal.max_gap]
-    return [table, *(Leaderboard(table.board, replace(table.view, goal=goal)) for goal in goals)]
-
-
-def _linear_models(table: Leaderboard) -> list[cells.Grid]:
-    return list(filter(None, (cells.coefficients(row) for row in cells.shown_rows(table) if row.ok)))
-
-
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fairbench.reports"),
+        loader=jinja2.PackageLoader("fairbench.site"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals.update(cells=cells, findings=findings, notes=notes, summary=summary, wording=wording)
-    environment.globals.update(SEARCH_HEADER=SEARCH_HEADER, slug=slug, whiskers=_whiskers, exported=_exported)
+    environment.globals.update(slug=slug, ends=charts.ends, standings=standings)
     return environment
 
 
-@lru_cache(maxsize=8192)
-def _exported(text: str) -> dict[str, str | None]:
-    """What a download holds for a cell, where that is not its text. The page's script then needs no escaping."""
-    forms = {"data-csv": never_a_formula(text), "data-tex": escape_latex(text)}
-    return {name: form if form != text else None for name, form in forms.items()}
+class _Site:
+    """A single leaderboard is a single page. All pages lie in one folder, so their links are alike."""
+
+    def __init__(self, tables: Sequence[Leaderboard], pdf: bool) -> None:
+        self.tables, self.pdf, self.is_single, self.templates = tables, pdf, len(tables) == 1, templates()
+        self.boards = {"index.html" if self.is_single else f"{slug(*each.board.name)}.html": each for each in tables}
+        self.tracks = tracks_covered_by([table.board for table in tables])
+        self.records = {table.data.name: table.board.record for table in tables}
+        self.method_pages = {} if self.is_single else {name: f"method.{slug(name)}.html" for name in self.methods}
+        self.data_pages = {} if self.is_single else {name: f"data.{slug(name)}.html" for name in self.records}
+        self.links = {"method": self.method_pages, "leader": self.method_pages, "data": self.data_pages}
+
+    @cached_property
+    def methods(self) -> dict[str, About]:
+        found = {name: described().get(name, About()) for each in self.tracks for name in each.standing.methods}
+        for row in (row for table in self.tables for row in table.rows):
+            facts = row.facts
+            own = About(facts.summary, facts.citation, facts.bibtex, facts.needs_group)
+            found[row.name] = described().get(facts.plugin or "", own)
+        return dict(sorted(found.items()))
+
+    def files(self) -> Files:
+        yield "references.bib", self._bibliography()
+        yield ".nojekyll", ""  # GitHub Pages then serves the files as they are
+        for address, table in self.boards.items():
+            yield from self._board(address, table)
+        # After the pages, whose figures the rows have kept: before them, each board would be resampled twice.
+        yield "leaderboard.json", render(self.tables, "json")
+        yield "leaderboard.csv", render(self.tables, "csv") + "\n"
+        if not self.is_single:
+            yield from self._overview()
+            yield from ((address, self._method(name)) for name, address in self.method_pages.items())
+            yield from ((address, self._dataset(name)) for name, address in self.data_pages.items())
+
+    def _page(self, template: str, tables: Sequence[Leaderboard], **parts: Any) -> str:
+        version = metadata.version("fairbench-suite")
+        return self.templates.get_template(template).render(site=self, version=version, **_record(tables), **parts)
+
+    def _board(self, address: str, table: Leaderboard) -> Files:
+        name, plot = slug(*table.board.name), plots.trade_offs(table)
+        yield f"figures/{name}.svg", (svg := figures.to_bytes(plot.figure, "svg"))
+        if self.pdf:
+            yield f"figures/{name}.pdf", figures.to_bytes(plot.figure, "pdf")
+        parts = {"views": board.views(table, self.method_pages), "drawn": board.inline(svg, plot)}
+        yield (
+            address,
+            self._page("board.html", [table], table=table, plain=plain_answer(table.board), name=name, **parts),
+        )
+
+    def _overview(self) -> Files:
+        learning = {curves.file_name(each): each for each in find_curves(self.tables)}
+        yield from ((f"figures/{name}", curves.plot(curve)) for name, curve in learning.items())
+        own = standings.of_run(self.tables, self.method_pages)
+        parts = {
+            "views": list(standings.of_benchmark(self.tracks, self.method_pages) if self.tracks else own),
+            "answers": {address: plain for address, each in self.boards.items() if (plain := plain_answer(each.board))},
+            "learning": {name: Table(curves.grid(each), f"curve-{slug(name)}", "") for name, each in learning.items()},
+            "families": [(each, *self._family_tables(each)) for each in standings.families(self.tables)],
+        }
+        yield "index.html", self._page("overview.html", self.tables, **parts)
+
+    def _family_tables(self, family: Comparison) -> tuple[Table, Table]:
+        key, title = slug(*family.tables[0].board.name[1:]), summary.title(family)
+        own = {table.data.name: address for address, table in self.boards.items() if table in family.tables}
+        typeset = "\n\n".join(latex_tables.summary_tables(family))
+        return (
+            Table(standings.leaders(family), f"boards-{key}", title, "boards", self.links | {"data": own}),
+            Table(summary.grid(family), f"summary-{key}", "", "summary", self.links, typeset=typeset),
+        )
+
+    def _method(self, name: str) -> str:
+        parts = {
+            "places": profiles.places(name, self.tracks),
+            "views": list(profiles.method_tracks(name, self.tracks, self.links)),
+            "on_boards": profiles.on_leaderboards(name, self.boards),
+        }
+        return self._page("method.html", [], name=name, about=self.methods[name], **parts)
+
+    def _dataset(self, name: str) -> str:
+        own = {address: table for address, table in self.boards.items() if table.data.name == name}
+        views = list(profiles.dataset_tracks(name, self.tracks, self.links))
+        return self._page("dataset.html", list(own.values()), name=name, boards=own, views=views)
+
+    def _bibliography(self) -> str:
+        texts = [
+            *(each.summary.bibtex for each in self.records.values()),
+            *(each.bibtex for each in self.methods.values()),
+        ]
+        entries = {
+            f"@{entry.strip().removeprefix('@')}" for text in texts for entry in text.split("\n@") if entry.strip()
+        }
+        return "".join(f"{entry}\n\n" for entry in sorted(entries))
 
 
-def _whiskers(table: Leaderboard) -> dict[str, dict[str, str]]:
-    """Where each row's ranked figure and its interval lie, as shares of one scale."""
-    estimates = {row.name: row.figure(table.ranked_figure) for row in cells.shown_rows(table)}
-    spans = {
-        name: np.nan_to_num([each.low, each.mean, each.high], nan=each.mean)
-        for name, each in estimates.items()
-        if not np.isnan(each.mean)
-    }
-    ends = np.array(list(spans.values()) or [np.zeros(3)])
-    shares = {name: 100 * (span - ends.min()) / (np.ptp(ends) or 1) for name, span in spans.items()}
-    reference = f"{shares[table.reference.name][1]:.1f}%" if table.reference and table.reference.name in shares else ""
-    return {
-        name: {"low": f"{low:.1f}%", "mean": f"{mean:.1f}%", "width": f"{high - low:.1f}%", "reference": reference}
-        for name, (low, mean, high) in shares.items()
-    }
-
-
-def _inline(svg: bytes, marks: Mapping[str, plots.Mark]) -> Markup:
-    root = ElementTree.fromstring(svg)
-    for part in root.findall("{*}metadata"):
-        root.remove(part)
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]  # inside HTML, SVG goes without namespaces
-        element.attrib = {name.rpartition("}")[2]: value for name, value in element.attrib.items()}
-        if element.tag == "g" and (mark := marks.get(element.attrib.pop("id", ""))):
-            element.set("data-method", mark.method)
-            if mark.tip:
-                element.set("data-tip", mark.tip)
-    del root.attrib["width"], root.attrib["height"]
-    return Markup(ElementTree.tostring(root, encoding="unicode"))
-
-
-def _bibliography(tables: Sequence[Leaderboard]) -> str:
-    texts = [text for table in tables for text in (table.data.bibtex, *(row.facts.bibtex for row in table.rows))]
-    entries = {f"@{entry.strip().removeprefix('@')}" for text in texts for entry in text.split("\n@") if entry.strip()}
-    return "".join(f"{entry}\n\n" for entry in sorted(entries))
-
-
-def _appendix(tables: Sequence[Leaderboard]) -> dict[str, Any]:
+def _record(tables: Sequence[Leaderboard]) -> dict[str, Any]:
+    """What these leaderboards were made from."""
     rows = [row for table in tables for row in table.rows]
     used = [
         versions
@@ -160,13 +146,8 @@ def _appendix(tables: Sequence[Leaderboard]) -> dict[str, Any]:
         for versions in [each.versions for each in row.outcomes if each.versions] or [row.facts.versions]
     ]
     return {
-        "methods": {row.name: row.facts for row in sorted(rows, key=lambda row: row.name)},
         "records": list({table.data.name: table.board.record for table in tables}.values()),
-        "blindness": {
-            name: sorted({table.board.blind for table in tables if table.data.name == name})
-            for name in {table.data.name for table in tables}
-        },
+        "blindness": sorted({table.board.blind for table in tables}),
         "commands": list(dict.fromkeys(command_without_folders(row.series.entry.command) for row in rows)),
         "versions": sorted({pair for versions in used for pair in versions.items()}),
-        "report_version": metadata.version("fairbench-suite"),
     }

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -104,6 +105,29 @@ def benchmark(
     failed |= any(place.failed_tasks for place in standing.places if place.method in entered)
     entered = [name for name in entered if name not in BASELINES]
     return Benchmark(standing, entered, against, quick, [*notes, *left_out], failed)
+
+
+def tracks_covered_by(boards: "Sequence[Board]") -> list[Benchmark]:
+    """For a run on all the benchmark's data sets: the published tracks, with any methods that the run enters."""
+    from fairbench.standings.entering import scores_of
+
+    public = {board.record.summary.name for board in boards if board.record.source.reference}
+    if not public >= {task.dataset for task in tasks(Track())}:
+        return []
+    found = []
+    for track in published_tracks():
+        published = Scores.published(track)
+        found.append(Benchmark(Standing(published)))
+        with suppress(InputError):  # a run that cannot enter still has its leaderboards
+            own = scores_of(boards, track, tasks(track), "yours")
+            entered = [
+                name
+                for name, each in own.entrants.items()
+                if replace(each, origin="built in") != published.entrants.get(name)
+            ]
+            standing, notes = _on_shared_tasks(published, own, entered)
+            found[-1] = Benchmark(standing, entered, notes=notes)
+    return found
 
 
 def _fitted(

@@ -81,4 +81,6 @@ class Scores:
 
 
 def published_tracks() -> list[Track]:
-    return [Track(**json.loads(path.read_bytes())["track"]) for path in sorted(PUBLISHED.glob("*.json"))]
+    """The main one first."""
+    tracks = [Track(**json.loads(path.read_bytes())["track"]) for path in sorted(PUBLISHED.glob("*.json"))]
+    return sorted(tracks, key=lambda track: [value != getattr(Track, axis) for axis, value in vars(track).items()])

@@ -1,13 +1,14 @@
 """The standing: mean frontier scores over splits, then sizes, then data sets. The data sets are the sample."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
 from fairbench.errors import require_known
-from fairbench.inference.statistics import ALPHA, Estimate, OverDataSets
+from fairbench.inference.statistics import ALPHA, Estimate, OverDataSets, OverSplits
 from fairbench.standings.scores import Scores
 from fairbench.store.records import CONSTANT, UNCONSTRAINED
 
@@ -100,6 +101,29 @@ class Standing:
         pairs = list(combinations(self.ranked, 2))
         return sum(self.p_value(*pair) < ALPHA for pair in pairs) / max(len(pairs), 1)
 
+    def on_task(self, method: str, task: tuple[str, int]) -> tuple[int | None, float]:
+        """Its rank and its score."""
+        means = dict(zip(self.methods, self.by_split[:, self._splits_of([task])].mean(axis=1), strict=True))
+        better = sum(means[name] < means[method] - 1e-9 for name in self.ranked)
+        return None if method == CONSTANT else 1 + better, float(means[method])
+
+    def _splits_of(self, tasks: Collection[tuple[str, int]]) -> list[int]:
+        return [place for place, split in enumerate(self.splits) if split[:2] in tasks]
+
+    @cached_property
+    def at_every_size(self) -> list[str]:
+        return [name for name in self.datasets if all((name, size) in self.tasks for size in self.sizes)]
+
+    def learning_curve(self, method: str) -> list[Estimate]:
+        """On the same data sets at each size, with an interval over the splits."""
+        own = self.by_split[self.methods.index(method)]
+        by_size = ([own[self._splits_of([(name, size)])] for name in self.at_every_size] for size in self.sizes)
+        return [OverSplits(test_size=0).estimate(np.mean(each, axis=0)) for each in by_size]
+
+    def seconds_at(self, method: str, size: int) -> float:
+        splits = self._splits_of([(name, size) for name in self.at_every_size])
+        return float(np.median(self._seconds[self.methods.index(method), splits]))
+
     def at(self, train_rows: int) -> "Standing":
         lines = [line for line in self.scores.lines if line.train_rows == train_rows]
-        return Standing(Scores(self.scores.track, lines, self.scores.entrants))
+        return Standing(replace(self.scores, lines=lines))

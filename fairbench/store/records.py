@@ -18,6 +18,7 @@ LOTTERY = "lottery"  # the constant score at a fixed rate
 REFERENCES = (CONSTANT, LOTTERY)
 UNCONSTRAINED = "unconstrained"
 POST_PROCESSING = "hardt"
+OURS = "hedged"  # the method that this project made, which every standing must say
 CURRENT_MODEL = "current model"
 
 BoardName = tuple[str, Criterion, str, bool]

@@ -41,7 +41,7 @@ def test_the_answers_figures_are_those_of_the_offered_models_rows(page):
     assert answer["Accuracy: decisions that matched the outcome"] == f"{float(accuracy):.1%}"
     assert answer['Everyone, given "approve"'] == f"{float(rate):.1%}"
     assert float(answer["Lowest share over the highest, by race"]) == pytest.approx(float(ratio), abs=0.0051)
-    assert page.locator(f".plot.wide [data-tip][data-method='{name}']").count() == 1
+    assert page.locator(f".plot [data-tip][data-method='{name}']").count() == 1
     assert f"--method {name.removesuffix(' (offered)')} --max-loss" in page.locator(".answer code").inner_text()
 
 

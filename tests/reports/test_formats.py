@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import re
-import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
@@ -12,7 +11,7 @@ from boards import FAIR, POOR, UNFAIR, board
 from fairbench.api import Results
 from fairbench.data.card import expand
 from fairbench.reports.plots import looks
-from helpers import BUILT_IN, ROOT, require_program
+from helpers import BUILT_IN, ROOT, typeset
 
 NAMES = ["=SUM(A1)", "<b>x</b>|*y*_z_ `q`", r"50% & $5 #1 {\bad} ~^", "[link](a) Größe 日本", "@cmd\x1b[31m"]
 
@@ -44,22 +43,6 @@ def test_markdown_renders_names_as_they_are(results):
     inline = [token.children for token in tokens if token.type == "inline"]
     assert {child.type for children in inline for child in children} == {"text"}
     assert set(NAMES[:4]) <= {"".join(child.content for child in children) for children in inline}
-
-
-def typeset(body, folder):
-    """The pages' text. Nothing may stick out of an article's page."""
-    require_program("pdflatex")
-    (folder / "t.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{chr(10)}{body}\end{{document}}"
-    )
-    done = subprocess.run(
-        ["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=folder, capture_output=True, errors="replace"
-    )
-    assert done.returncode == 0, done.stdout[-1500:]
-    text = subprocess.run(
-        [require_program("pdftotext"), "t.pdf", "-"], cwd=folder, capture_output=True, text=True
-    ).stdout
-    return text.split("\f")[:-1], done.stdout
 
 
 def test_latex_compiles_and_shows_the_names(results, tmp_path):

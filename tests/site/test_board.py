@@ -1,94 +1,16 @@
+"""The page of one leaderboard."""
+
 import csv
-import re
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import fairbench
-from boards import FAIR, POOR, UNFAIR, board, together
+from boards import board
+from browsing import MARKUP, METHODS, PHONE, column, downloaded, emulate, right_edge, sort_by
 from fairbench.api import Results
-from helpers import LOANS, loans, require_program
+from helpers import LOANS, loans, typeset
 
 pytestmark = pytest.mark.xdist_group("site")
-MARKUP = '=</script><img src=x onerror="document.title=1">$a$'
-METHODS = {"unconstrained": [UNFAIR], "hardt": [UNFAIR, FAIR], MARKUP: [POOR]}
-PHONE = {"width": 390, "height": 750}
-
-
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    root = tmp_path_factory.mktemp("pages")
-    single = board(METHODS, name=MARKUP)
-    single.record.summary.groups[0].name = "A very long name for a group " * 3 + "x" * 23
-    Results([single]).against("unconstrained").report(root / "project" / "one")
-    boards = [board(METHODS, name=name, blind=blind) for name in ("a", "A", "../b") for blind in (False, True)]
-    Results(together(*boards)).report(root / "project" / "many")
-    return root
-
-
-@pytest.fixture(scope="module")
-def address(root):
-    """Served from a sub-path, as GitHub Pages serves a project's site."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=root)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/project/"
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def downloads(tmp_path_factory):
-    return tmp_path_factory.mktemp("downloads")
-
-
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request, downloads):
-    """Debian's builds, kept from calling home. Playwright drives a stock Firefox over WebDriver BiDi."""
-    with sync_playwright() as playwright:
-        if request.param == "chromium":
-            flags = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
-            yield playwright.chromium.launch(
-                executable_path=require_program("chromium"), args=flags, downloads_path=downloads
-            )
-        else:
-            yield playwright.firefox.launch(
-                channel="moz-firefox",
-                executable_path=require_program("firefox-esr"),
-                downloads_path=downloads,
-                firefox_user_prefs={"network.dns.disabled": True, "network.proxy.type": 0},
-            )
-
-
-@pytest.fixture
-def page(browser, address):
-    page = browser.new_page(base_url=address, viewport={"width": 1280, "height": 720})
-    problems = []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on(
-        "request", lambda request: request.url.startswith((address, "file:", "blob:")) or problems.append(request.url)
-    )
-    page.on("response", lambda response: response.status < 400 or problems.append(response.url))
-    page.goto("one/")
-    yield page
-    page.close()
-    assert not problems
-
-
-def column(page, title):
-    table = page.locator("table.ranking:visible")
-    place = table.get_by_role("columnheader", name=title, exact=True).evaluate("cell => cell.cellIndex") + 1
-    return [text.split("\n")[0].strip() for text in table.locator(f"tbody tr > :nth-child({place})").all_inner_texts()]
-
-
-def sort_by(page, title):
-    page.locator("table.ranking:visible").get_by_role("button", name=title).click()
 
 
 def set_budget(page, steps):
@@ -96,40 +18,12 @@ def set_budget(page, steps):
         page.locator("#budget").press("ArrowRight")
 
 
-def emulate(page, query, **media):
-    """Firefox's protocol cannot emulate media, so there the rules under that query are switched on."""
-    if page.context.browser.browser_type.name == "chromium":
-        return page.emulate_media(**media)
-    return page.evaluate(
-        "query => [...document.styleSheets[0].cssRules].filter(rule => rule.media?.mediaText.includes(query))"
-        ".forEach(rule => rule.media.mediaText = 'all')",
-        query,
-    )
-
-
-def downloaded(page, button, folder):
-    """Read from disk, as Firefox does not announce a download that a script made."""
-    before = set(folder.iterdir())
-    button.click()
-    for _ in range(300):
-        page.wait_for_timeout(100)
-        new = [path for path in set(folder.iterdir()) - before if path.suffix not in (".part", ".crdownload")]
-        if new and (text := new[0].read_text()):
-            return text
-    raise AssertionError("nothing was downloaded")
-
-
-def right_edge(locator):
-    box = locator.bounding_box()
-    return box["x"] + box["width"]
-
-
 def test_the_finding_comes_first_and_names_stay_text_also_from_disk(page, root):
     page.goto((root / "project" / "one" / "index.html").as_uri())
     assert page.locator(".finding:visible").inner_text().startswith("hardt is best")
     assert column(page, "method") == ["hardt", MARKUP, "unconstrained", "constant"]
     assert page.locator("img").count() == 0
-    assert "</script>" in page.locator(".plot.wide").text_content()
+    assert "</script>" in page.locator(".plot").text_content()
     for link in page.locator("a[href]:not([href^='#'])").all():
         assert (root / "project" / "one" / link.get_attribute("href")).stat().st_size > 30
     set_budget(page, 1)
@@ -180,16 +74,54 @@ def test_a_long_group_name_leaves_room_for_the_figures_on_screen_and_on_paper(pa
         assert max(map(right_edge, page.locator("table:visible").all())) <= 704
 
 
-def test_tables_download_as_shown(page, downloads):
+def test_going_back_keeps_the_address_and_the_table_in_step_and_the_key_stays(page):
+    set_budget(page, 3)
+    page.get_by_role("link", name="Trade-offs").click()
+    set_budget(page, 2)
+    assert "budget=0.02" in page.url
+    page.evaluate("history.back()")
+    page.wait_for_function("document.querySelector('output').value === '0.05'")
+    assert "budget=0.05" in page.evaluate("location.search") and "0.05" in page.locator(".finding:visible").inner_text()
+    assert all(words in page.locator(".key:visible").inner_text() for words in ("~: shares the lead", "is unsettled"))
+
+
+def test_downloads_hold_numbers_in_the_order_shown_and_a_table_that_compiles(page, downloads, tmp_path):
     set_budget(page, 3)
     sort_by(page, "accuracy")
     frame = page.locator(".table:has(table.ranking):visible")
     texts = {title: downloaded(page, frame.get_by_role("button", name=title), downloads) for title in ("CSV", "LaTeX")}
     rows = list(csv.DictReader(texts["CSV"].splitlines()))
-    assert [row["method"].split(" (")[0] for row in rows] == ["constant", f"'{MARKUP}", "hardt", "unconstrained"]
-    assert [row["accuracy"].split()[0] for row in rows] == column(page, "accuracy")
-    assert r"\$a\$" in texts["LaTeX"] and texts["LaTeX"].count(r"\\") == 5
+    assert [row["method"] for row in rows] == ["constant", f"'{MARKUP}", "hardt", "unconstrained"]
+    for row, shown in zip(rows, column(page, "accuracy"), strict=True):
+        assert float(row["accuracy low"]) <= float(row["accuracy"]) == pytest.approx(float(shown), abs=0.0005)
+    assert frame.get_attribute("data-name").endswith(
+        "equalized-odds-logistic-base-model-aware-with-gaps-of-at-most-0.05"
+    )
+    (printed,), log = typeset(texts["LaTeX"], tmp_path)
+    assert "Table 1:" in printed and "$a$" in printed and "Overfull" not in log
     assert page.request.get("one/references.bib").text().count("@misc") == 4
+
+
+def test_the_plots_details_are_reached_by_keyboard(page):
+    page.locator("#leaderboard .downloads:visible button").last.focus()
+    page.keyboard.press("Tab")
+    assert page.locator("#tip").inner_text().startswith("hardt\naccuracy")
+    page.keyboard.press("Escape")
+    assert page.locator("#tip").is_hidden()
+
+
+def test_skipped_methods_take_one_line_and_no_page_gives_a_command_for_blind_models(page):
+    page.goto("many/a-equalized_odds-logistic.html")
+    assert "--blind" not in page.locator("body").inner_text()
+    page.get_by_role("link", name="See the models that do without the group").click()
+    assert "unconstrained" not in column(page, "method")
+    assert page.locator("li:visible", has_text="unconstrained: skipped").count() == 1
+
+
+def test_pdf_figures_are_written_on_request(root, tmp_path):
+    assert not list(root.rglob("*.pdf"))
+    Results([board(METHODS)]).report(tmp_path, pdf=True)
+    assert (tmp_path / "figures" / "loans-equalized_odds-logistic.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_no_invisible_control_takes_focus(page):
@@ -211,47 +143,16 @@ def test_it_follows_the_readers_dark_mode(page):
 
 
 def test_points_show_details_on_hover_and_the_named_method_stands_out(page):
-    point = page.locator(".plot.wide [data-method=hardt][data-tip]")
+    point = page.locator(".plot [data-method=hardt][data-tip]")
     point.scroll_into_view_if_needed()
     page.wait_for_timeout(200)
     point.hover()
     assert "accuracy 80." in page.locator("#tip").inner_text() or "accuracy 79.9" in page.locator("#tip").inner_text()
     weights = {
-        name: page.locator(f".plot.wide [data-method={name}] text").evaluate(
-            "text => getComputedStyle(text).fontWeight"
-        )
+        name: page.locator(f".plot [data-method={name}] text").evaluate("text => getComputedStyle(text).fontWeight")
         for name in ("hardt", "unconstrained")
     }
     assert weights == {"hardt": "400", "unconstrained": "700"}
-
-
-def test_the_overview_answers_on_its_first_screen_and_leads_to_each_board(page, root):
-    assert sorted(path.name for path in (root / "project").iterdir()) == ["many", "one"]
-    page.goto("many/")
-    assert page.locator(".advice h3").all_inner_texts() == [
-        "Equalized odds, with the group",
-        "Equalized odds, without the group",
-    ]
-    assert page.locator(".pick").all_inner_texts() == ["hardt", "hardt"]
-    box = page.locator(".advice").bounding_box()
-    assert box["y"] + box["height"] < 720
-    page.set_viewport_size(PHONE)
-    for name in ("a", "A", "../b"):
-        page.goto("many/")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        assert right_edge(page.locator("table.boards td.name").first) <= 390
-        page.get_by_role("link", name=name, exact=True).first.click()
-        assert page.locator("h1").inner_text().startswith(name)
-
-
-def test_the_overview_answers_each_criterion_before_it_turns_to_another_base_model(tmp_path):
-    boards = [board(METHODS) for _ in range(3)]
-    boards[0].model, boards[1].criterion = "boosting", fairbench.Criterion.of("demographic_parity")
-    assert re.findall(r"<h3>(.*the group.*)</h3>", Results(boards).report(tmp_path).read_text()) == [
-        "Equalized odds, with the group, on logistic",
-        "Demographic parity, with the group, on logistic",
-        "Equalized odds, with the group, on boosting",
-    ]
 
 
 def test_no_row_of_the_data_reaches_the_folder_or_the_site(tmp_path):

@@ -1,55 +1,59 @@
 "use strict";
 
-// The view lives in the address, so that a reload or a shared link shows the same.
-const state = new URLSearchParams(location.search);
-const frames = [...document.querySelectorAll(".table")];
+// The view lives in the address, and is always drawn from it: on loading, after a change, and on going back.
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const state = () => new URLSearchParams(location.search);
+const frames = all(".table"), selects = all(".controls select"), choices = all(".choice");
+const budget = document.getElementById("budget"), budgets = budget?.dataset.budgets.split(" ");
 
-function remember(name, value) {
-  if (value === null) state.delete(name);
-  else state.set(name, value);
-  history.replaceState(null, "", `${location.pathname}${state.size ? "?" : ""}${state}${location.hash}`);
+function change(values, isNewPage = false) {
+  const next = state();
+  for (const [name, value] of Object.entries(values)) {
+    if (value === null) next.delete(name);
+    else next.set(name, value);
+  }
+  history[isNewPage ? "pushState" : "replaceState"](null, "", `${location.pathname}${next.size ? "?" : ""}${next}${location.hash}`);
+  draw();
+}
+
+function draw() {
+  frames.forEach(sort);
+  if (budget) showBudget();
+  if (selects.length) showChoice();
 }
 
 function sortKey(cell) {
-  const text = (cell.dataset.value ?? cell.textContent).trim();
-  if (["", "nan", "n/a"].includes(text)) return null;
-  const figure = text.match(/^[+-]?[\d,]*\.?\d+(e[+-]?\d+)?(?=$|[%±*~]| \()/);
-  return figure ? Number(figure[0].replaceAll(",", "")) : text;
+  const order = cell.dataset.order;
+  return order === undefined ? cell.textContent.trim() || null : order === "" ? null : Number(order);
+}
+
+function compare(a, b) {
+  if (typeof a !== typeof b) return typeof a === "number" ? -1 : 1;
+  return typeof a === "number" ? a - b : a.localeCompare(b, "en", { numeric: true });
 }
 
 function sort(frame) {
-  const order = state.get(frame.dataset.key);
-  const headers = [...frame.querySelectorAll("thead th")];
+  const order = state().get(frame.dataset.key);
+  if (order === (frame.order ?? null)) return;
+  frame.order = order;
+  const headers = all("thead th", frame), body = frame.querySelector("tbody");
   const header = headers.find((each) => order?.slice(1) === each.textContent.trim());
-  if (!header) return;
-  const direction = order.startsWith("-") ? -1 : 1;
+  const direction = order?.startsWith("-") ? -1 : 1;
   for (const other of headers) other.removeAttribute("aria-sort");
-  header.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
-  const body = frame.querySelector("tbody");
+  header?.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
   frame.firstOrder ??= [...body.rows];
   body.append(...[...frame.firstOrder].sort((first, second) => {
+    if (!header) return 0;
     const [a, b] = [first, second].map((row) => sortKey(row.cells[header.cellIndex]));
-    if (a === null || b === null) return (a === null) - (b === null); // blanks go last either way
-    return direction * (typeof a === "number" && typeof b === "number" ? a - b : String(a).localeCompare(b));
+    return a === null || b === null ? (a === null) - (b === null) : direction * compare(a, b); // blanks go last
   }));
 }
 
-function shownText(cell) {
-  const detail = cell.querySelector("small")?.textContent;
-  return detail ? `${cell.firstChild.textContent.trim()} (${detail})` : cell.textContent.trim();
-}
-
 function download(frame, format) {
-  const lines = [...frame.querySelector("table").rows].map((row) =>
-    [...row.cells].filter((cell) => !cell.matches(".whisker")).map((cell) => cell.dataset[format] ?? shownText(cell)));
-  const [head, ...body] = lines.map((cells) => `${cells.join(" & ")} \\\\`);
-  const text = format === "csv"
-    ? lines.map((cells) => cells.map((cell) => `"${cell.replaceAll('"', '""')}"`).join(","))
-    : ["% Needs \\usepackage{booktabs}", `\\begin{tabular}{l${"r".repeat(lines[0].length - 1)}}`, "\\toprule", head,
-      "\\midrule", ...body, "\\bottomrule", "\\end{tabular}"];
+  const text = format === "csv" ? all("tr", frame).map((row) => row.dataset.csv).join("") : frame.dataset.tex;
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([`${text.join("\n")}\n`], { type: "text/plain" }));
-  link.download = `${frame.dataset.key}.${format}`;
+  link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  link.download = `${frame.dataset.name}.${format}`;
   link.click();
 }
 
@@ -58,54 +62,71 @@ const overflow = new ResizeObserver((changes) => {
 });
 
 for (const frame of frames) {
-  sort(frame);
   overflow.observe(frame.querySelector(".scroll"));
   frame.addEventListener("click", ({ target }) => {
     if (target.dataset.download) return download(frame, target.dataset.download);
-    const header = target.closest("thead th");
-    if (!header?.textContent.trim()) return;
-    remember(frame.dataset.key, (header.getAttribute("aria-sort") === "ascending" ? "-" : "_") + header.textContent.trim());
-    frames.filter((other) => other.dataset.key === frame.dataset.key).forEach(sort);
+    const header = target.closest("thead th"), title = header?.textContent.trim();
+    if (title) change({ [frame.dataset.key]: (header.getAttribute("aria-sort") === "ascending" ? "-" : "_") + title });
   });
 }
 
-const budget = document.getElementById("budget");
-if (budget) {
-  const budgets = budget.dataset.budgets.split(" ");
-  const show = () => {
-    for (const view of document.querySelectorAll("[data-view]")) view.hidden = view.dataset.view !== budget.value;
-    budget.setAttribute("aria-valuetext", budgets[budget.value]);
-    budget.nextElementSibling.value = budgets[budget.value];
-  };
-  budget.value = Math.max(0, budgets.indexOf(state.get("budget")));
-  show();
-  budget.addEventListener("input", () => {
-    // The finding above changes its height, and must not push the control from under the pointer.
-    const top = budget.getBoundingClientRect().top;
-    show();
-    scrollBy(0, budget.getBoundingClientRect().top - top);
-    remember("budget", budget.value === "0" ? null : budgets[budget.value]);
+function showBudget() {
+  budget.value = Math.max(0, budgets.indexOf(state().get("budget")));
+  for (const view of all("[data-view]")) view.hidden = view.dataset.view !== budget.value;
+  budget.setAttribute("aria-valuetext", budgets[budget.value]);
+  budget.nextElementSibling.value = budgets[budget.value];
+}
+
+budget?.addEventListener("input", () => {
+  // The finding above changes its height, and must not push the control from under the pointer.
+  const top = budget.getBoundingClientRect().top;
+  change({ budget: budget.value === "0" ? null : budgets[budget.value] });
+  scrollBy(0, budget.getBoundingClientRect().top - top);
+});
+
+// Not every combination has results, so this takes the first of those that agree most.
+function nearest(among, wanted) {
+  const agreement = (choice) => selects.filter(({ name }) => choice.dataset[name] === wanted(name)).length;
+  return among.reduce((best, choice) => (agreement(choice) > agreement(best) ? choice : best));
+}
+
+function showChoice() {
+  const shown = nearest(choices, (name) => state().get(name));
+  for (const choice of choices) choice.hidden = choice !== shown;
+  for (const select of selects) select.value = shown.dataset[select.name];
+}
+
+for (const select of selects) {
+  select.addEventListener("change", () => {
+    const among = choices.filter((choice) => choice.dataset[select.name] === select.value);
+    const shown = nearest(among, (name) => select.form.elements[name].value);
+    change(Object.fromEntries(selects.map(({ name }) => [name, shown.dataset[name]])), true);
   });
 }
+
+addEventListener("popstate", draw);
+draw();
 
 const tip = document.getElementById("tip");
-document.addEventListener("pointerover", (event) => {
-  const pointed = event.target.closest("[data-method]");
-  for (const mark of document.querySelectorAll(".plot [data-method]")) {
+function point(target) {
+  const pointed = target?.closest("[data-method]") ?? null;
+  for (const mark of all(".plot [data-method]")) {
     mark.classList.toggle("dimmed", pointed !== null && mark.dataset.method !== pointed.dataset.method);
   }
   tip.hidden = !pointed?.dataset.tip;
   if (tip.hidden) return;
+  const box = pointed.getBoundingClientRect();
   tip.textContent = pointed.dataset.tip;
-  tip.style.left = `${Math.max(4, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 4))}px`;
-  tip.style.top = `${Math.max(4, event.clientY - tip.offsetHeight - 12)}px`;
-});
-document.addEventListener("scroll", () => { tip.hidden = true; });
+  tip.style.left = `${scrollX + Math.max(4, Math.min(box.right + 6, innerWidth - tip.offsetWidth - 4))}px`;
+  tip.style.top = `${scrollY + box.top - tip.offsetHeight - 6}px`;
+}
+for (const kind of ["pointerover", "focusin"]) document.addEventListener(kind, ({ target }) => point(target));
+document.addEventListener("keydown", ({ key }) => key === "Escape" && point(null));
 
 // On paper nothing can be opened, and every page must say what it belongs to.
 const closed = [];
 addEventListener("beforeprint", () => {
-  closed.push(...document.querySelectorAll("details:not([open])"));
+  closed.push(...all("details:not([open])"));
   for (const details of closed) details.open = true;
 });
 addEventListener("afterprint", () => {

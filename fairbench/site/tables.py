@@ -1,0 +1,55 @@
+"""A table on a page, with what it sorts by and what it downloads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fairbench.reports import latex
+from fairbench.reports.grid import Grid, is_figure
+from fairbench.reports.rows import csv_line
+from fairbench.text import slug
+from fairbench.wording import Detailed, Numeral
+
+
+class Cell(NamedTuple):
+    text: str
+    detail: str
+    order: str | float | None  # what it sorts by, if not by its text; nothing sorts last
+    link: str
+    is_best: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    grid: Grid
+    key: str  # tables with the same key share their order, which the address keeps under this name
+    subject: str  # what it is about, for the caption and the name of a download
+    kind: str = ""
+    links: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by a column's title, and a cell's text
+    marks: Sequence[str] = ()  # each line's class
+    numbers: Grid | None = None  # for the CSV file, if it holds more than is shown
+    typeset: str = ""  # for the LaTeX file, if that is not the grid as it stands
+
+    @property
+    def file_name(self) -> str:
+        words = f"{self.subject} {self.grid.title}".lower()
+        return "-".join("".join(each if each.isalnum() or each == "." else " " for each in words).split())[:150]
+
+    @property
+    def csv(self) -> list[str]:
+        return list(map(csv_line, (self.numbers or self.grid).as_numbers()))
+
+    @property
+    def tex(self) -> str:
+        return latex.document([self.typeset or latex.table(self.grid, self.subject, slug(self.file_name))]) + "\n"
+
+    @property
+    def lines(self) -> list[list[Cell]]:
+        return [[self._cell(line, column) for column in range(len(own))] for line, own in enumerate(self.grid.lines)]
+
+    def _cell(self, line: int, column: int) -> Cell:
+        text = self.grid.lines[line][column]
+        main, detail = (text.main, text.detail) if isinstance(text, Detailed) else (text, "")
+        order = round(text.figure.mean, 9) if is_figure(text) else "" if isinstance(text, Numeral) else None
+        link = self.links.get(self.grid.header[column], {}).get(main, "")
+        return Cell(main, detail, order, link, (line, column) in self.grid.best)

@@ -1,0 +1,114 @@
+"""The first page of a site with several leaderboards, and the pages of methods and data sets."""
+
+import csv
+import re
+from urllib.parse import urldefrag
+
+import pytest
+
+import fairbench
+from boards import board
+from browsing import MARKUP, METHODS, PHONE, column, downloaded, right_edge, sort_by
+from fairbench.api import Results
+from helpers import typeset
+
+pytestmark = pytest.mark.xdist_group("site")
+
+
+def test_the_first_screen_says_what_is_compared_and_shows_the_published_standing(page):
+    page.goto("public/")
+    expected = fairbench.benchmark().to_frame()
+    assert column(page, "method", "standing") == expected.method.tolist()
+    assert list(map(float, column(page, "score", "standing"))) == pytest.approx(expected.frontier_score, abs=0.0005)
+    assert re.search(r"15 public data sets.*Results of \d{4}-", " ".join(page.locator("h1").inner_text().split()))
+    assert page.locator(".chart:visible g title").all_text_contents() == expected.method.tolist()
+    tenth_row = page.locator("table.standing:visible tbody tr").nth(9).bounding_box()
+    assert tenth_row["y"] + tenth_row["height"] < 720 and right_edge(page.locator("table.standing:visible")) < 1280
+    assert "@software" in page.locator("#cite").inner_text() and "--methods" in page.locator("#add").inner_text()
+
+
+def test_the_controls_choose_the_standing_and_the_address_keeps_them(page):
+    page.goto("public/")
+    overall = column(page, "method", "standing")
+    page.get_by_label("Training rows").select_option("8000")
+    for _ in range(2):
+        assert column(page, "method", "standing") == fairbench.benchmark(train_rows=8000).to_frame().method.tolist()
+        page.goto(page.evaluate("location.href"))
+    page.get_by_label("Training rows").select_option("all")
+    assert column(page, "method", "standing") == overall
+    page.evaluate("history.back()")
+    page.wait_for_function("document.querySelector('[name=rows]').value === '8000'")
+    assert column(page, "method", "standing") != overall
+
+
+def test_the_standing_downloads_as_numbers_and_as_a_table_that_fits(page, downloads, tmp_path):
+    page.goto("public/")
+    frame = page.locator(".table:has(table.standing):visible")
+    texts = {title: downloaded(page, frame.get_by_role("button", name=title), downloads) for title in ("CSV", "LaTeX")}
+    found = [float(row["wins"]) for row in csv.DictReader(texts["CSV"].splitlines())]
+    assert found == pytest.approx(fairbench.benchmark().to_frame().win_rate, abs=1e-6)
+    assert texts["LaTeX"].strip() == fairbench.benchmark().render("latex")
+    assert "Overfull" not in typeset(texts["LaTeX"], tmp_path)[1]
+
+
+def test_a_method_has_a_page_with_its_paper_departures_ranks_curve_and_cost(page):
+    page.goto("public/")
+    page.locator("table.standing:visible").get_by_role("link", name="zafar", exact=True).click()
+    text = page.locator("body").inner_text()
+    assert all(words in text for words in ("Gummadi 2017", "Covariances are taken within each class", "seconds there"))
+    scores = fairbench.benchmark(dataset="adult", train_rows=8000).to_frame().set_index("method")
+    on_adult = page.locator(".choice:visible tr", has_text="adult").locator("td").nth(1).inner_text().split()
+    assert (int(on_adult[0]), float(on_adult[1])) == (scores["rank"].zafar, round(scores.frontier_score.zafar, 3))
+    assert page.locator(".choice:visible .chart circle").count() == 9
+    page.get_by_role("link", name="adult", exact=True).click()
+    page.get_by_role("link", name="Equalized odds, logistic base model, aware").click()
+    assert page.locator(".finding:visible").inner_text().startswith("hardt")
+
+
+def test_the_overview_sorts_the_leader_first_and_numbers_in_order(page):
+    page.goto("many/")
+    sort_by(page, "tied with it", "boards")
+    assert [text.split()[0] for text in column(page, "tied with it", "boards")] == ["0", "4", "12"]
+    page.goto("public/")
+    sort_by(page, "method", "summary")
+    sort_by(page, "overall", "summary")
+    assert column(page, "method", "summary") == ["hardt", MARKUP, "unconstrained", "constant"]
+
+
+def test_a_run_of_ones_own_opens_with_its_own_standing_and_leads_to_each_board(page):
+    page.goto("many/")
+    assert "3 data sets" in page.locator("h1").inner_text() and "hedged" not in page.locator("body").inner_text()
+    page.get_by_label("Protected attribute").select_option("blind")
+    assert column(page, "method", "standing")[0] == "hardt" and "attribute=blind" in page.evaluate("location.search")
+    for name in ("a", "A", "../b"):
+        page.goto("many/")
+        page.locator("table.boards:visible").get_by_role("link", name=name, exact=True).click()
+        assert page.locator("h1").inner_text().startswith(name)
+
+
+@pytest.mark.parametrize("name", ["", "method.zafar.html", "data.adult.html"])
+def test_on_a_phone_the_headings_and_the_rows_name_stay_in_view(page, name):
+    page.set_viewport_size(PHONE | {"height": 450})
+    page.goto(f"public/{name}")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    box = page.locator(".choice:visible .scroll")
+    assert box.evaluate("box => { box.scrollTo(1000, 1000); return box.scrollTop }") > 0
+    heading, row = box.locator("thead th").last.bounding_box(), box.locator("tbody th").last.bounding_box()
+    assert heading["y"] == pytest.approx(box.bounding_box()["y"], abs=2) and 0 <= row["x"] < 30
+
+
+def test_every_link_leads_to_a_file_of_the_site(root):
+    assert sorted(path.name for path in (root / "project").iterdir()) == ["many", "one", "public"]
+    for path in (root / "project").rglob("*.html"):
+        links = {urldefrag(link).url for link in re.findall(r'<a [^>]*href="([^"]*)"', path.read_text())}
+        assert [link for link in links if link and not (path.parent / link).is_file()] == []
+
+
+def test_each_criterion_comes_before_another_base_model(tmp_path):
+    boards = [board(METHODS) for _ in range(3)]
+    boards[0].model, boards[1].criterion = "boosting", fairbench.Criterion.of("demographic_parity")
+    assert re.findall(r'data-criterion="(\w+)" data-model="(\w+)"', Results(boards).report(tmp_path).read_text()) == [
+        ("equalized_odds", "logistic"),
+        ("demographic_parity", "logistic"),
+        ("equalized_odds", "boosting"),
+    ]
