@@ -1,0 +1,135 @@
+"""The text of docs/findings.md, from the benchmark's published tracks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from fairbench.inference.statistics import Estimate
+from fairbench.measures import CRITERIA
+from fairbench.reports import standing as report
+from fairbench.reports.markdown import markdown_grid
+from fairbench.results.across import compare, loss_on
+from fairbench.results.leaderboard import Leaderboard
+from fairbench.standings.api import Benchmark
+from fairbench.standings.standing import PAIRED, Standing
+from fairbench.standings.tasks import Track
+from fairbench.store.records import OURS, POST_PROCESSING, UNCONSTRAINED
+from fairbench.wording import joined, sentence_case
+
+SETTLED_ON = ("acs-coverage", "acs-income", "adult")
+Standings = Mapping[Track, Standing]
+
+
+def amount(figure: Estimate) -> str:
+    return f"{figure.mean:z.3f} ({figure.low:z.3f} to {figure.high:z.3f})".replace("-", "−")
+
+
+def named(methods: Sequence[str]) -> str:
+    return joined([f"`{name}`" for name in methods])
+
+
+def label(track: Track) -> str:
+    return f"**{sentence_case(CRITERIA[track.criterion].label)}, {'blind' if track.blind else 'aware'}.**"
+
+
+def lead(standing: Standing) -> str:
+    first, second = standing.ranked[:2]
+    said = f"`{first}` comes first, ahead of `{second}` by {amount(standing.difference(second, first))}."
+    open_ = [place.method for place in standing.places if place.standing in ("close", "undecided")]
+    return f"{said} " + (f"Not shown to be behind: {named(open_)}." if open_ else "Every rival is shown to be behind.")
+
+
+def which_method(standings: Standings) -> Iterator[str]:
+    yield from (f"- {label(track)} {lead(standing)}" for track, standing in standings.items())
+
+
+def by_size(standings: Standings) -> Iterator[str]:
+    main = standings[Track()]
+    lines = [
+        [label(track).strip("*."), *(", ".join(standing.at(size).ranked[:3]) for size in main.sizes)]
+        for track, standing in standings.items()
+    ]
+    header = [f"{size:,} rows ({len(main.at(size).datasets)} data sets)" for size in main.sizes]
+    yield "The first three at each size. Fewer data sets have the larger sizes, so that order is less certain.\n"
+    yield markdown_grid(["", *header], lines)
+
+
+def post_processing(standings: Standings) -> Iterator[str]:
+    for track, standing in standings.items():
+        if POST_PROCESSING not in standing.methods:
+            continue
+        others = [place for place, name in enumerate(standing.datasets) if name not in SETTLED_ON]
+        gain = standing.by_dataset[POST_PROCESSING] - standing.by_dataset[OURS]
+        rival = next(name for name in standing.ranked if name not in (OURS, POST_PROCESSING))
+        yield (
+            f"- {label(track)} `{OURS}` gains {amount(PAIRED.estimate(gain))} over `{POST_PROCESSING}`, and "
+            f"{amount(PAIRED.estimate(gain[others]))} on the {len(others)} data sets that it was not developed on. "
+            f"The best other rival is `{rival}`, which gains {amount(standing.difference(POST_PROCESSING, rival))}."
+        )
+    yield (
+        f"\n[`{OURS}`](hedged.md) is itself a post-processor. It is this project's own method, and has not been peer "
+        f"reviewed. It was developed on {joined(SETTLED_ON)}."
+    )
+
+
+def withholding(standings: Standings) -> Iterator[str]:
+    for track, blind in standings.items():
+        if not track.blind or not (aware := standings.get(Track(track.criterion, track.model))):
+            continue
+        costs = blind.by_dataset[blind.ranked[0]] - aware.by_dataset[aware.ranked[0]]
+        yield (
+            f"- {label(track).split(',')[0]}.** Withholding it raises the score by {amount(PAIRED.estimate(costs))}: "
+            f"that is the best blind method, `{blind.ranked[0]}`, against the best aware one, `{aware.ranked[0]}`. "
+            f"The most is {costs.max():.3f}, on {blind.datasets[costs.argmax()]}. Using no method at all costs "
+            f"{amount(aware.difference(UNCONSTRAINED, aware.ranked[0]))} if the model is given the attribute, and "
+            f"{amount(blind.difference(UNCONSTRAINED, blind.ranked[0]))} if it is not. "
+            "Each of those is against its own track's leader."
+        )
+
+
+def base_model(tables: Sequence[Leaderboard]) -> Iterator[str]:
+    families = {tuple(family.tables[0].board.name[1:]): family for family in compare(tables)}
+    logistic = {table.data.name: table for table in families["equalized_odds", "logistic"].tables}
+    pairs = [(table, logistic[table.data.name]) for table in families["equalized_odds", "boosting"].tables]
+    pairs = [(boosted, plain) for boosted, plain in pairs if boosted.winner or plain.winner]
+
+    def loss(side: int, method: str) -> np.ndarray:
+        return np.array([loss_on(pair[side], pair[side].find(method)) for pair in pairs])
+
+    model, method = (
+        PAIRED.estimate(loss(1, name) - loss(side, POST_PROCESSING))
+        for name, side in ((POST_PROCESSING, 0), (UNCONSTRAINED, 1))
+    )
+    yield (
+        f"Boosting in place of logistic regression gains `{POST_PROCESSING}` {amount(model)}. Using "
+        f"`{POST_PROCESSING}` in place of no method gains {amount(method)}. These two figures are in error plus gaps "
+        "under equalized odds, for aware models. They come from the leaderboards in "
+        f"[runs/published](../runs/published) that have a winner: {joined([pair[0].data.name for pair in pairs])}."
+    )
+
+
+def page(standings: Standings, tables: Sequence[Leaderboard]) -> str:
+    main = standings[Track()]
+    answers = {
+        "Which method should I use?": which_method(standings),
+        "Does that change with the number of rows?": by_size(standings),
+        "Does anything beat post-processing?": post_processing(standings),
+        "What does withholding the protected attribute cost?": withholding(standings),
+        "Does the base model matter more than the method?": base_model(tables),
+    }
+    parts = [
+        "# Findings",
+        "These come from [the benchmark](benchmark.md), on the logistic base model. Figures are differences in the "
+        "frontier score, which is error plus weighted gaps; 0.01 is worth one point of accuracy. Ranges are 95% "
+        "confidence intervals over the data sets, and do not allow for having picked the best method. *Aware* models "
+        "may use the protected attribute to decide, and *blind* ones may not. "
+        f"The data sets are {joined(main.datasets)}.",
+        *(f"## {question}\n\n{text}" for question, lines in answers.items() if (text := "\n".join(lines))),
+        "## What is not published\n\nThere are no tracks yet for the boosting and mlp base models, for the three "
+        "scenarios, or for predictive parity and the worst group. So these results do not say which methods withstand "
+        "biased labels or noisy groups.",
+    ]
+    for track, standing in standings.items():
+        grid = report.grid(Benchmark(standing))
+        parts += [f"## {report.title(track)}", markdown_grid(grid.header, grid.lines)]
+    return "\n\n".join([*parts, report.legend(Benchmark(main)).replace("~", "\\~")]) + "\n"
