@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import linprog
 
-from fairbench import Criterion, FitError, OnBaseModel, Scorer, Solutions, Training, distinct
+from fairbench import Criterion, OnBaseModel, Scorer, Solutions, Training, distinct
+from fairbench_methods.numerics.programmes import solve_programme
 
 BOUND = 100.0  # the paper's B
 ROUNDS = 50
@@ -64,9 +64,8 @@ class Game:
         limits = np.column_stack([[*deviations, *np.negative(deviations)], np.full(2 * len(deviations), -1)])
         rate = self._training.rate
         totals = np.column_stack([[np.ones(len(errors)), shares * (rate is not None)], [0, 0]])
-        result = linprog(np.append(errors, BOUND), limits, np.full(len(limits), bound), totals, [1, rate or 0])
-        if not result.success:
-            raise FitError(f"the linear programme failed: {result.message}")
+        costs = np.append(errors, BOUND)
+        result = solve_programme(costs, limits, np.full(len(limits), bound), totals, [1, rate or 0])
         upper, lower = np.split(-result.ineqlin.marginals, 2)
         return result.x[:-1], np.concatenate([[1, -result.eqlin.marginals[1] * (rate is not None)], upper - lower])
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import LinearConstraint, milp
 
-from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, distinct
+from fairbench import Criterion, PostProcessor, Solutions, Training, distinct
 from fairbench_methods.numerics.posterior import BINS, Binned, label_chances, resampled_rows, shares_above
+from fairbench_methods.numerics.programmes import solve_programme
 from fairbench_methods.numerics.roc import Mixture, mixture_of, mixture_probability
 
 
@@ -56,18 +56,14 @@ class ExpectedObjective:
         if rate is not None:
             sums, totals = np.vstack([sums, outlook.shares.ravel()]), np.append(totals, rate)
         sums = np.pad(sums, [(0, 0), (0, 2 * self._bounds)])
-        highest = np.append(np.zeros(between.shape[0]), totals)
-        lowest = np.append(np.full(between.shape[0], -np.inf), totals)
-        self._constraints = LinearConstraint(sparse.vstack([between, sparse.csr_array(sums)], "csc"), lowest, highest)
+        self._constraints = between.tocoo(), np.zeros(between.shape[0]), sparse.coo_array(sums), totals
 
     def solve(self, gap_weight: float) -> np.ndarray:
         """Each group's chance of using each threshold."""
         errors, price = self._outlook.errors, gap_weight / len(self._outlook.rates)
         costs = np.concatenate([errors.ravel(), np.repeat([price, -price], self._bounds)])
         # In percent, to stay clear of the solver's tolerances.
-        result = milp(100 * costs, constraints=self._constraints, options={"presolve": False})
-        if not result.success:
-            raise FitError(f"the linear programme failed: {result.message}")
+        result = solve_programme(100 * costs, *self._constraints, presolve=False)
         return result.x[: errors.size].reshape(errors.shape)
 
 

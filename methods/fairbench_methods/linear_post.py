@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import linprog
 
 from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, distinct, remembered
 from fairbench_methods.numerics.membership import Membership
+from fairbench_methods.numerics.programmes import solve_programme
 
 NOISE = 1e-4
 WORKING_ROWS = 1500
@@ -32,14 +32,11 @@ def solve_rows(
     )
     objective = np.append(costs, np.zeros(events * (k + 1))) / np.abs(costs).mean()
     targets = -np.broadcast_to(fixed, (events, k)).ravel() * scale
-    result = linprog(
-        objective, A_eq=deviations, b_eq=targets, bounds=bounds, method="highs-ds", options={"presolve": False}
-    )
-    return (
-        (result.x[:n], -result.eqlin.marginals.reshape(events, k) * scale * np.abs(costs).mean())
-        if result.success
-        else None
-    )
+    try:
+        result = solve_programme(objective, A_eq=deviations, b_eq=targets, bounds=bounds, presolve=False)
+    except FitError:
+        return None
+    return result.x[:n], -result.eqlin.marginals.reshape(events, k) * scale * np.abs(costs).mean()
 
 
 def multipliers(costs: np.ndarray, shares: np.ndarray, alpha: float) -> np.ndarray:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from scipy.optimize import linprog
 from scipy.special import softmax
 
-from fairbench import FitError, Scorer, Solutions, Training, distinct
+from fairbench import Scorer, Solutions, Training, distinct
 from fairbench_methods.agarwal import Lottery
+from fairbench_methods.numerics.programmes import solve_programme
 
 STEP = 3.0  # on losses relative to the first round's mean, so that a few rounds suffice at any level of loss
 
@@ -48,14 +48,12 @@ class Minimax(Lottery):
 def _best_mixture(losses: np.ndarray, costs: np.ndarray, bound: float | None) -> np.ndarray:
     """The rounds' chances, and last a ceiling on every group's loss: `bound`, or else the lowest possible."""
     rounds, k = losses.shape
-    result = linprog(
+    result = solve_programme(
         np.append(costs, bound is None),
         *(np.column_stack([losses.T, -np.ones(k)]), np.zeros(k)),
         *([[1] * rounds + [0]], [1]),
         bounds=[(0, None)] * rounds + [(0, bound)],
     )
-    if not result.success:
-        raise FitError(f"the linear programme failed: {result.message}")
     return result.x
 
 

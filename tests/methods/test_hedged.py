@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -75,3 +77,14 @@ def test_scores_that_many_people_share_are_not_smoothed(levels):
     given = {"sensitive_features": groups}
     chances = Hedged(2, criterion="demographic_parity").fit(coarse, y, **given).decision_probability(coarse, **given)
     assert chances[groups == 0].mean() == pytest.approx(chances[groups == 1].mean(), abs=0.005)
+
+
+def test_a_programme_on_which_the_simplex_method_cycles_is_solved():
+    """It came from 2,000 rows of acs-income."""
+    errors, rates = np.load(Path(__file__).with_name("cycling.npz")).values()
+    chances = ExpectedObjective(Outlook(np.empty(0), errors, rates, np.empty(0)), None).solve(1)
+    mixture = cp.Variable(errors.shape, nonneg=True)
+    gaps = sum(cp.ptp(cp.sum(cp.multiply(each, mixture), axis=1)) for draw in rates for each in draw) / len(rates)
+    least = cp.Problem(cp.Minimize(cp.sum(cp.multiply(errors, mixture)) + gaps), [cp.sum(mixture, axis=1) == 1]).solve()
+    found = (errors * chances).sum() + np.ptp((rates * chances).sum(axis=-1), axis=-1).sum(axis=-1).mean()
+    assert found == pytest.approx(least, abs=1e-6)
