@@ -187,7 +187,7 @@ def test_a_copy_of_hardt_gets_hardts_published_score(submission):
     scores = found.splits().pivot(index=["dataset", "split"], columns="method", values="frontier_score")
     np.testing.assert_allclose(scores["mine.py:METHOD"], scores.hardt, atol=1e-5)
     assert {entry.method for entry in RunFolder(folder).manifest().entries} == {"constant", "mine.py:METHOD"}
-    assert "A preview" in found.render() and "from hardt" in found.render() and len(scores) == 6
+    assert "A preview" in found.render() and ") from hardt" in " ".join(found.render().split()) and len(scores) == 6
 
 
 def test_a_submission_is_verified_only_if_its_cells_can_be_refitted(submission, tmp_path):

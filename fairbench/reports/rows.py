@@ -224,7 +224,7 @@ def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
 
 def as_csv(lines: Sequence[Line]) -> str:
     titles = list({title: None for line in lines for title in line})
-    return "".join(map(csv_line, [titles, *([line.get(title) for title in titles] for line in lines)]))
+    return csv_line(titles) + "".join(csv_line([line.get(title) for title in titles]) for line in lines)
 
 
 def csv_line(values: Sequence[Any]) -> str:

@@ -82,7 +82,8 @@ class Board:
     @property
     def siblings(self) -> list["Board"]:
         """Those on the same data and criterion."""
-        return [each for each in self.run or [self] if each.record is self.record and each.criterion == self.criterion]
+        own = self.record.key, self.criterion
+        return [each for each in self.run or [self] if (each.record.key, each.criterion) == own]
 
     @property
     def axes(self) -> dict[str, Any]:

@@ -75,7 +75,7 @@ class Standing:
         index, leader, score = self.methods.index(method), self.ranked[0], self.by_dataset[method].mean()
         rivals = self.by_split[[self.methods.index(name) for name in self.ranked if name != method]]
         wins = (np.sign(rivals - self.by_split[index]).mean(axis=0) + 1) / 2 if len(rivals) else np.nan * rivals.sum(0)
-        better = sum(self.by_dataset[name].mean() < score - 1e-9 for name in self.ranked)
+        better = sum(bool(self.by_dataset[name].mean() < score - 1e-9) for name in self.ranked)
         return Place(
             method=method,
             rank=None if method == CONSTANT else 1 + better,
@@ -104,7 +104,7 @@ class Standing:
     def on_task(self, method: str, task: tuple[str, int]) -> tuple[int | None, float]:
         """Its rank and its score."""
         means = dict(zip(self.methods, self.by_split[:, self._splits_of([task])].mean(axis=1), strict=True))
-        better = sum(means[name] < means[method] - 1e-9 for name in self.ranked)
+        better = sum(bool(means[name] < means[method] - 1e-9) for name in self.ranked)
         return None if method == CONSTANT else 1 + better, float(means[method])
 
     def _splits_of(self, tasks: Collection[tuple[str, int]]) -> list[int]:

@@ -53,7 +53,7 @@ def test_german_crowns_nobody_and_says_why(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "listed"),
     [
-        (["run", "--dataset", "adult", "--methods", "hard"], "frappe, hardt, linear-post"),
+        (["run", "--dataset", "adult", "--methods", "hard"], "frappe, hardt, hedged"),
         (["run", "--dataset", "adlt"], "admissions, adult, bank"),
         (["run", "--dataset", "adult", "--criterion", "odds"], "equalized_odds, fpr, fnr, demographic_parity"),
         (["run", "--dataset", "adult", "--model", "trees"], "boosting, forest, logistic, mlp"),
@@ -66,7 +66,7 @@ def test_german_crowns_nobody_and_says_why(tmp_path):
         (["run", "--data", "absent.csv", "--target", "y"], "--positive is missing"),
         (["run", "--suite", "suite.toml", "--seed", "0"], "--seed cannot go with --suite"),
         (["leaderboard", "."], "not a run folder"),
-        (["check", "hard"], "hardt, linear-post"),
+        (["check", "hard"], "hardt, hedged"),
     ],
 )
 def test_bad_input_gets_one_message(tmp_path, arguments, listed):

@@ -123,7 +123,8 @@ def test_a_small_group_is_refused_until_merged_or_dropped():
     frame.loc[:5, "sex"] = "diverse"
 
     def planned(**options):
-        return take_in(Source(options={"name": "data", **LOANS, **options}), Protocol(), frame).record.summary
+        source = Source(options={"name": "data", **LOANS, **options})
+        return take_in(source, Protocol(), lambda card: load(card, frame)).record.summary
 
     with pytest.raises(InputError, match="'sex'.*'diverse' has.*--merge.*--drop-group"):
         planned()

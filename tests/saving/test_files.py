@@ -13,7 +13,6 @@ import pytest
 
 import fairbench
 from fairbench import InputError
-from fairbench.running import export
 from helpers import BUILT_IN, FIRST_METHODS, LATER_METHODS, LOANS, QUICK, ROOT, cli, loans
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -48,19 +47,8 @@ def test_format_2_has_a_model_of_each_of_its_methods():
     }
 
 
-class InThisProcess:
-    """Spares each refit the start of a worker."""
-
-    def call(self, function, *arguments, time_limit):
-        return function(*arguments)
-
-    def close(self):
-        pass
-
-
 @pytest.mark.parametrize("model", ["logistic", "boosting", "mlp", "forest"])
-def test_every_built_in_method_is_saved_without_a_pickle(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "Sandbox", InThisProcess)
+def test_every_built_in_method_is_saved_without_a_pickle(model, tmp_path):
     methods = {"logistic": list(BUILT_IN[1:]), "boosting": ["linear-post", "decoupled"]}.get(model, ["hardt"])
     results = fairbench.run(loans(500), **LOANS, methods=methods, model=model, repeats=1, **QUICK)
     for method in methods:
