@@ -25,7 +25,7 @@ from fairbench.protocol.tuning import Task, tune
 from fairbench.protocol.workspace import Rows, Workspace
 from fairbench.results import frontier
 from fairbench.results.boards import Board, Series
-from fairbench.standings.standing import PAIRED
+from fairbench.standings.standing import PAIRED, is_behind
 from fairbench.store.records import DataRecord, Entry
 
 TRAIN_ROWS = 2000
@@ -33,6 +33,8 @@ TRAIN_ROWS = 2000
 SETTINGS = {"10,000 rows": 10_000, "45,000 rows": 45_000}
 COMPARED = ("hardt", "hedged", "agarwal", "decoupled", "penalized-sd", "reweighing")
 TWIN, DATASETS, TRIALS = "hedged, another seed", 14, 2000
+RIVALS = 23
+TWIN_TITLES = ("Twins differ in a single test at 5%", "One twin is marked as behind in a standing of 24")
 POPULATION: list[loader.Loaded] = []
 
 
@@ -89,12 +91,13 @@ def column(rows: int, samples: int) -> list[str]:
     most, least = errors.mean(axis=0).argmax(), errors.mean(axis=0).argmin()
     widest = errors[:, most] - errors[:, least]
     twins, rng = np.array([each["hedged"][0] - each[TWIN][0] for each in found]), np.random.default_rng(0)
-    apart = np.mean([PAIRED.p_value(rng.choice(twins, DATASETS, replace=False)) < ALPHA for _ in range(TRIALS)])
+    p_values = np.array([PAIRED.p_value(rng.choice(twins, DATASETS, replace=False)) for _ in range(TRIALS)])
+    apart = [f"{share:.1%}" for share in (np.mean(p_values < ALPHA), np.mean(is_behind(p_values, RIVALS)))]
     spread = f"{widest.mean():.4f} ± {widest.std(ddof=1) / np.sqrt(samples):.4f}"
-    return [*(f"{each:+.4f}" for each in errors.mean(axis=0)), spread, f"{apart:.1%}"]
+    return [*(f"{each:+.4f}" for each in errors.mean(axis=0)), spread, *apart]
 
 
 if __name__ == "__main__":
-    titles = [*(f"Bias of {name}" for name in COMPARED), "Largest difference in bias", "Twins told apart"]
-    columns = [column(rows, int(sys.argv[1]) if sys.argv[1:] else 60) for rows in SETTINGS.values()]
+    titles = [*(f"Bias of {name}" for name in COMPARED), "Largest difference in bias", *TWIN_TITLES]
+    columns = [column(rows, int(sys.argv[1]) if sys.argv[1:] else 120) for rows in SETTINGS.values()]
     print(tabulate(zip(titles, *columns, strict=True), ["", *SETTINGS], tablefmt="github", disable_numparse=True))

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,11 @@ from fairbench.store.records import CONSTANT, UNCONSTRAINED
 
 PAIRED = OverDataSets()
 CLOSE = 0.01  # how far behind a method may be and share the lead
+
+
+def is_behind(p_value: Any, rivals: int) -> Any:
+    """The test is one-sided, and allows for the leader having been picked among all rivals."""
+    return p_value / 2 < ALPHA / rivals
 
 
 @dataclass(frozen=True)
@@ -88,10 +94,9 @@ class Standing:
         )
 
     def _against_leader(self, method: str) -> str:
-        """The test is one-sided, and allows for the leader having been picked among all rivals."""
         if method == (leader := self.ranked[0]):
             return "leader"
-        if self.p_value(method, leader) / 2 < ALPHA / (len(self.ranked) - 1):
+        if is_behind(self.p_value(method, leader), len(self.ranked) - 1):
             return "behind"
         return "close" if self.difference(method, leader).high <= CLOSE else "undecided"
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 
 from definitions import penalized_objective, zafar_loss
 from fairbench import FitError
+from fairbench.kinds.trainer import LINEAR_RATE, MOST_STEPS
 from fairbench.protocol.designs import design_of, validation_folds
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.fitting import fit_together
@@ -160,13 +161,13 @@ def test_adversarial(benchmark, report):
             predictor_model=[],
             adversary_model=[],
             constraints="equalized_odds",
-            learning_rate=default.predictor_rate,
+            learning_rate=adversarial.RATE_SHARE * LINEAR_RATE,
             alpha=alpha,
             batch_size=default.batch_size,
             epochs=-1,
             random_state=0,
         )
-        rival.max_iter = default.steps  # its constructor counts whole epochs only
+        rival.max_iter = MOST_STEPS  # its constructor counts whole epochs only
         return rival.fit(dense, y, sensitive_features=groups)
 
     def objective(model):
