@@ -33,17 +33,26 @@ def _times(X: Any, values: Tensor) -> Tensor:
     return torch.from_numpy((X @ values.numpy().reshape(len(values), -1)).reshape(-1, *values.shape[1:]))
 
 
+class _Sparse:
+    """scipy checks a matrix each time that it is transposed, which costs more than a batch's product."""
+
+    ndim = 2
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self.matrix, self.transposed = matrix, matrix.T
+
+
 class _SparseProduct(torch.autograd.Function):
     """scipy's product with a sparse matrix, which is up to six times as fast as any of torch's."""
 
     @staticmethod
-    def forward(context: Any, X: sparse.csr_array, weights: Tensor) -> Tensor:
-        context.X = X
-        return _times(X, weights)
+    def forward(context: Any, X: _Sparse, weights: Tensor) -> Tensor:
+        context.transposed = X.transposed
+        return _times(X.matrix, weights)
 
     @staticmethod
     def backward(context: Any, upstream: Tensor) -> Any:
-        return None, _times(context.X.T, upstream)
+        return None, _times(context.transposed, upstream)
 
 
 @dataclass(eq=False)
@@ -61,7 +70,7 @@ class Batch:
     def X(self) -> Any:
         """With a column for the intercept."""
         X = with_intercept(self.source[self.rows])
-        return X.astype(np.float32) if sparse.issparse(X) else as_tensor(X)
+        return _Sparse(X.astype(np.float32)) if sparse.issparse(X) else as_tensor(X)
 
     def take(self, values: np.ndarray) -> Tensor:
         """These rows' part of an array with an entry for each training row."""
@@ -146,7 +155,7 @@ class Stack:
             weights = layer.transpose(0, 1)
             return (
                 _SparseProduct.apply(values, weights)
-                if sparse.issparse(values)
+                if isinstance(values, _Sparse)
                 else torch.tensordot(values, weights, 1)
             )
         weights, biases = layer.split([values.shape[2], 1], dim=1)

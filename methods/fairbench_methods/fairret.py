@@ -32,7 +32,7 @@ def soft_rates(logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor
     import torch
 
     forms = _forms(criterion, int(groups.max()) + 1)
-    by_row = forms.view(-1, 2, forms[0].numel())[2 * groups + y.long()] * weights[:, None, None]
+    by_row = forms.view(-1, 2, forms[0].numel()).index_select(0, 2 * groups + y.long()) * weights[:, None, None]
     sums = logits.sigmoid() @ (by_row[:, 1] - by_row[:, 0]) + by_row[:, 0].sum(0)
     events, among = sums.unflatten(-1, forms.shape[1:]).unbind(-3)
     return events / torch.clamp(among, min=1e-12)
