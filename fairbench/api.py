@@ -1,6 +1,7 @@
 """The Python interface. The command line is a thin layer over it."""
 
 import math
+import re
 import shlex
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -339,8 +340,12 @@ def by_name(things: Any, kind: str) -> dict[str, Any]:
         return dict(things)
     named: dict[str, Any] = {}
     for each in things if isinstance(things, list | tuple) else [things]:
+        if kind == "methods" and isinstance(each, str) and (alias := re.fullmatch(r"([\w-]+)=(.+)", each)):
+            if named.setdefault(alias[1], alias[2]) != alias[2]:
+                raise InputError(f"Two methods would be called {alias[1]!r}.")
+            continue
         name = each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__)
         name = each.name if isinstance(each, Criterion) else name
-        if named.setdefault(name, each) is not each and not isinstance(each, str):
+        if (first := named.setdefault(name, each)) is not each and not (isinstance(each, str) and first == each):
             raise InputError(f"Two {kind} would be called {name!r}. Pass a dict that gives each a name.")
     return named

@@ -36,7 +36,11 @@ def lead(standing: Standing) -> str:
     first, second = standing.ranked[:2]
     said = f"`{first}` comes first, ahead of `{second}` by {amount(standing.difference(second, first))}."
     open_ = [place.method for place in standing.places if place.standing in ("close", "undecided")]
-    return f"{said} " + (f"Not shown to be behind: {named(open_)}." if open_ else "Every rival is shown to be behind.")
+    return f"{said} " + (
+        f"Not significantly behind it: {named(open_)}."
+        if open_
+        else "Its lead over every other method is statistically significant."
+    )
 
 
 def which_method(standings: Standings) -> Iterator[str]:
@@ -101,9 +105,10 @@ def base_model(tables: Sequence[Leaderboard]) -> Iterator[str]:
         for name, side in ((POST_PROCESSING, 0), (UNCONSTRAINED, 1))
     )
     yield (
-        f"Boosting in place of logistic regression gains `{POST_PROCESSING}` {amount(model)}. Using "
-        f"`{POST_PROCESSING}` in place of no method gains {amount(method)}. These two figures are in error plus gaps "
-        "under equalized odds, for aware models. They come from the leaderboards in "
+        f"{'No' if method.low > model.high else 'That is not settled'}. Switching from logistic regression to boosting "
+        f"improves `{POST_PROCESSING}` by {amount(model)}. Switching from no method to `{POST_PROCESSING}` improves "
+        f"the model by {amount(method)}. These two figures count the gaps in full, so they are on a larger scale than "
+        "the others here. They are for aware models under equalized odds, on the leaderboards in "
         f"[runs/published](../runs/published) that have a winner: {joined([pair[0].data.name for pair in pairs])}."
     )
 
@@ -120,7 +125,7 @@ def page(standings: Standings, tables: Sequence[Leaderboard]) -> str:
     parts = [
         "# Findings",
         "These come from [the benchmark](benchmark.md), on the logistic base model. Figures are differences in the "
-        "frontier score, which is error plus weighted gaps; 0.01 is worth one point of accuracy. Ranges are 95% "
+        "frontier score, which is error plus weighted gaps; 0.01 equals one point of error. Ranges are 95% "
         "confidence intervals over the data sets, and do not allow for having picked the best method. *Aware* models "
         "may use the protected attribute to decide, and *blind* ones may not. "
         f"The data sets are {joined(main.datasets)}.",
@@ -129,6 +134,10 @@ def page(standings: Standings, tables: Sequence[Leaderboard]) -> str:
         "scenarios, or for predictive parity and the worst group. So these results do not say which methods withstand "
         "biased labels or noisy groups.",
     ]
+    parts.append(
+        "In the tables below, `constant` gives everyone the same answer. It has no gaps, and so can beat a model "
+        "without any fairness method. `fairgbm` and `laftr` are absent, as they need the boosting and mlp base models."
+    )
     for track, standing in standings.items():
         grid = report.grid(Benchmark(standing))
         parts += [f"## {report.title(track)}", markdown_grid(grid.header, grid.lines)]

@@ -156,3 +156,12 @@ def test_what_was_set_on_a_built_in_estimator_stays():
     methods = {"set": Hardt(0.0, criterion="fpr", model="forest"), "plain": Hardt(0.0)}
     rows = figures(fairbench.run(loans(), **LOANS, methods=methods, criterion="fnr", model="mlp", repeats=1, **QUICK))
     assert [(rows[name]["aim"], rows[name]["base_model"]) for name in methods] == [("fpr", "forest"), ("fnr", "mlp")]
+
+
+def test_a_method_can_be_given_a_name_of_its_own():
+    options = {"dataset": "toy", "repeats": 1, "jobs": 1, "quiet": True}
+    rows = figures(fairbench.run(methods=["ours=fairbench_methods.hardt:METHOD", "hardt"], **options))
+    assert rows["ours"]["objective"] == rows["hardt"]["objective"]
+    for methods in (["hardt=zafar", "hardt"], ["hardt", "hardt=zafar"]):
+        with pytest.raises(fairbench.InputError, match="Two methods would be called 'hardt'"):
+            fairbench.run(methods=methods, **options)

@@ -149,7 +149,10 @@ def _whose_scores(rows: Iterable[Row]) -> str:
 def over_splits_grid(table: Leaderboard, gaps: int = 3) -> Grid:
     columns, rows = figure_columns(table, gaps), [row for row in table.rows if row.ok]
     lines = [[row.name, *(_with_deviation(row.over_splits(name)) for name in columns)] for row in rows]
-    note = "Each split's figure is taken on its own test rows, whose noise adds to every gap."
+    note = (
+        "Objective: the error plus the criterion's gaps. Frontier: its mean with the gaps weighted by 1/8, 1/4, 1/2 "
+        "and 1. Each split's figure is taken on its own test rows, whose noise adds to every gap."
+    )
     if table.protocol.design == "cross-fit":
         note += " The leaderboard pools the splits' test rows first, and so has lower gaps."
     title = f"Mean ± standard deviation over {table.board.repeats} splits"

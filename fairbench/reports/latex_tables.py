@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fairbench.inference.statistics import Estimate
 from fairbench.reports import cells, curves, findings, notes, summary
@@ -16,6 +17,7 @@ from fairbench.wording import Detailed, assigned, number, with_interval, without
 
 ROOMY_COLUMNS, TIGHT_COLUMNS = 6, 10  # of the summary, in one panel; two panels fill a page
 OVERALL_COLUMNS = 2
+BEST = "Bold: the best of the ranked methods."
 STYLES = {summary.LEADER: BOLD, summary.TIED: r"\underline{\smash{%s}}", "": "%s"}
 
 
@@ -49,8 +51,8 @@ def ranking(board: Leaderboard) -> str:
         *([] if board.winner else [findings.verdict(board)]),
         *findings.conditions(board),
         findings.rules(board),
-        "Ranges are 95% confidence intervals. Bold: the best of the ranked methods. ~: shares the lead. ?: not shown "
-        "to be close to the leader, nor behind.",
+        f"Ranges are 95% confidence intervals. {BEST} ~: shares the lead. ?: not shown to be close to the leader, nor "
+        "behind.",
         *([cells.BUDGET_LEGEND] if board.goal.has_budget else []),
         *notes.essential_remarks(board),
     ]
@@ -60,10 +62,11 @@ def ranking(board: Leaderboard) -> str:
 
 
 def as_latex_over_splits(tables: Sequence[Leaderboard]) -> str:
-    return document(
-        table(cells.over_splits_grid(each, gaps=2), findings.title(each), slug(*each.board.name, "sd"))
-        for each in tables
-    )
+    def typeset(board: Leaderboard) -> str:
+        grid = cells.over_splits_grid(board, gaps=2)
+        return table(replace(grid, note=f"{grid.note} {BEST}"), findings.title(board), slug(*board.board.name, "sd"))
+
+    return document(map(typeset, tables))
 
 
 def as_latex_summary(tables: Sequence[Leaderboard]) -> str:

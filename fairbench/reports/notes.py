@@ -57,8 +57,8 @@ def _of_the_run(table: Leaderboard) -> Iterator[str]:
         better = [row.name for row in compared if row.versus_hardt == "better"]
         worse = sum(row.versus_hardt == "worse" for row in compared)
         yield (
-            f"Better than post-processing the same model with {POST_PROCESSING}: {listing(better) or 'none'}. "
-            f"Worse: {worse} of {len(compared)}."
+            f"Significantly better than {POST_PROCESSING} on the same base model: {listing(better) or 'no method'}. "
+            f"Significantly worse: {worse} of {len(compared)}."
         )
     if table.view.against and not table.find(table.view.against):
         yield f"{table.view.against} has no finished results on this leaderboard to compare with."

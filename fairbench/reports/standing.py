@@ -133,7 +133,7 @@ def remarks(found: "Benchmark") -> Iterator[str]:
 def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
     entrant, track = standing.scores.entrants[place.method], standing.scores.track
     if entrant.origin != "built in":
-        yield {"yours": "fitted here"}.get(entrant.origin, f"submitted, and {entrant.origin}")
+        yield "fitted here" if entrant.origin == "yours" else f"not built in, and {entrant.origin}"
     elif place.method == OURS:
         yield "made by this benchmark's authors, and not peer reviewed"
     if place.failed_tasks:
@@ -147,12 +147,13 @@ def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
 def legend(found: "Benchmark") -> str:
     standing = found.standing
     sizes = joined([f"{size:,}" for size in standing.sizes])
-    published = f" Published {standing.scores.date}." if standing.scores.date else ""
+    published = f" Published {standing.scores.date}." if standing.scores.date and not found.quick else ""
     return (
         "Score: the frontier score, which is error plus weighted gaps on test rows, so lower is better. It is the mean "
         f"over {counted(len(standing.tasks), 'task')} with {sizes} training rows, in which each data set counts once. "
         f"Ranges are 95% intervals, paired over the data sets. ~: shown to be within {CLOSE:g} of the leader. "
-        "?: neither shown to be that close nor behind. Wins: the share of rivals beaten on the same split. "
+        "?: not shown to be that close, nor to be behind the leader. These marks allow for the number of rivals, and "
+        "the intervals do not. Wins: the share of rivals beaten on the same split. "
         f"{'Then comes the rank at each size. ' if len(standing.sizes) > 1 else ''}Tried: its number of candidates. "
         f"Seconds: the median CPU time for a split.{published}"
     )

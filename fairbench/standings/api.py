@@ -168,7 +168,9 @@ def _stored(
     notes = _failures(boards)
     scores = scores_of(boards, track, wanted, "not verified")
     if not (submitted := [name for name in scores.entrants if name not in BASELINES]):
-        raise InputError(f"{folder} holds no method's results on these tasks of the track {track.name}.")
+        raise InputError(
+            f"{folder} holds no finished results on these tasks of the track {track.name}. For a preview, add --quick."
+        )
     for name in submitted if execution is not None else ():
         verdict = verify(name, folder, boards, track, wanted, Execution(**execution or {}))
         wrong = [f"{cell} by {apart:.3f}" for cell, apart in verdict.differences.items() if not apart <= TOLERANCE]

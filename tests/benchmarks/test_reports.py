@@ -1,13 +1,22 @@
-"""Reading the published results, as commands in fresh processes."""
+"""Reading the published results."""
 
 import subprocess
 import time
 
 import pytest
 
+from benchmarks.released import on_both
 from helpers import ROOT, command
 
-PUBLISHED = ROOT / "runs" / "published"
+READING = """
+import sys, tempfile, time, fairbench, matplotlib.figure
+
+datasets = ["adult", "compas", "hmda", "oulad", "bank", "acs-income"]
+started = time.process_time()
+results = fairbench.load_results("runs/published").only(dataset=datasets, model="logistic", criterion="equalized_odds")
+results.render("json") if sys.argv[1] == "json" else results.report(tempfile.mkdtemp())
+print((time.process_time() - started) / len(results.boards))
+"""
 
 
 def wall_time(*arguments):
@@ -19,11 +28,12 @@ def wall_time(*arguments):
 @pytest.mark.parametrize("dataset", ["adult", "acs-income"])
 def test_one_board(benchmark, report, dataset):
     board = ["--dataset", dataset, "--criterion", "equalized_odds", "--model", "logistic", "--aware"]
-    benchmark.pedantic(wall_time, ("leaderboard", PUBLISHED, *board), rounds=3)
+    benchmark.pedantic(wall_time, ("leaderboard", ROOT / "runs" / "published", *board), rounds=3)
     assert report(f"one board of {dataset} / 2 s", benchmark.stats["median"], 2, at_most=1)
 
 
-def test_the_site(benchmark, report, tmp_path):
-    seconds = benchmark.pedantic(wall_time, ("report", PUBLISHED, "--out", tmp_path), rounds=1)
-    boards = len(list((tmp_path / "figures").glob("*.svg")))
-    assert report(f"report, for each of {boards} boards / 0.5 s", seconds / boards, 0.5, at_most=1)
+@pytest.mark.parametrize(("what", "at_most"), [("report", 1.1), ("json", 1.25)])
+def test_many_boards(benchmark, report, what, at_most):
+    """These guard what has been reached. docs/performance.md has the profile."""
+    seconds = benchmark.pedantic(on_both, (READING, what), rounds=1)
+    assert report(f"{what}, for each of twelve boards / the release", *seconds, at_most=at_most)

@@ -5,7 +5,15 @@ import time
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.released import on_both
 from helpers import FIRST_METHODS, command, training_matrix
+
+RUN = """
+import os, sys, fairbench
+
+fairbench.run(dataset="adult", methods=sys.argv[1:], jobs=2, quiet=True)
+print(sum(os.times()[:4]))
+"""
 
 
 def run_adult(out, jobs, *options):
@@ -29,11 +37,12 @@ def one_fit():
     return np.median(fits)
 
 
-def test_the_first_nine_methods(benchmark, report, tmp_path):
-    cpu = benchmark.pedantic(
-        run_adult, (tmp_path, 2, "--methods", ",".join(["unconstrained", *FIRST_METHODS])), rounds=1
-    )[1]
-    assert report("the first nine methods / one LogisticRegression fit", cpu, one_fit(), at_most=120)
+def test_the_first_nine_methods(
+    benchmark,
+    report,
+):
+    seconds = benchmark.pedantic(on_both, (RUN, "unconstrained", *FIRST_METHODS), rounds=1)
+    assert report("the first nine methods / the release", *seconds, at_most=1.25)
 
 
 def test_the_default_run(benchmark, report, tmp_path):
