@@ -146,8 +146,12 @@ def _seeds_matter(subject: _Subject) -> None:
     draws = fitted.gives_chances and (np.minimum(p := subject.decide(fitted), 1 - p)).sum() > 10
     if not (subject.method.seeded or draws):
         raise NotApplicable("it is not declared as seeded, and gives no chances")
-    other = subject.fit(strongest, seed=1)
-    _require(not np.array_equal(subject.outputs(fitted), subject.outputs(other)), "another seed changes nothing")
+
+    def differs(strength: Any) -> bool:
+        return not np.array_equal(*(subject.outputs(subject.fit(strength, seed)) for seed in (0, 1)))
+
+    # The strongest fit may give everyone the same answer, whatever the seed.
+    _require(differs(strongest) or differs(subject.middle), "another seed changes nothing")
 
 
 def _rows_independent(subject: _Subject) -> None:
