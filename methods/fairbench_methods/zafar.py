@@ -95,7 +95,8 @@ def _solve_with_dccp(problem: CovarianceProblem, limits: np.ndarray) -> np.ndarr
         program.solve(solver="CLARABEL", **options)
     except cp.SolverError as error:
         raise FitError(str(error)) from error
-    if program.status != cp.OPTIMAL:  # dccp raises nothing when it fails
+    # dccp raises nothing when it fails. Rounding decides between these two statuses, and the caller checks the limits.
+    if program.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
         raise FitError(f"dccp ended with the status {program.status}")
     return np.asarray(weights.value)
 
