@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 # Set before numpy loads. Test processes run side by side, and threads would only compete.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -7,22 +8,26 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import pytest
 from hypothesis import settings
 
-from fairbench.running import export, sandbox
+import forking
+from fairbench.running import sandbox
 from helpers import loans
-from warm import Sandbox, WarmSandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.register_profile("thorough", deadline=None, database=None, max_examples=600)
 settings.load_profile("seeded")
 
-# These test the workers themselves, what they import, or speed.
-NEED_FRESH_WORKERS = ("running/", "benchmarks/", "test_plugins.py", "test_method_forms.py", "test_conformance.py")
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real_processes: starts commands and workers as users do; see forking.py")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    is_fresh = item.nodeid.removeprefix("tests/").startswith(NEED_FRESH_WORKERS)
-    sandbox.Sandbox = export.Sandbox = Sandbox if is_fresh else WarmSandbox
+    if os.name != "posix" or item.get_closest_marker("real_processes") or "benchmark" in item.fixturenames:
+        sandbox.subprocess = subprocess
+    else:
+        forking.start_server()
+        sandbox.subprocess = forking.FORKED_WORKERS
 
 
 @pytest.fixture

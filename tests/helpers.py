@@ -31,6 +31,7 @@ from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import Task
 from fairbench.protocol.workspace import Workspace
+from forking import run_python
 
 ROOT = Path(__file__).parent.parent
 FIRST_METHODS = (
@@ -144,7 +145,7 @@ def command(*arguments):
 
 
 def cli(*arguments, cwd=None, status=0):
-    done = subprocess.run(command(*arguments), cwd=cwd, capture_output=True, text=True, timeout=500)
+    done = run_python(command(*arguments)[1:], cwd)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -1,12 +1,11 @@
 """The docs' commands and code work as typed."""
 
-import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
-from itertools import product
-from pathlib import Path
+from itertools import product, takewhile
 
 import pytest
 
@@ -14,6 +13,7 @@ import fairbench
 from fairbench.plugins import registry
 from fairbench.running.suite import read_suite
 from fairbench.store.keys import declared_code
+from forking import run_python
 from helpers import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,34 +21,34 @@ BLOCK = re.compile(r"(?:<!-- from (\S+) -->\n)?```(bash|python|toml)\n(.*?)```",
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
-def test_the_blocks_run(page, tmp_path):
+def test_the_blocks_run(page, tmp_path, monkeypatch):
     for folder in ("examples", "runs/published"):
         (tmp_path / folder).parent.mkdir(exist_ok=True)
         (tmp_path / folder).symlink_to(ROOT / folder)
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        # What a page installs goes to a scratch folder, and nothing is fetched.
-        "PYTHONPATH": str(tmp_path / "installed"),
-        "PIP_TARGET": str(tmp_path / "installed"),
-        "PIP_NO_DEPS": "1",
-        "PIP_NO_INDEX": "1",
-        "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this one the other way round
-    }
+    # What a page installs goes to a scratch folder, and nothing is fetched. pip reads the last the other way round.
+    installed = str(tmp_path / "installed")
+    environment = {"PYTHONPATH": installed, "PIP_TARGET": installed, "PIP_NO_DEPS": "1", "PIP_NO_INDEX": "1"}
+    for name, value in (environment | {"PIP_NO_BUILD_ISOLATION": "0"}).items():
+        monkeypatch.setenv(name, value)
     blocks = BLOCK.findall(page.read_text())
     script = "".join(
         code for source, language, code in blocks if language == "python" and not (source or code[0] == "#")
     )
-    commands = [[sys.executable, "-c", script]] if script else []
+    commands = [["python", "-c", script]] if script else []
     for source, language, code in blocks:
         if source:
             assert code in (ROOT / source).read_text()
         elif language != "bash" and code[0] == "#":  # a file, named in its first line
             (tmp_path / code.splitlines()[0].removeprefix("# ")).write_text(code)
         elif language == "bash":
-            commands.append(["bash", "-ec", code])
-    for command in commands:
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+            commands += [shlex.split(line, comments=True) for line in code.replace("\\\n", "").splitlines()]
+    for program, *arguments in commands:
+        assert program == "python"
+        if arguments[:2] == ["-m", "pip"]:
+            subprocess.run([sys.executable, *arguments], cwd=tmp_path, check=True)
+        else:
+            done = run_python(list(takewhile(lambda word: word != ">", arguments)), tmp_path)
+            assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

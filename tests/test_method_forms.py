@@ -87,6 +87,7 @@ def test_a_nuisance_value_that_never_acts_fails_the_method():
     assert "max_iter changes nothing" in run_cell(dataset_of(loans(), **LOANS), method, Protocol()).error
 
 
+@pytest.mark.real_processes
 def test_references_work_in_suites_follow_edits_and_import_no_torch(tmp_path, monkeypatch):
     source = """
         import sys

@@ -16,6 +16,7 @@ def run(*arguments, **options):
     return subprocess.run(list(map(str, arguments)), check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
+@pytest.mark.real_processes
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_the_installed_package_runs(origin, tmp_path, monkeypatch):
     if origin == "wheel":

@@ -55,6 +55,7 @@ def test_a_base_model_is_a_plugin_and_one_that_crashes_fails_only_its_own_cells(
     assert results.refit("hardt", model="bayes").description.nuisance == {"var_smoothing": 1e-9}
 
 
+@pytest.mark.real_processes
 def test_without_lightgbm_the_message_gives_the_fix_and_logistic_runs(tmp_path, monkeypatch):
     (tmp_path / "lightgbm.py").write_text("raise OSError('libomp.dylib not loaded')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

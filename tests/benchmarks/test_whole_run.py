@@ -6,8 +6,12 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.released import on_both
-from helpers import FIRST_METHODS, command, training_matrix
+from helpers import FIRST_METHODS, cli, command, figures, training_matrix
 
+AIMING_AT_EQUALIZED_ODDS = (
+    *("penalized-avd", "penalized-sd", "zafar", "zafar-baseline", "hardt", "decoupled", "adversarial", "linear-post"),
+    *("agarwal", "fairret", "frappe", "oxonfair", "fairbatch"),
+)
 RUN = """
 import os, sys, fairbench
 
@@ -37,16 +41,16 @@ def one_fit():
     return np.median(fits)
 
 
-def test_the_first_nine_methods(
-    benchmark,
-    report,
-):
+def test_the_first_nine_methods(benchmark, report):
     seconds = benchmark.pedantic(on_both, (RUN, "unconstrained", *FIRST_METHODS), rounds=1)
     assert report("the first nine methods / the release", *seconds, at_most=1.25)
 
 
 def test_the_default_run(benchmark, report, tmp_path):
     wall, cpu, memory = benchmark.pedantic(run_adult, (tmp_path / "two", 2), rounds=1)
+    rows = figures(cli("leaderboard", tmp_path / "two", "--format", "json").stdout)
+    for name in AIMING_AT_EQUALIZED_ODDS:
+        assert rows[name]["objective"] <= rows["unconstrained"]["objective"] - 0.05 and rows[name]["accuracy"] > 0.81
     met = [
         report("the whole run / one LogisticRegression fit", cpu, one_fit(), at_most=500),
         report("two workers / one, wall time", wall, run_adult(tmp_path / "one", 1)[0], at_least=1.7),

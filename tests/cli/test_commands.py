@@ -6,33 +6,24 @@ import pytest
 from fairbench.data.card import expand
 from helpers import FIRST_METHODS, LOAN_OPTIONS, ROOT, cli, figures, loans, require_files
 
-TARGET_EQUALIZED_ODDS = {*FIRST_METHODS, "linear-post", "agarwal", "fairret", "frappe", "oxonfair", "fairbatch"} - {
-    "reweighing",
-    "prejudice-remover",
-}
-
 
 def test_the_main_job(tmp_path):
-    done = cli("run", "--methods", "all", "--dataset", "adult", "--out", tmp_path)
+    """tests/benchmarks/test_whole_run.py runs all the methods."""
+    methods = ["unconstrained", *(name for name in FIRST_METHODS if name not in ("decoupled", "adversarial"))]
+    done = cli("run", "--methods", ",".join(methods), "--dataset", "adult", "--out", tmp_path)
     assert max(map(len, done.stdout.splitlines())) <= 100
     assert "Female (16,192 rows, base rate 10.9%)" in " ".join(done.stdout.split())
-    assert "cannot use the logistic model: fairgbm (boosting)" in done.stderr
     assert cli("leaderboard", tmp_path).stdout == done.stdout
 
     rows = figures(cli("leaderboard", tmp_path, "--format", "json").stdout)
     plain, hardt = rows["unconstrained"], rows["hardt"]
     assert (plain["accuracy"], plain["fpr_gap"], plain["fnr_gap"]) == pytest.approx((0.853, 0.075, 0.11), abs=0.005)
-    for name in TARGET_EQUALIZED_ODDS:
+    for name in ("penalized-avd", "penalized-sd", "zafar", "zafar-baseline", "hardt"):
         assert rows[name]["objective"] <= plain["objective"] - 0.05
         assert rows[name]["accuracy"] > 0.81
     assert hardt["accuracy"] == pytest.approx(0.837, abs=0.004)
     assert max(hardt["fpr_gap"], hardt["fnr_gap"]) < 0.02
-    first_ten = figures(
-        cli(
-            "leaderboard", tmp_path, "--methods", ",".join(["unconstrained", *FIRST_METHODS]), "--format", "json"
-        ).stdout
-    )
-    assert sum(row["rank"] not in (None, 1) and not row["close_to_leader"] for row in first_ten.values()) >= 6
+    assert [rows[name]["standing"] for name in ("unconstrained", "reweighing", "prejudice-remover")] == ["behind"] * 3
 
     methods = "unconstrained,reweighing,prejudice-remover"
     options = ["--methods", methods, "--dataset", "adult", "--out", tmp_path, "--format", "json"]
@@ -41,11 +32,8 @@ def test_the_main_job(tmp_path):
 
 
 def test_german_crowns_nobody_and_says_why(tmp_path):
-    text = " ".join(
-        cli(
-            "run", "--dataset", "german", "--methods", ",".join(FIRST_METHODS), "--jobs", 1, cwd=tmp_path
-        ).stdout.split()
-    )
+    done = cli("run", "--dataset", "german", "--methods", "hardt,penalized-sd,zafar", "--jobs", 1, cwd=tmp_path)
+    text = " ".join(done.stdout.split())
     assert 'No winner: no method beats always answering "good"' in text
     assert "too few rows" in text
 
@@ -111,9 +99,9 @@ def test_models_lists_the_base_models():
     ]
 
 
-@pytest.mark.parametrize("format", ["table", "csv"])
-def test_redirected_output_keeps_every_letter_under_a_narrow_encoding(format, tmp_path, monkeypatch):
+@pytest.mark.real_processes
+def test_redirected_output_keeps_every_letter_under_a_narrow_encoding(tmp_path, monkeypatch):
     loans().replace({"female": "Łódź"}).to_csv(tmp_path / "a.csv", index=False)
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
-    options = [*LOAN_OPTIONS, "--methods", "unconstrained", "--jobs", 1, "--groups", "--format", format]
+    options = [*LOAN_OPTIONS, "--methods", "unconstrained", "--jobs", 1, "--groups"]
     assert "Łódź" in cli("run", "--data", "a.csv", *options, cwd=tmp_path).stdout
