@@ -48,7 +48,7 @@ class Bootstrap:
         return _drawn_counts(self)
 
     def rates(self, rate: Rate) -> np.ndarray:
-        return rate.of(self.counts())
+        return _drawn_rates(self, rate)
 
     def term(self, term: Term) -> np.ndarray:
         return _drawn_term(self, term)
@@ -93,16 +93,21 @@ def _drawn_counts(bootstrap: Bootstrap) -> np.ndarray:
     return counts.reshape(2, *bootstrap.effective.shape, DRAWS).transpose(3, 1, 2, 0)
 
 
+@lru_cache(maxsize=64)
+def _drawn_rates(bootstrap: Bootstrap, rate: Rate) -> np.ndarray:
+    return rate.of(bootstrap.counts())
+
+
 @lru_cache(maxsize=4096)
 def _drawn_term(bootstrap: Bootstrap, term: Term) -> np.ndarray:
-    return term.of(bootstrap.counts())
+    return term.over(bootstrap.rates(term.rate))
 
 
 @lru_cache(maxsize=4096)
 def _least_gap(bootstrap: Bootstrap, rate: Rate) -> float:
     sums = (part.thaw().sum(axis=0) for part in (bootstrap.totals, bootstrap.decided))
     observed, drawn = rate.of(as_counts(*sums)), bootstrap.rates(rate).T
-    drawn -= drawn.mean(axis=1, keepdims=True)
+    drawn = drawn - drawn.mean(axis=1, keepdims=True)
     first, second = np.nonzero(np.tri(len(observed), k=-1))
     errors = np.abs(drawn[first] - drawn[second])
     spreads = np.sqrt(np.vecdot(errors, errors) / DRAWS) + 1e-12

@@ -122,14 +122,13 @@ Inference = OverSplits | OverDraws
 
 
 def quantiles(values: np.ndarray, *shares: float) -> list[float]:
-    """As numpy's, whose checks take longer than sorting a few thousand draws."""
-    ordered, last = np.sort(values), len(values) - 1
+    """As numpy's, whose checks take longer than the work on a few thousand draws."""
+    last = len(values) - 1
+    places = [(int(share * last), min(int(share * last) + 1, last), share * last % 1) for share in shares]
+    ordered = np.partition(values, [last, *(end for place in places for end in place[:2])])
     if np.isnan(ordered[last]):
         return [np.nan] * len(shares)
-    places = (divmod(share * last, 1) for share in shares)
-    return [
-        float(ordered[int(at)] + part * (ordered[min(int(at) + 1, last)] - ordered[int(at)])) for at, part in places
-    ]
+    return [float(ordered[below] + part * (ordered[above] - ordered[below])) for below, above, part in places]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fairbench import measures
 from fairbench.inference.statistics import Estimate
+from fairbench.results.measured import Measured
 from fairbench.results.row import Row
 
 FOUR_FIFTHS = 0.8
@@ -17,19 +18,27 @@ def reference_group(row: Row) -> int | None:
     """The group that the others' favourable rates are compared with."""
     if row.data.favourable is None or row.data.reference is not None:
         return row.data.reference
-    return int(np.argmax(np.nan_to_num(row.by_group()["favourable_rate"])))
+    return int(np.argmax(np.nan_to_num(_favourable_rates(row.measured(), row.data.favourable))))
 
 
-@lru_cache(maxsize=256)
 def group_ratios(row: Row) -> list[Estimate]:
-    """The means follow from the observed rates."""
-    favourable, sample, reference = row.data.favourable, row.measured().sample, reference_group(row)
-    if favourable is None:
+    if row.data.favourable is None:
         return [Estimate()] * len(row.data.groups)
-    rates = row.by_group()["favourable_rate"]
+    return _ratios(row.measured(), row.data.favourable, reference_group(row))
+
+
+@lru_cache(maxsize=256)  # under many budgets, a method's row is the same model
+def _ratios(measured: Measured, favourable: int, reference: int) -> list[Estimate]:
+    """The means follow from the observed rates."""
+    sample = measured.sample
+    rates = _favourable_rates(measured, favourable)
     values = sample.values(partial(measures.impact_ratios, favourable=favourable, reference=reference))
     pairs = zip(measures.ratio(rates, rates[reference]).tolist(), values.T, strict=True)
     return [replace(sample.inference.estimate(own), mean=seen).within(0, np.inf) for seen, own in pairs]
+
+
+def _favourable_rates(measured: Measured, favourable: int) -> np.ndarray:
+    return np.abs(1 - favourable - measured.sample.observed(measures.PARITY.of))
 
 
 class GroupFigures(NamedTuple):

@@ -51,14 +51,12 @@ class Rate:
         object.__setattr__(self, "label", self.label or self.name.replace("_", " "))
 
     def numerator(self, counts: Any) -> Any:
-        return _total(counts, self.events) + (
-            counts[..., UNKNOWN, self.decision] if self._counts_unknown(counts) else 0
-        )
+        known = _total(counts, self.events)
+        return known + counts[..., UNKNOWN, self.decision] if self._counts_unknown(counts) else known
 
     def denominator(self, counts: Any) -> Any:
-        return _total(counts, self.among) + (
-            counts[..., UNKNOWN, :].sum(axis=-1) if self._counts_unknown(counts) else 0
-        )
+        known = _total(counts, self.among)
+        return known + counts[..., UNKNOWN, :].sum(axis=-1) if self._counts_unknown(counts) else known
 
     def _counts_unknown(self, counts: Any) -> bool:
         return counts.shape[-2] > UNKNOWN and len(self.labels) == 2

@@ -1,6 +1,5 @@
 """An audit in every format."""
 
-import json
 from collections.abc import Iterator
 
 from fairbench.errors import require_known
@@ -22,7 +21,7 @@ LEGEND = (
 def render(audit: Audit, format: str) -> str:
     require_known("format", format, FORMATS)
     if format == "json":
-        return json.dumps(flat_rows(audit), indent=2, allow_nan=False)
+        return rows.as_json(flat_rows(audit))
     if format == "csv":
         return rows.as_csv(flat_rows(audit)).removesuffix("\n")
     if format == "latex":

@@ -1,6 +1,5 @@
 """The formats of `leaderboard --format`."""
 
-import json
 from collections.abc import Sequence
 from typing import Literal
 
@@ -17,8 +16,8 @@ def render(tables: Sequence[Leaderboard], format: str, content: Content = "board
     if content == "splits" and format in ("markdown", "latex"):
         raise InputError("--splits gives data to analyse, as csv or json.")
     if format == "json":
-        nested = {"summary": rows.summary_rows, "splits": rows.split_rows}.get(content, rows.nested_rows)
-        return json.dumps(nested(tables), indent=2, allow_nan=False)
+        own = {"summary": rows.summary_rows, "splits": rows.split_rows}.get(content)
+        return rows.as_json(own(tables) if own else rows.nested_rows(tables, rows.flat_rows(tables)))
     if format == "csv" or content == "splits":
         flat = {
             "boards": rows.flat_rows,

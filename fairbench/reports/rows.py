@@ -157,7 +157,9 @@ def flat_group_rows(tables: Sequence[Leaderboard]) -> list[Line]:
     ]
 
 
-def nested_rows(tables: Sequence[Leaderboard]) -> list[Line]:
+def nested_rows(tables: Sequence[Leaderboard], flat: Sequence[Line]) -> list[Line]:
+    """These tables' flat rows, with the lists that only JSON can hold."""
+    shown = [(table, row) for table in tables for row in table.rows]
     return [
         {
             **line,
@@ -166,8 +168,7 @@ def nested_rows(tables: Sequence[Leaderboard]) -> list[Line]:
             **({"also": also_rows(row)} if table.data.also else {}),
             "frontier": [defined(vars(point)) for point in row.trade_off],
         }
-        for table in tables
-        for row, line in zip(table.rows, _flat_rows(table), strict=True)
+        for (table, row), line in zip(shown, flat, strict=True)
     ]
 
 
@@ -220,6 +221,10 @@ def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
             }
             lines.append(defined(line))
     return lines
+
+
+def as_json(lines: Sequence[Line]) -> str:
+    return json.dumps(lines, indent=2, allow_nan=False)
 
 
 def as_csv(lines: Sequence[Line]) -> str:

@@ -1,6 +1,5 @@
 """The benchmark's standing in every format."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -32,7 +31,7 @@ def render(found: "Benchmark", format: str, splits: bool) -> str:
         raise InputError("--splits gives data to analyse, as csv or json.")
     if format in ("json", "csv") or splits:
         lines = split_rows(found) if splits else flat_rows(found)
-        return json.dumps(lines, indent=2, allow_nan=False) if format == "json" else rows.as_csv(lines).rstrip("\n")
+        return rows.as_json(lines) if format == "json" else rows.as_csv(lines).rstrip("\n")
     if format == "latex":
         return latex.document([as_latex(found)])
     return (terminal if format == "table" else markdown).render(_parts(found))

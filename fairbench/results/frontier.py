@@ -33,6 +33,7 @@ def chosen(series: Series, weight: float, splits: int) -> tuple[int, ...]:
     return tuple(selector.choose(each).index for each in series.evidence[:splits])
 
 
+@lru_cache(maxsize=64)
 def by_split(series: Series, board: Board) -> np.ndarray:
     """The score on each split's own test rows."""
     series, objectives = with_fallback(series, board), []

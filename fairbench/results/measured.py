@@ -25,6 +25,7 @@ class Measured:
         tally = Tally.of([(getattr(outcome, part), getattr(candidate, part)) for outcome, candidate in self._chosen])
         self.sample = self._sample(tally, self._data, "cross-fit" if part == "unshifted" else self._protocol.design)
         self._values: dict[str, np.ndarray] = {}
+        self._plain: dict[tuple[str, float], Estimate] = {}
         self._estimates: dict[tuple[str, float], Estimate] = {}
 
     def _sample(self, tally: Tally, data: DataSummary, design: str) -> Sample:
@@ -84,6 +85,13 @@ class Measured:
             return self._criterion.objective(counts, self._protocol.score, gap_weight)
         return self._terms[name].of(counts) if name in self._terms else self._figure(name, counts)
 
+    def plain_estimate(self, name: str, gap_weight: float = 1.0) -> Estimate:
+        """From its values alone. A gap's interval may have to reach further down."""
+        key = name, gap_weight if name == "objective" else 1
+        if key not in self._plain:
+            self._plain[key] = self.sample.inference.estimate(self.values(name, gap_weight))
+        return self._plain[key]
+
     def estimate(self, name: str, gap_weight: float = 1.0) -> Estimate:
         key = name, gap_weight if name == "objective" else 1
         if key not in self._estimates:
@@ -93,14 +101,12 @@ class Measured:
         return self._estimates[key]
 
     def _estimate(self, name: str, gap_weight: float) -> Estimate:
-        found = self.sample.inference.estimate(self.values(name, gap_weight))
+        found = self.plain_estimate(name, gap_weight)
         if np.isnan(found.low):
             return found
         if name in ("objective", "gaps"):  # they reach as much further down as their gaps do
             gaps = [term.key for term in self._counted]
-            lows = [
-                max(self.sample.inference.estimate(self.values(gap)).low, 0) - self.estimate(gap).low for gap in gaps
-            ]
+            lows = [max(self.plain_estimate(gap).low, 0) - self.estimate(gap).low for gap in gaps]
             return replace(found, low=found.low - sum(lows) * (gap_weight if name == "objective" else 1))
         if term := self._terms.get(name):
             least = self.sample.least_gap(term.rate) if isinstance(term, Gap) else None

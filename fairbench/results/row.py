@@ -90,7 +90,7 @@ class Row:
         """Its interval reaches as much further down as its objectives' do."""
         found, further = self.measured().sample.inference.estimate(self.values(FRONTIER_SCORE)), []
         for weight, each in self._at_each_weight():
-            plain = each.sample.inference.estimate(each.values("objective", weight))
+            plain = each.plain_estimate("objective", weight)
             further.append(max(plain.low, 0) - each.estimate("objective", weight).low)
         return replace(found, low=max(found.low - float(np.mean(further)), 0))
 

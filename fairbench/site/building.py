@@ -10,8 +10,7 @@ import jinja2
 
 from fairbench import wording
 from fairbench.lending.plain import plain_answer
-from fairbench.reports import cells, curves, figures, findings, latex_tables, notes, plots, summary
-from fairbench.reports.formats import render
+from fairbench.reports import cells, curves, figures, findings, latex_tables, notes, plots, rows, summary
 from fairbench.results.across import Comparison
 from fairbench.results.curves import curves as find_curves
 from fairbench.results.leaderboard import Leaderboard
@@ -70,8 +69,9 @@ class _Site:
         for address, table in self.boards.items():
             yield from self._board(address, table)
         # After the pages, whose figures the rows have kept: before them, each board would be resampled twice.
-        yield "leaderboard.json", render(self.tables, "json")
-        yield "leaderboard.csv", render(self.tables, "csv") + "\n"
+        lines = rows.flat_rows(self.tables)
+        yield "leaderboard.json", rows.as_json(rows.nested_rows(self.tables, lines))
+        yield "leaderboard.csv", rows.as_csv(lines)
         if not self.is_single:
             yield from self._overview()
             yield from ((address, self._method(name)) for name, address in self.method_pages.items())
@@ -139,15 +139,15 @@ class _Site:
 
 def _record(tables: Sequence[Leaderboard]) -> dict[str, Any]:
     """What these leaderboards were made from."""
-    rows = [row for table in tables for row in table.rows]
+    shown = [row for table in tables for row in table.rows]
     used = [
         versions
-        for row in rows
+        for row in shown
         for versions in [each.versions for each in row.outcomes if each.versions] or [row.facts.versions]
     ]
     return {
         "records": list({table.data.name: table.board.record for table in tables}.values()),
         "blindness": sorted({table.board.blind for table in tables}),
-        "commands": list(dict.fromkeys(command_without_folders(row.series.entry.command) for row in rows)),
+        "commands": list(dict.fromkeys(command_without_folders(row.series.entry.command) for row in shown)),
         "versions": sorted({pair for versions in used for pair in versions.items()}),
     }
