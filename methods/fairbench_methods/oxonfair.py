@@ -37,28 +37,37 @@ class Search:
 
     def best(self, bound: float) -> np.ndarray:
         """Tilt one group's threshold at a time, trying every common shift with each tilt."""
-        best, k = self._pick(np.vstack(self._found), bound, PRICE), self._guesses.shape[1]
+        best, k = self._pick(self._all_found(), bound, PRICE), self._guesses.shape[1]
+        tilts = [sign * (np.arange(k) == group) for group, sign in product(range(k if k > 2 else 1), (1, -1))]
         for step in STEPS:
-            for _ in range(MOST_MOVES):
-                before = best
-                for group, sign in product(range(k if k > 2 else 1), (1, -1)):
-                    tilted = self._sweep(best[2:] + sign * step * (np.arange(k) == group))
-                    best = self._pick(np.vstack([best, tilted]), bound, PRICE)
-                if (best == before).all():
+            fruitless = 0  # tilts in a row. After all of them, going on would only repeat them
+            for tilt in tilts * MOST_MOVES:
+                tilted = self._pick(self._sweep(best[2:] + step * tilt), bound, PRICE)
+                if self._loss(tilted, bound, PRICE) < self._loss(best, bound, PRICE):
+                    best, fruitless = tilted, 0
+                elif (fruitless := fruitless + 1) == len(tilts):
                     break
-        return self._pick(np.vstack(self._found), bound, 1e6)[2:]
+        return self._pick(self._all_found(), bound, 1e6)[2:]
+
+    def _all_found(self) -> np.ndarray:
+        self._found = [np.vstack(self._found)]
+        return self._found[0]
 
     @staticmethod
-    def _pick(found: np.ndarray, bound: float, price: float) -> np.ndarray:
-        return found[np.argmin(found[:, 0] + price * np.maximum(found[:, 1] - bound, 0))]
+    def _loss(found: np.ndarray, bound: float, price: float) -> np.ndarray:
+        return found[..., 0] + price * np.maximum(found[..., 1] - bound, 0)
+
+    def _pick(self, found: np.ndarray, bound: float, price: float) -> np.ndarray:
+        return found[self._loss(found, bound, price).argmin()]
 
     def _measure(self, chosen: np.ndarray) -> np.ndarray:
         """From the weight decided 1 in each cell: the error less a constant, and the mean of the terms."""
-        decided = chosen.reshape(-1, *self._sizes.shape)
-        counts = np.stack([np.maximum(self._sizes - decided, 0), decided], axis=-1)
+        # In memory the rules are the last axis, so that the sums over groups run along long rows.
+        decided = np.ascontiguousarray(chosen.T).reshape(*self._sizes.shape, -1)
+        counts = np.array([np.maximum(self._sizes[..., None] - decided, 0), decided]).transpose(3, 1, 2, 0)
+        mean = sum(term.of(counts) for term in self._criterion.terms) / len(self._criterion.terms)
         # An undefined term counts as the widest.
-        mean = np.nan_to_num(np.mean([term.of(counts) for term in self._criterion.terms], axis=0), nan=1)
-        return np.column_stack([chosen @ self._costs, mean])
+        return np.column_stack([chosen @ self._costs, np.where(np.isnan(mean), 1, mean)])
 
     def _above(self, passed: np.ndarray, cuts: int, rows: Any = slice(None)) -> np.ndarray:
         """The weight in each cell above each cut, from the number of cuts that each row passes."""
@@ -69,9 +78,7 @@ class Search:
     def _sweep(self, thresholds: np.ndarray) -> np.ndarray:
         """The guesses add up to 1, so shifting every threshold shifts every row's alike."""
         shifts = (np.arange(SHIFTS + 1) - SHIFTS // 2) / SHIFTS
-        passed = np.clip(np.ceil((self._p - self._guesses @ thresholds - shifts[0]) * SHIFTS), 0, len(shifts)).astype(
-            int
-        )
+        passed = np.ceil((self._p - self._guesses @ thresholds - shifts[0]) * SHIFTS).clip(0, len(shifts)).astype(int)
         found = np.hstack([self._measure(self._above(passed, len(shifts))), thresholds + shifts[:, None]])
         self._found.append(found[_on_frontier(found)])
         return found
