@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 
@@ -19,6 +20,10 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "real_processes: starts commands and workers as users do; see forking.py")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the imported libraries would otherwise be searched for garbage again and again
 
 
 @pytest.hookimpl(tryfirst=True)

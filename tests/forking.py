@@ -20,12 +20,8 @@ from unittest import mock
 from fairbench.cli.app import main
 from fairbench.running import sandbox, worker
 
-PRELOADED = [
-    *("forking", "fairbench.api", "fairbench.running.runner", "fairbench.site.building", "fairbench.kinds.trainer"),
-    *("lightgbm", "matplotlib.backends.backend_svg", "sklearn.ensemble"),
-]
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(PRELOADED)
+CONTEXT.set_forkserver_preload(["preloading"])
 # Starting a process polls all others, and only one thread may read a process's status.
 POLLING = threading.Lock()
 SERVER_ENVIRONMENT = os.environ | sandbox.ENVIRONMENT | {"PYTHONPATH": str(Path(__file__).parent)}

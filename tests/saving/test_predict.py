@@ -100,6 +100,7 @@ def test_a_model_reads_new_rows_as_it_read_its_training_rows_and_each_row_says_w
     assert "See input_notes for 2 rows" in done.stderr
 
 
+@pytest.mark.real_processes
 def test_cells_come_back_unharmed_but_for_formulas_and_the_output_can_be_scored_again(folder, tmp_path):
     cells = ["-1e-05", "-5%", "+", "007", ' a, "b"\nc ', "NA", "=1+1", "-2+3*A1", "@x", "\x1b[31m"]
     frame = loans(10).assign(note=cells, decision="mine", **{"debt ratio": ["-1e-05", *["0.3"] * 9]})
