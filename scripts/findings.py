@@ -1,6 +1,7 @@
 """The text of docs/findings.md, from the benchmark's published tracks."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,8 +29,19 @@ def named(methods: Sequence[str]) -> str:
     return joined([f"`{name}`" for name in methods])
 
 
+def name_of(track: Track) -> str:
+    model = [] if track.model == Track.model else [track.model]
+    parts = [
+        sentence_case(CRITERIA[track.criterion].label),
+        *model,
+        "blind" if track.blind else "aware",
+        track.scenario,
+    ]
+    return ", ".join(filter(None, parts))
+
+
 def label(track: Track) -> str:
-    return f"**{sentence_case(CRITERIA[track.criterion].label)}, {'blind' if track.blind else 'aware'}.**"
+    return f"**{name_of(track)}.**"
 
 
 def lead(standing: Standing) -> str:
@@ -50,8 +62,9 @@ def which_method(standings: Standings) -> Iterator[str]:
 def by_size(standings: Standings) -> Iterator[str]:
     main = standings[Track()]
     lines = [
-        [label(track).strip("*."), *(", ".join(standing.at(size).ranked[:3]) for size in main.sizes)]
+        [name_of(track), *(", ".join(standing.at(size).ranked[:3]) for size in main.sizes)]
         for track, standing in standings.items()
+        if standing.sizes == main.sizes
     ]
     header = [f"{size:,} rows ({len(main.at(size).datasets)} data sets)" for size in main.sizes]
     yield "The first three at each size. Fewer data sets have the larger sizes, so that order is less certain.\n"
@@ -78,16 +91,16 @@ def post_processing(standings: Standings) -> Iterator[str]:
 
 def withholding(standings: Standings) -> Iterator[str]:
     for track, blind in standings.items():
-        if not track.blind or not (aware := standings.get(Track(track.criterion, track.model))):
+        if not track.blind or not (aware := standings.get(replace(track, blind=False))):
             continue
         costs = blind.by_dataset[blind.ranked[0]] - aware.by_dataset[aware.ranked[0]]
         yield (
-            f"- {label(track).split(',')[0]}.** Withholding it raises the score by {amount(PAIRED.estimate(costs))}: "
-            f"that is the best blind method, `{blind.ranked[0]}`, against the best aware one, `{aware.ranked[0]}`. "
-            f"The most is {costs.max():.3f}, on {blind.datasets[costs.argmax()]}. Using no method at all costs "
-            f"{amount(aware.difference(UNCONSTRAINED, aware.ranked[0]))} if the model is given the attribute, and "
-            f"{amount(blind.difference(UNCONSTRAINED, blind.ranked[0]))} if it is not. "
-            "Each of those is against its own track's leader."
+            f"- **{name_of(track).removesuffix(', blind')}.** The best blind method, `{blind.ranked[0]}`, is behind "
+            f"the best aware one, `{aware.ranked[0]}`, by {amount(PAIRED.estimate(costs))}. It is furthest behind on "
+            f"{blind.datasets[costs.argmax()]}, by {costs.max():.3f}. Using no method at all costs "
+            f"{amount(aware.difference(UNCONSTRAINED, aware.ranked[0]))} against the best aware method if the model is "
+            f"given the attribute, and {amount(blind.difference(UNCONSTRAINED, blind.ranked[0]))} against the best "
+            "blind one if it is not."
         )
 
 
