@@ -150,7 +150,8 @@ def penalties_of(batch: Sequence[Any], training: Training) -> Callable[["Tensor"
 
     def total(logits: "Tensor", rows: "Batch") -> Any:
         given = rows.take(y), rows.take(groups), rows.weigh(weights)
-        return sum(strengths @ penalty(logits.index_select(0, copies), *given) for penalty, copies, strengths in parts)
+        terms = [strengths @ penalty(logits.index_select(0, copies), *given) for penalty, copies, strengths in parts]
+        return sum(terms[1:], terms[0]) if terms else 0
 
     return total
 

@@ -1,6 +1,6 @@
 """A differentiable penalty on ratios of mean probabilities (Buyl, Defrance and De Bie 2024)."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,15 +27,20 @@ def _forms(criterion: Criterion, n_groups: int) -> "Tensor":
     return torch.tensor(np.array(forms).transpose(2, 1, 0, 3), dtype=torch.float32).contiguous()
 
 
-def soft_rates(logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor", criterion: Criterion) -> "Tensor":
-    """(..., term, group), with probabilities in place of decisions. The last group is all rows."""
-    import torch
-
+@lru_cache(maxsize=64)  # by the tensors' identity, which a batch keeps from epoch to epoch
+def _sums_as_lines(y: "Tensor", groups: "Tensor", weights: "Tensor", criterion: Criterion) -> tuple["Tensor", "Tensor"]:
+    """The numerators and denominators are linear in the rows' probabilities. These are their slopes and intercepts."""
     forms = _forms(criterion, int(groups.max()) + 1)
     by_row = forms.view(-1, 2, forms[0].numel()).index_select(0, 2 * groups + y.long()) * weights[:, None, None]
-    sums = logits.sigmoid() @ (by_row[:, 1] - by_row[:, 0]) + by_row[:, 0].sum(0)
-    events, among = sums.unflatten(-1, forms.shape[1:]).unbind(-3)
-    return events / torch.clamp(among, min=1e-12)
+    return by_row[:, 1] - by_row[:, 0], by_row[:, 0].sum(0).view(forms.shape[1:])
+
+
+def soft_rates(logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor", criterion: Criterion) -> "Tensor":
+    """(..., term, group), with probabilities in place of decisions. The last group is all rows."""
+    slopes, intercepts = _sums_as_lines(y, groups, weights, criterion)
+    sums = (logits.sigmoid() @ slopes).view(*logits.shape[:-1], *intercepts.shape) + intercepts
+    events, among = sums.unbind(-3)
+    return events / among.clamp(min=1e-12)
 
 
 def norm_penalty(logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor", criterion: Criterion) -> "Tensor":
