@@ -10,7 +10,7 @@ from fairbench.data.card import adapt, find_card
 from fairbench.data.loader import load
 from fairbench.protocol.settings import Protocol
 from fairbench.running.sandbox import Sandbox
-from helpers import FIRST_METHODS, LATER_METHODS, require_files, run_cell
+from helpers import FIRST_METHODS, LATER_METHODS, NEWEST_METHODS, require_files, run_cell
 
 
 @cache
@@ -33,7 +33,7 @@ def measure(dataset, name):
     return outcome.seconds, memory
 
 
-@pytest.mark.parametrize("name", [*FIRST_METHODS, *LATER_METHODS])
+@pytest.mark.parametrize("name", [*FIRST_METHODS, *LATER_METHODS, *NEWEST_METHODS])
 @pytest.mark.parametrize("protected", ["SEX", "RAC1P"])
 def test_ten_times_the_rows(benchmark, report, protected, name):
     seconds, memory = benchmark.pedantic(measure, (census(protected, 665_800), name), rounds=1)
