@@ -1,7 +1,6 @@
 """Keeping single people's values out of what is stored and shared."""
 
 import numpy as np
-import pandas as pd
 
 FEWEST_PEOPLE = 5
 
@@ -11,7 +10,7 @@ def holders(codes: np.ndarray, persons: np.ndarray | None) -> np.ndarray:
     if persons is None:
         return np.bincount(codes)
     size = int(codes.max()) + 1
-    return np.bincount(pd.unique(persons * size + codes) % size)
+    return np.bincount(np.unique(persons * size + codes) % size)
 
 
 def blurred(values: np.ndarray, persons: np.ndarray | None, fewest: int = FEWEST_PEOPLE) -> np.ndarray:

@@ -64,14 +64,16 @@ def test_bad_input_gets_one_message(tmp_path, arguments, listed):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["leaderboard", ROOT / "tests/fixtures/format-1/run"]])
-def test_help_and_leaderboard_start_without_the_heavy_libraries(arguments):
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["benchmark"], ["leaderboard", ROOT / "tests/fixtures/format-1/run"]]
+)
+def test_commands_that_only_print_start_without_the_heavy_libraries(arguments):
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "fairbench", *arguments], capture_output=True, text=True, check=True
     )
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"torch", "cvxpy", "sklearn", "matplotlib"}
+    assert not imported & {"torch", "cvxpy", "sklearn", "matplotlib", "pandas"}
 
 
 def test_datasets_lists_and_prints_cards():
