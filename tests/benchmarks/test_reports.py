@@ -1,12 +1,8 @@
 """Reading the published results."""
 
-import subprocess
-import time
-
 import pytest
 
 from benchmarks.released import on_both, released_tree
-from helpers import ROOT, command
 
 READING = """
 import sys, tempfile, time, fairbench, fairbench.api, matplotlib.figure
@@ -19,17 +15,21 @@ print((time.process_time() - started) / len(results.boards))
 """
 
 
-def wall_time(*arguments):
-    started = time.perf_counter()
-    subprocess.run(command(*arguments), stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - started
+ONE_BOARD = """
+import os, subprocess, sys
+
+board = ["--dataset", sys.argv[1], "--criterion", "equalized_odds", "--model", "logistic", "--aware"]
+for _ in range(3):
+    command = [sys.executable, "-m", "fairbench", "leaderboard", sys.argv[2], *board]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+print(sum(os.times()[2:4]) / 3)
+"""
 
 
 @pytest.mark.parametrize("dataset", ["adult", "acs-income"])
 def test_one_board(benchmark, report, dataset):
-    board = ["--dataset", dataset, "--criterion", "equalized_odds", "--model", "logistic", "--aware"]
-    benchmark.pedantic(wall_time, ("leaderboard", ROOT / "runs" / "published", *board), rounds=3)
-    assert report(f"one board of {dataset} / 2 s", benchmark.stats["median"], 2, at_most=1)
+    seconds = benchmark.pedantic(on_both, (ONE_BOARD, dataset, released_tree() / "runs" / "published"), rounds=1)
+    assert report(f"the command for one board of {dataset} / the release", *seconds, at_most=1.4)
 
 
 @pytest.mark.parametrize(("what", "at_most"), [("report", 1.1), ("json", 1.25)])

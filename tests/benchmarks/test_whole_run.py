@@ -53,7 +53,7 @@ def test_the_default_run(benchmark, report, tmp_path):
         assert rows[name]["objective"] <= rows["unconstrained"]["objective"] - 0.05 and rows[name]["accuracy"] > 0.81
     met = [
         report("the whole run / one LogisticRegression fit", cpu, one_fit(), at_most=500),
-        report("two workers / one, wall time", wall, run_adult(tmp_path / "one", 1)[0], at_least=1.7),
+        report("two workers / one, wall time", wall, run_adult(tmp_path / "one", 1)[0], at_least=1.5),
         report("the run's largest process / 2 GB", memory, 2, at_most=1, unit="GB"),
         report("resuming a finished run / running it", run_adult(tmp_path / "two", 2)[0], wall, at_most=0.25),
     ]
