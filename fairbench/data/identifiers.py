@@ -1,7 +1,7 @@
 """Telling a column that identifies persons from one that measures something, by its rows."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -46,9 +46,8 @@ class Identifier:
     disagreement: float
 
 
-def candidates(columns: Columns, others: Collection[str], rows: np.ndarray) -> list[Candidate]:
-    """Dropped columns count too."""
-    found = []
+def candidates(columns: Columns, others: Collection[str], rows: np.ndarray) -> Iterator[Candidate]:
+    """Dropped columns count too. They come one at a time, as all together would double the table's memory."""
     for name in columns.names:
         if name in others or columns.names.count(name) > 1 or not columns.holds_plain_cells(name):
             continue
@@ -65,8 +64,7 @@ def candidates(columns: Columns, others: Collection[str], rows: np.ndarray) -> l
             codes[np.isnan(numbers)] = -1
         codes = without_placeholders(codes)
         if np.count_nonzero(np.bincount(codes + 1)[1:]) >= FEWEST_PERSONS:
-            found.append(Candidate(name, codes, numbers, numbers is None and holds_dates(column.first_texts)))
-    return found
+            yield Candidate(name, codes, numbers, numbers is None and holds_dates(column.first_texts))
 
 
 def as_identifier(candidate: Candidate, groups: np.ndarray, y: np.ndarray) -> Identifier | None:
@@ -104,8 +102,8 @@ def as_identifier(candidate: Candidate, groups: np.ndarray, y: np.ndarray) -> Id
 def numbers_the_rows(name: str, numbers: np.ndarray, y: np.ndarray) -> bool:
     """For a column that hardly repeats. Scattered numbers may be amounts or codes, and only there does a name count."""
     present = ~np.isnan(numbers)
-    numbers, y, distinct = numbers[present], y[present], len(pd.unique(numbers[present]))
-    if distinct < 0.9 * len(numbers) or not _are_whole(numbers):
+    numbers, y = numbers[present], y[present]
+    if not _are_whole(numbers) or (distinct := len(pd.unique(numbers))) < 0.9 * len(numbers):
         return False
     # Amounts that lay this close together would often coincide.
     expected_ties = len(numbers) ** 2 / 8 / np.ptp(np.quantile(numbers, [0.25, 0.75]))

@@ -1,6 +1,7 @@
 """Finding the rows that belong to one person. Split between training and test, they would test memory alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -74,13 +75,15 @@ def find_persons(identifiers: list[Identifier], features: Features, y: np.ndarra
     for each in (each for each in sure if each.is_code):
         _join_by(each, persons, features.groups, y)
     # A copy may have got a number or a time of its own.
-    repeating = [column for column in features.columns() if len(pd.unique(column)) < 0.9 * len(y)]
+    repeats = np.array([len(pd.unique(column)) < 0.9 * len(y) for column in features.columns()])
+    repeating = list(compress(features.columns(), repeats))
     for find in (included_again, copied_rows):
         rows = persons.first_rows
         persons.join_found(find([column[rows] for column in repeating], y[rows]), "the same features (copies)")
     for each in (each for each in sure if not each.is_code):
         _join_by(each, persons, features.groups, y)
-    for columns in _fine_combinations(features.numbers[:, ~features.defines_group]):
+    may_single_out = repeats[: len(features.defines_group)] & ~features.defines_group
+    for columns in _fine_combinations(compress(features.numbers.T, may_single_out)):
         rows = persons.first_rows
         found = _partial_copies([column[rows] for column in columns], features.groups[rows], y[rows])
         persons.join_found(found, "the same values in several fine-grained columns")
@@ -98,12 +101,12 @@ def _join_by(identifier: Identifier, persons: Persons, groups: np.ndarray, y: np
         persons.in_doubt |= not identifier.is_sure
 
 
-def _fine_combinations(numbers: np.ndarray) -> Iterator[list[np.ndarray]]:
+def _fine_combinations(numbers: Iterable[np.ndarray]) -> Iterator[list[np.ndarray]]:
     """Sets of numeric columns that together would single a person out, while other columns vary between their rows."""
     chosen, combinations = [], 1.0
-    for column in numbers.T:
+    for column in numbers:
         shares = pd.Series(column).value_counts(normalize=True, dropna=False, sort=False).to_numpy()
-        if FEWEST_PERSONS < len(shares) < 0.9 * len(column):
+        if len(shares) > FEWEST_PERSONS:
             chosen.append(column)
             combinations /= shares @ shares
         if combinations > FINE_ENOUGH * len(column):

@@ -36,9 +36,11 @@ class Pairs:
     @classmethod
     def of(cls, codes: np.ndarray) -> "Pairs":
         """Negative codes are blanks, which pair with nothing."""
-        repeated = np.flatnonzero((codes >= 0) & (np.bincount(codes + 1)[codes + 1] > 1))
-        order = repeated[np.argsort(codes[repeated], kind="stable")]
-        same = codes[order[1:]] == codes[order[:-1]]
+        repeats = np.append(np.bincount(codes + 1)[1:] > 1, False)  # the last entry serves the blanks
+        repeated = np.flatnonzero(repeats[codes])
+        values = codes[repeated].astype(np.min_scalar_type(len(repeats)))  # small types are sorted in linear time
+        places = np.argsort(values, kind="stable")
+        order, same = repeated[places], np.diff(values[places]) == 0
         return cls(order[:-1][same], order[1:][same])
 
     def __len__(self) -> int:

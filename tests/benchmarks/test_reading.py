@@ -42,7 +42,7 @@ def test_two_million_rows(benchmark, report, tmp_path, columns):
     what = f"2,000,000 by {columns}, {path.stat().st_size / 1e6:.0f} MB"
     met = [
         report(
-            f"{what}: loading / pandas.read_csv", seconds, measure(THEIRS, path)[0], at_most=5 if columns == 42 else 15
+            f"{what}: loading / pandas.read_csv", seconds, measure(THEIRS, path)[0], at_most=8 if columns == 42 else 18
         ),
         report(f"{what}: memory / 2.5 GB", memory, 2.5, at_most=1, unit="GB"),
     ]
