@@ -32,7 +32,7 @@ def test_one_board(benchmark, report, dataset):
     assert report(f"the command for one board of {dataset} / the release", *seconds, at_most=1.4)
 
 
-@pytest.mark.parametrize(("what", "at_most"), [("report", 1.1), ("json", 1.25)])
+@pytest.mark.parametrize(("what", "at_most"), [("report", 1.05), ("json", 1.2)])
 def test_many_boards(benchmark, report, what, at_most):
     """These guard what has been reached. docs/performance.md has the profile."""
     seconds = benchmark.pedantic(on_both, (READING, what, released_tree() / "runs" / "published"), rounds=1)
