@@ -7,15 +7,17 @@ import numpy as np
 
 from fairbench.inference.statistics import Estimate
 from fairbench.measures import CRITERIA
+from fairbench.protocol.settings import SCENARIOS
 from fairbench.reports import standing as report
+from fairbench.reports.cells import marked_rank
 from fairbench.reports.markdown import markdown_grid
 from fairbench.results.across import compare, loss_on
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.standings.api import Benchmark
 from fairbench.standings.standing import PAIRED, Standing
-from fairbench.standings.tasks import Track
+from fairbench.standings.tasks import Track, tasks
 from fairbench.store.records import OURS, POST_PROCESSING, UNCONSTRAINED
-from fairbench.wording import joined, sentence_case
+from fairbench.wording import describe_scenario, joined, sentence_case
 
 SETTLED_ON = ("acs-coverage", "acs-income", "adult")
 Standings = Mapping[Track, Standing]
@@ -53,6 +55,10 @@ def lead(standing: Standing) -> str:
         if open_
         else "Its lead over every other method is statistically significant."
     )
+
+
+def without_scenarios(standings: Standings) -> Standings:
+    return {track: standing for track, standing in standings.items() if not track.scenario}
 
 
 def which_method(standings: Standings) -> Iterator[str]:
@@ -126,15 +132,63 @@ def base_model(tables: Sequence[Leaderboard]) -> Iterator[str]:
     )
 
 
-def page(standings: Standings, tables: Sequence[Leaderboard]) -> str:
-    main = standings[Track()]
-    answers = {
-        "Which method should I use?": which_method(standings),
-        "Does that change with the number of rows?": by_size(standings),
-        "Does anything beat post-processing?": post_processing(standings),
-        "What does withholding the protected attribute cost?": withholding(standings),
-        "Does the base model matter more than the method?": base_model(tables),
+def scenarios(standings: Standings) -> Iterator[str]:
+    """Each is set against the same track without it, on the same tasks."""
+    for track, spoiled in standings.items():
+        if not track.scenario:
+            continue
+        wanted = tasks(track, sizes=spoiled.sizes)
+        clean = Standing(standings[replace(track, scenario=None)].scores.within(wanted))
+        rises = {name: PAIRED.estimate(spoiled.by_dataset[name] - clean.by_dataset[name]) for name in spoiled.ranked}
+        first, before = spoiled.ranked[0], clean.ranked[0]
+        shown = dict.fromkeys(name for name in (first, before, POST_PROCESSING, UNCONSTRAINED) if name in rises)
+        yield (
+            f"- {label(track)} {describe_scenario(track.scenario)} {lead(spoiled)} With clean rows, `{before}` comes "
+            f"first on the same {len(spoiled.datasets)} data sets. Against clean rows, the score rises by "
+            + joined([f"{amount(rises[name])} for `{name}`" for name in shown])
+            + "."
+        )
+
+
+def missing(standings: Standings) -> Iterator[str]:
+    absent = {
+        "base models": [name for name in ("boosting", "mlp") if name not in {track.model for track in standings}],
+        "scenarios": [
+            name for name in SCENARIOS if not any((track.scenario or "").startswith(name) for track in standings)
+        ],
+        "criteria": [
+            name
+            for name in ("predictive_parity", "worst_group")
+            if name not in {track.criterion for track in standings}
+        ],
     }
+    if any(absent.values()):
+        yield "These have no published track, so the findings say nothing about them:\n"
+    yield from (f"- {sentence_case(kind)}: {named(names)}." for kind, names in absent.items() if names)
+
+
+def ranks(standings: Standings) -> str:
+    places = [{place.method: place for place in standing.places} for standing in standings.values()]
+    methods = dict.fromkeys(name for standing in standings.values() for name in standing.ranked)
+    lines = [
+        [name, *(marked_rank(own[name].rank, own[name].standing) if name in own else "" for own in places)]
+        for name in methods
+    ]
+    return markdown_grid(["method", *map(name_of, standings)], lines)
+
+
+def page(standings: Standings, tables: Sequence[Leaderboard]) -> str:
+    main, clean = standings[Track()], without_scenarios(standings)
+    answers = {
+        "Which method should I use?": which_method(clean),
+        "Does that change with the number of rows?": by_size(clean),
+        "Does anything beat post-processing?": post_processing(clean),
+        "What does withholding the protected attribute cost?": withholding(clean),
+        "Does the base model matter more than the method?": base_model(tables),
+        "Which methods withstand bad labels and bad groups?": scenarios(standings),
+        "What is not published": missing(standings),
+    }
+    grid = report.grid(Benchmark(main))
     parts = [
         "# Findings",
         "These come from [the benchmark](benchmark.md), on the logistic base model. Figures are differences in the "
@@ -143,15 +197,14 @@ def page(standings: Standings, tables: Sequence[Leaderboard]) -> str:
         "may use the protected attribute to decide, and *blind* ones may not. "
         f"The data sets are {joined(main.datasets)}.",
         *(f"## {question}\n\n{text}" for question, lines in answers.items() if (text := "\n".join(lines))),
-        "## What is not published\n\nThere are no tracks yet for the boosting and mlp base models, for the three "
-        "scenarios, or for predictive parity and the worst group. So these results do not say which methods withstand "
-        "biased labels or noisy groups.",
+        f"## {report.title(Track())}",
+        "`constant` gives everyone the same answer. It has no gaps, and so can beat a model without any fairness "
+        "method. `fairgbm` and `laftr` are absent, as they need the boosting and mlp base models.",
+        markdown_grid(grid.header, grid.lines),
+        report.legend(Benchmark(main)).replace("~", "\\~"),
+        "## Ranks in every track",
+        "A method that needs the protected attribute to decide has no blind rank. `python -m fairbench benchmark` "
+        "prints each track's whole table.",
+        ranks(standings),
     ]
-    parts.append(
-        "In the tables below, `constant` gives everyone the same answer. It has no gaps, and so can beat a model "
-        "without any fairness method. `fairgbm` and `laftr` are absent, as they need the boosting and mlp base models."
-    )
-    for track, standing in standings.items():
-        grid = report.grid(Benchmark(standing))
-        parts += [f"## {report.title(track)}", markdown_grid(grid.header, grid.lines)]
-    return "\n\n".join([*parts, report.legend(Benchmark(main)).replace("~", "\\~")]) + "\n"
+    return "\n\n".join(parts) + "\n"

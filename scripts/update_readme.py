@@ -55,7 +55,7 @@ def generated() -> dict[Path, str]:
     standings = {track: Standing(Scores.published(track)) for track in published_tracks()}
     tables = fairbench.load_results(ROOT / "runs" / "published").only(criterion="equalized_odds", blind=False)
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    answers = "\n".join([START, *findings.which_method(standings), END])
+    answers = "\n".join([START, *findings.which_method(findings.without_scenarios(standings)), END])
     return {
         ROOT / "README.md": readme[: readme.index(START)] + answers + readme[readme.index(END) + len(END) :],
         ROOT / "docs" / "findings.md": f"{START}\n{findings.page(standings, tables.leaderboards)}",
