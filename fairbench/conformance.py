@@ -148,7 +148,8 @@ def _seeds_matter(subject: _Subject) -> None:
         raise NotApplicable("it is not declared as seeded, and gives no chances")
 
     def differs(strength: Any) -> bool:
-        return not np.array_equal(*(subject.outputs(subject.fit(strength, seed)) for seed in (0, 1)))
+        first, second = (subject.outputs(subject.fit(strength, seed)) for seed in (0, 1))
+        return not np.array_equal(first, second)
 
     # The strongest fit may give everyone the same answer, whatever the seed.
     _require(differs(strongest) or differs(subject.middle), "another seed changes nothing")

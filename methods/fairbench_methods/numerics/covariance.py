@@ -169,7 +169,8 @@ def _multipliers(coupling: np.ndarray, reached: np.ndarray, limits: np.ndarray, 
 
     The cost is cubic in the number of limits. So it starts from those that bound last time, and adds any that break.
     """
-    working, multipliers = np.array([guess > 0, guess < 0]), np.zeros(len(limits))
+    working = np.array([guess > 0, guess < 0])
+    multipliers: np.ndarray = np.zeros(len(limits))
     while True:
         sides, places = working.nonzero()
         if len(places):
