@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas
 from scipy.optimize import nnls
 
 from fairbench import FitError
@@ -84,10 +83,10 @@ class CovarianceProblem:
         inverse = deepcopy(self._start_inverse)
         point = self._at(self.start)
         gradient, jacobian = self._derivatives(point)
-        prices = multipliers = np.zeros(len(limits))
+        prices = np.zeros(len(limits))
         quiet_steps = 0
         for _ in range(MAX_STEPS):
-            step, multipliers = _constrained_step(inverse, gradient, jacobian, point.covariances, limits, multipliers)
+            step, multipliers = _constrained_step(inverse, gradient, jacobian, point.covariances, limits)
             prices = np.maximum(1.1 * np.abs(multipliers), (prices + np.abs(multipliers)) / 2)
             moved, gain = self._line_search(point, step, gradient, prices, limits)
             # At a kink one short step proves little, so several in a row are asked for.
@@ -146,49 +145,20 @@ class CovarianceProblem:
 
 
 def _constrained_step(
-    inverse: InverseHessian,
-    gradient: np.ndarray,
-    jacobian: np.ndarray,
-    values: np.ndarray,
-    limits: np.ndarray,
-    last_multipliers: np.ndarray,
+    inverse: InverseHessian, gradient: np.ndarray, jacobian: np.ndarray, values: np.ndarray, limits: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The quasi-Newton step under the linearised constraints, and their multipliers."""
     free_step = -inverse.times(gradient)
     mapped = inverse.times_each(jacobian).T
     reached = values + jacobian @ free_step
     coupling = jacobian @ mapped
-    scale = 1 / np.sqrt(np.maximum(coupling.diagonal(), 1e-30))
-    unit = coupling * scale * scale[:, None]
-    scaled = _multipliers(unit, reached * scale, limits * scale, last_multipliers)
-    return free_step - mapped @ (scale * scaled), scale * scaled
-
-
-def _multipliers(coupling: np.ndarray, reached: np.ndarray, limits: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """Positive for an upper limit that binds, and negative for a lower one.
-
-    The cost is cubic in the number of limits. So it starts from those that bound last time, and adds any that break.
-    """
-    working = np.array([guess > 0, guess < 0])
-    multipliers: np.ndarray = np.zeros(len(limits))
-    while True:
-        sides, places = working.nonzero()
-        if len(places):
-            signs = 1 - 2 * sides
-            dual = coupling[np.ix_(places, places)] * signs * signs[:, None]
-            sizes = _nonnegative_minimum(dual, signs * reached[places] - limits[places])
-            multipliers = np.bincount(places, signs * sizes, len(limits))
-        after = reached - coupling @ multipliers
-        broken = (np.array([after, -after]) > limits) & ~working
-        if not broken.any():
-            return multipliers
-        working |= broken
-
-
-def _nonnegative_minimum(curvature: np.ndarray, pull: np.ndarray) -> np.ndarray:
-    """Of x @ curvature @ x / 2 - pull @ x."""
+    scale = np.tile(1 / np.sqrt(np.maximum(coupling.diagonal(), 1e-30)), 2)
+    dual = np.block([[coupling, -coupling], [-coupling, coupling]]) * scale * scale[:, None]
+    excess = np.concatenate([reached - limits, -reached - limits]) * scale
     try:
-        root = np.linalg.cholesky(curvature + 1e-9 * np.eye(len(pull)))  # dependent limits make it singular
-        return nnls(root.T, blas.dtrsv(root.T, pull, trans=1), maxiter=100 * len(pull))[0]
+        root = np.linalg.cholesky(dual + 1e-9 * np.eye(len(dual)))  # upper and lower limits make it singular
+        both = scale * nnls(root.T, np.linalg.solve(root, excess), maxiter=100 * len(dual))[0]
     except (np.linalg.LinAlgError, RuntimeError, ValueError) as error:
         raise FitError(f"the constrained step has no solution: {error}") from error
+    multipliers = both[: len(limits)] - both[len(limits) :]
+    return free_step - mapped @ multipliers, multipliers
