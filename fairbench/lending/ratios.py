@@ -18,7 +18,7 @@ def reference_group(row: Row) -> int | None:
     """The group that the others' favourable rates are compared with."""
     if row.data.favourable is None or row.data.reference is not None:
         return row.data.reference
-    return int(np.argmax(np.nan_to_num(_favourable_rates(row.measured(), row.data.favourable))))
+    return int(np.argmax(np.nan_to_num(row.measured().favourable_rates())))
 
 
 def group_ratios(row: Row) -> list[Estimate]:
@@ -31,14 +31,10 @@ def group_ratios(row: Row) -> list[Estimate]:
 def _ratios(measured: Measured, favourable: int, reference: int) -> list[Estimate]:
     """The means follow from the observed rates."""
     sample = measured.sample
-    rates = _favourable_rates(measured, favourable)
+    rates = measured.favourable_rates()
     values = sample.values(partial(measures.impact_ratios, favourable=favourable, reference=reference))
     pairs = zip(measures.ratio(rates, rates[reference]).tolist(), values.T, strict=True)
     return [replace(sample.inference.estimate(own), mean=seen).within(0, np.inf) for seen, own in pairs]
-
-
-def _favourable_rates(measured: Measured, favourable: int) -> np.ndarray:
-    return np.abs(1 - favourable - measured.sample.observed(measures.PARITY.of))
 
 
 class GroupFigures(NamedTuple):

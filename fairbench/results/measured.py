@@ -79,6 +79,12 @@ class Measured:
             self._values[name] = self.sample.term(term) if term else self.sample.values(partial(self._figure, name))
         return self._values[name]
 
+    def favourable_rates(self) -> np.ndarray:
+        """Each group's, as observed. They are undefined where no outcome is the favourable one."""
+        if self._data.favourable is None:
+            return np.full(len(self._data.groups), np.nan)
+        return np.abs(1 - self._data.favourable - self.sample.observed(PARITY.of))
+
     def by_split(self, name: str, gap_weight: float = 1.0) -> np.ndarray:
         counts = self.sample.tally.by_split
         if name == "objective":

@@ -237,13 +237,13 @@ class Row:
 
     def by_group(self) -> dict[str, np.ndarray]:
         """What was observed for each group on the test rows."""
-        sample, favourable = self.measured().sample, self.data.favourable
+        sample = self.measured().sample
         rates = {"selection_rate": PARITY, "fpr": FPR, "fnr": FNR, "precision": PRECISION}
         rates |= {rate.name: rate for rate in self.board.criterion.other_rates}
         found = {"size": PARITY.denominator(sample.counts)}
         found |= {name: sample.observed(rate.of) for name, rate in rates.items()}
         undefined = np.full(len(self.data.groups), np.nan)
-        found["favourable_rate"] = undefined if favourable is None else np.abs(1 - favourable - found["selection_rate"])
+        found["favourable_rate"] = self.measured().favourable_rates()
         found["base_rate"] = measures.ratio(
             sample.counts[:, 1].sum(axis=-1), sample.counts[:, :UNKNOWN].sum(axis=(1, 2))
         )
