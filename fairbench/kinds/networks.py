@@ -150,8 +150,7 @@ def penalties_of(batch: Sequence[Any], training: Training) -> Callable[["Tensor"
 
     def total(logits: "Tensor", rows: "Batch") -> Any:
         given = rows.take(y), rows.take(groups), rows.weigh(weights)
-        terms = [strengths @ penalty(logits.index_select(0, copies), *given) for penalty, copies, strengths in parts]
-        return sum(terms[1:], terms[0]) if terms else 0
+        return sum(strengths @ penalty(logits.index_select(0, copies), *given) for penalty, copies, strengths in parts)
 
     return total
 
