@@ -103,7 +103,7 @@ def _solve_with_dccp(problem: CovarianceProblem, limits: np.ndarray) -> np.ndarr
 
 METHOD = Zafar().as_method(
     own_model="logistic",
-    revision=1,
+    revision=2,
     strengths=(1.0, 0.8, 0.6, 0.45, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.0),
     cost=8.0,
     summary="Logistic regression that bounds the covariance between the group and the size of errors.",

@@ -1,3 +1,4 @@
+import cvxpy as cp
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -5,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from definitions import covariances
 from definitions import zafar_loss as loss
 from fairbench import FitError
+from fairbench_methods.numerics.covariance import _solve_dual
 from fairbench_methods.zafar import Zafar
 from fairbench_methods.zafar_baseline import ZafarBaseline
 from helpers import CRITERIA, biased, rates_by_group, training_matrix, weights_of
@@ -31,6 +33,18 @@ def test_fast_solver_is_as_good_as_dccp(criterion, n_groups, share):
 @pytest.mark.parametrize("name", ["german", "compas"])
 def test_fast_solver_is_as_good_as_dccp_on_real_data(name):
     assert_as_good_as_dccp(*training_matrix(name), 0.1, "equalized_odds")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_step_under_many_limits_is_cvxpys_from_any_guess_at_which_bind(seed):
+    rng = np.random.default_rng(seed)
+    jacobian, free, limits = rng.normal(size=(60, 12)) / 12**0.5, rng.normal(size=12), rng.uniform(0.1, 1, 60)
+    step = cp.Variable(12)
+    programme = cp.Problem(cp.Minimize(cp.sum_squares(step - free)), [cp.abs(jacobian @ step) <= limits])
+    programme.solve("CLARABEL", tol_gap_abs=1e-12, tol_gap_rel=1e-12)  # the step is only as exact as the gap's root
+    excess = np.array([jacobian @ free, -jacobian @ free]) - limits
+    upper, lower = _solve_dual(jacobian @ jacobian.T, excess, rng.random((2, 60)) < seed / 9)
+    assert free - jacobian.T @ (upper - lower) == pytest.approx(step.value, abs=1e-5)
 
 
 def test_collapse_is_reported():

@@ -20,6 +20,7 @@ from fairbench_methods.numerics.newton import Newton
 MAX_STEPS = 3000  # a group with a handful of errors makes sharp kinks, and can take a thousand
 TOLERANCE = 1e-8  # on the decrease of the mean loss
 FEASIBLE = 1e-7
+FEW_LIMITS = 16  # so few are quicker to take all at once than in rounds
 
 
 @dataclass
@@ -83,10 +84,10 @@ class CovarianceProblem:
         inverse = deepcopy(self._start_inverse)
         point = self._at(self.start)
         gradient, jacobian = self._derivatives(point)
-        prices = np.zeros(len(limits))
+        prices, multipliers = np.zeros((2, len(limits)))
         quiet_steps = 0
         for _ in range(MAX_STEPS):
-            step, multipliers = _constrained_step(inverse, gradient, jacobian, point.covariances, limits)
+            step, multipliers = _constrained_step(inverse, gradient, jacobian, point.covariances, limits, multipliers)
             prices = np.maximum(1.1 * np.abs(multipliers), (prices + np.abs(multipliers)) / 2)
             moved, gain = self._line_search(point, step, gradient, prices, limits)
             # At a kink one short step proves little, so several in a row are asked for.
@@ -145,20 +146,48 @@ class CovarianceProblem:
 
 
 def _constrained_step(
-    inverse: InverseHessian, gradient: np.ndarray, jacobian: np.ndarray, values: np.ndarray, limits: np.ndarray
+    inverse: InverseHessian,
+    gradient: np.ndarray,
+    jacobian: np.ndarray,
+    values: np.ndarray,
+    limits: np.ndarray,
+    last_multipliers: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The quasi-Newton step under the linearised constraints, and their multipliers."""
     free_step = -inverse.times(gradient)
     mapped = inverse.times_each(jacobian).T
     reached = values + jacobian @ free_step
     coupling = jacobian @ mapped
-    scale = np.tile(1 / np.sqrt(np.maximum(coupling.diagonal(), 1e-30)), 2)
-    dual = np.block([[coupling, -coupling], [-coupling, coupling]]) * scale * scale[:, None]
-    excess = np.concatenate([reached - limits, -reached - limits]) * scale
+    scale = 1 / np.sqrt(np.maximum(coupling.diagonal(), 1e-30))
+    excess = np.array([reached - limits, -reached - limits]) * scale
+    working = np.array([last_multipliers > 0, last_multipliers < 0]) | (len(limits) <= FEW_LIMITS)
+    upper, lower = scale * _solve_dual(coupling * scale * scale[:, None], excess, working)
+    return free_step - mapped @ (upper - lower), upper - lower
+
+
+def _solve_dual(coupling: np.ndarray, excess: np.ndarray, working: np.ndarray) -> np.ndarray:
+    """The multipliers of the upper and the lower limits, in two rows like `excess` and `working`.
+
+    The cost is cubic in the number of limits. So it starts from the working ones, and adds any others that break.
+    """
+    sizes = np.zeros_like(excess)
+    while True:
+        if working.any():
+            sides, places = working.nonzero()
+            signs = 1 - 2 * sides
+            curvature = coupling[np.ix_(places, places)] * signs * signs[:, None]
+            sizes[working] = _nonnegative_minimum(curvature, excess[working])
+        moved = coupling @ (sizes[0] - sizes[1])
+        broken = (excess > [moved, -moved]) & ~working
+        if not broken.any():
+            return sizes
+        working = working | broken
+
+
+def _nonnegative_minimum(curvature: np.ndarray, pull: np.ndarray) -> np.ndarray:
+    """Of x @ curvature @ x / 2 - pull @ x."""
     try:
-        root = np.linalg.cholesky(dual + 1e-9 * np.eye(len(dual)))  # upper and lower limits make it singular
-        both = scale * nnls(root.T, np.linalg.solve(root, excess), maxiter=100 * len(dual))[0]
+        root = np.linalg.cholesky(curvature + 1e-9 * np.eye(len(pull)))  # dependent limits make it singular
+        return nnls(root.T, np.linalg.solve(root, pull), maxiter=100 * len(pull))[0]
     except (np.linalg.LinAlgError, RuntimeError, ValueError) as error:
         raise FitError(f"the constrained step has no solution: {error}") from error
-    multipliers = both[: len(limits)] - both[len(limits) :]
-    return free_step - mapped @ multipliers, multipliers
