@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.dataset import Features
-from fairbench.measures import area_under_roc, ratio
+from fairbench.measures import area_of_tally, ratio
 
 ENOUGH_ROWS = 50_000
 FEW_VALUES = 32
@@ -25,59 +25,57 @@ class _Feature:
     is_number: bool
 
     @cached_property
-    def codes(self) -> np.ndarray:
-        return pd.factorize(self.values, use_na_sentinel=False)[0]
+    def _factorized(self) -> tuple[np.ndarray, np.ndarray]:
+        return pd.factorize(self.values, use_na_sentinel=False)
 
     @cached_property
-    def is_category(self) -> bool:
-        return not self.is_number or self.codes.max() < FEW_VALUES
+    def _order(self) -> np.ndarray:
+        """Of the codes by their values, with the blank last."""
+        return np.argsort(self._factorized[1])
 
     def area(self, marked: np.ndarray) -> float:
-        return max(_area(*pair) for pair in self._scores(marked))
+        return max(map(_area, self._rankings(marked)))
 
-    def _scores(self, marked: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each way to rank rows by this feature, beside those rows' marks."""
+    def _rankings(self, marked: np.ndarray, rows: np.ndarray | slice = slice(None)) -> Iterator[np.ndarray]:
+        """For each way to rank the rows by this feature: the unmarked and the marked at each rank."""
+        (codes, distinct), marked = self._factorized, marked[rows]
+        tally = _tally(codes[rows], marked, len(distinct))
         if self.is_number:
-            blank = np.isnan(self.values)
-            for end in (-np.inf, np.inf) if blank.any() else (0,):
-                yield np.where(blank, end, self.values), marked
-        if self.is_category:
-            yield self._means_of_others(marked), marked[1::2]
-
-    def _means_of_others(self, values: np.ndarray) -> np.ndarray:
-        """For the odd rows, their category's mean in the even ones. Else rare categories would look perfect."""
-        size, known = self.codes.max() + 1, self.codes[::2]
-        sums, counts = np.bincount(known, values[::2], size), np.bincount(known, minlength=size)
-        return ((sums + values.mean()) / (counts + 1))[self.codes[1::2]]
+            yield tally[:, self._order]
+            if np.isnan(distinct).any():  # blanks may be the lowest as well as the highest
+                yield tally[:, np.roll(self._order, 1)]
+        if not self.is_number or tally.any(axis=0).sum() <= FEW_VALUES:
+            ranks = np.unique(_means_in_even_rows(codes[rows], marked), return_inverse=True)[1]
+            yield _tally(ranks[codes[rows][1::2]], marked[1::2], len(ranks))
 
     def gives_away(self, member: np.ndarray) -> bool:
         """In all rows, or in those where it is filled in: a title gives away the sex of all who have one."""
-        filled = ~np.isnan(self.values)
-        least_telling = np.minimum(*(np.bincount(self.codes, side & filled) for side in (member, ~member))).argmax()
-        return self._tells(member, slice(None)) or self._tells(member, filled & (self.codes != least_telling))
+        codes, distinct = self._factorized
+        counted = ~np.isnan(distinct)
+        counted[(_tally(codes, member, len(distinct)).min(axis=0) * counted).argmax()] = False  # the least telling
+        return self._tells(member, slice(None)) or self._tells(member, np.flatnonzero(counted[codes]))
 
     def _tells(self, member: np.ndarray, rows: np.ndarray | slice) -> bool:
-        part, member = _Feature(self.values[rows], self.is_number), member[rows]
-        if min(member.sum(), (~member).sum()) < (FEWEST_EACH // 2 if isinstance(rows, slice) else FEWEST_EACH):
+        own = member[rows]
+        if min(own.sum(), (~own).sum()) < (FEWEST_EACH // 2 if isinstance(rows, slice) else FEWEST_EACH):
             return False
-        return any(
-            _area(scores, marked) >= GIVES_GROUP or _is_mistyped_copy(scores, marked)
-            for scores, marked in part._scores(member)
-        )
+        return any(_area(each) >= GIVES_GROUP or _is_mistyped_copy(each) for each in self._rankings(member, rows))
 
     def follows(self, number: np.ndarray) -> bool:
         filled = ~np.isnan(self.values)
-        part, ranks = _Feature(self.values[filled], self.is_number), _ranks(number[filled])
+        values, ranks = self.values[filled], _ranks(number[filled])
         if len(ranks) < 2 * FEWEST_EACH:
             return False
-        as_number = part.is_number and _explained(_ranks(part.values), ranks) >= FOLLOWS_NUMBER
-        return as_number or _explained(part._means_of_others(ranks), ranks[1::2]) >= FOLLOWS_NUMBER
+        if self.is_number and _explained(_ranks(values), ranks) >= FOLLOWS_NUMBER:
+            return True
+        codes = self._factorized[0][filled]
+        return _explained(_means_in_even_rows(codes, ranks)[codes[1::2]], ranks[1::2]) >= FOLLOWS_NUMBER
 
 
 def label_copies(features: Features, y: np.ndarray) -> dict[int, float]:
     """The features that all but determine the label, by their places, with their AUC."""
     rows = enough_rows(len(y))
-    areas = {place: each.area(y[rows]) for place, each in _each_feature(features.take(rows))}
+    areas = {place: each.area(y[rows] == 1) for place, each in _each_feature(features.take(rows))}
     return {place: area for place, area in areas.items() if area >= GIVES_LABEL}
 
 
@@ -139,17 +137,27 @@ def _unprotected(features: Features, rows: np.ndarray) -> dict[int, _Feature]:
     return {place: each for place, each in _each_feature(features.take(rows)) if place not in own}
 
 
-def _area(values: np.ndarray, marked: np.ndarray) -> float:
-    area = area_under_roc(values, marked, np.ones(len(values)))
+def _tally(codes: np.ndarray, marked: np.ndarray, size: int) -> np.ndarray:
+    return np.bincount(codes + size * marked, minlength=2 * size).reshape(2, size)
+
+
+def _means_in_even_rows(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each category's, to be judged on the odd rows. Else rare categories would look perfect."""
+    size = codes.max() + 1
+    sums, counts = np.bincount(codes[::2], values[::2], size), np.bincount(codes[::2], minlength=size)
+    return (sums + values.mean()) / (counts + 1)
+
+
+def _area(tally: np.ndarray) -> float:
+    area = area_of_tally(*tally)
     return 0.5 if np.isnan(area) else max(area, 1 - area)
 
 
-def _is_mistyped_copy(values: np.ndarray, marked: np.ndarray) -> bool:
+def _is_mistyped_copy(tally: np.ndarray) -> bool:
     """Whether a threshold recovers the marks. For a small group, it must not take in far more others than members."""
-    smaller = marked if marked.mean() < 0.5 else ~marked
-    places = np.unique(values, return_inverse=True)[1]
-    for order in (places, places.max() - places):
-        hits, others = (np.bincount(order, side).cumsum() for side in (smaller, ~smaller))
+    smaller_first = tally[::-1] if tally[1].sum() < tally[0].sum() else tally
+    for ranked in (smaller_first, smaller_first[:, ::-1]):
+        hits, others = ranked.cumsum(axis=1)
         balanced_accuracy = (ratio(hits, hits[-1]) + 1 - ratio(others, others[-1])) / 2
         if ((balanced_accuracy >= MISTYPED) & (others <= 2 * hits)).any():
             return True

@@ -3,6 +3,7 @@
 from fairbench.measures.confusion import (
     SCORES,
     UNKNOWN,
+    area_of_tally,
     area_under_roc,
     balancing_weights,
     confusion_counts,
@@ -46,6 +47,7 @@ __all__ = [
     "Term",
     "USUAL_GAPS",
     "Worst",
+    "area_of_tally",
     "area_under_roc",
     "balancing_weights",
     "confusion_counts",

@@ -48,7 +48,11 @@ def area_under_roc(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> fl
         )
         return float(ratio(beaten / 2, np.array(len(positives) * len(negatives))))
     places = np.unique(scores, return_inverse=True)[1]
-    positives, negatives = np.bincount(places, weights * y), np.bincount(places, weights * (1 - y))
+    return area_of_tally(np.bincount(places, weights * (1 - y)), np.bincount(places, weights * y))
+
+
+def area_of_tally(negatives: np.ndarray, positives: np.ndarray) -> float:
+    """The area under the ROC curve, from each label's rows at each distinct score, lowest first."""
     return float(ratio(positives @ (negatives.cumsum() - negatives / 2), positives.sum() * negatives.sum()))
 
 
