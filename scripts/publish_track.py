@@ -12,7 +12,7 @@ from pathlib import Path
 import fairbench
 from fairbench.protocol.settings import REVISION
 from fairbench.results.boards import open_boards
-from fairbench.standings.entering import scores_of
+from fairbench.standings.entering import scores_of, tasks_of
 from fairbench.standings.scores import Scores
 from fairbench.standings.tasks import Track, tasks
 
@@ -35,12 +35,9 @@ def publish(folder: Path, is_submission: bool) -> None:
             scores = found.standing.scores
         else:
             scores = scores_of(boards, track, tasks(track), "built in")
-            finished = {
-                task
-                for task in tasks(track)
-                if sum(line[:3] == (task.dataset, task.train_rows, 0) for line in scores.lines) == len(scores.entrants)
-            }
-            scores = scores.within(finished)
+            sizes = sorted({task.train_rows for task in tasks_of(boards, track, tasks(track)).values()})
+            if len(scores.lines) != len(scores.entrants) * sum(task.splits for task in tasks(track, sizes=sizes)):
+                sys.exit(f"The run of {track.name} is unfinished. Each of its training sizes needs all its tasks.")
         replace(scores, date=date.today().isoformat(), revision=REVISION).publish()
         print(f"{track.name}: {len(scores.entrants)} methods, {len({line[:2] for line in scores.lines})} tasks")
 
