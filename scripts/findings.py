@@ -11,8 +11,6 @@ from fairbench.protocol.settings import SCENARIOS
 from fairbench.reports import standing as report
 from fairbench.reports.cells import marked_rank
 from fairbench.reports.markdown import markdown_grid
-from fairbench.results.across import compare, loss_on
-from fairbench.results.leaderboard import Leaderboard
 from fairbench.standings.api import Benchmark
 from fairbench.standings.standing import PAIRED, Standing
 from fairbench.standings.tasks import Track, tasks
@@ -57,8 +55,24 @@ def lead(standing: Standing) -> str:
     )
 
 
-def without_scenarios(standings: Standings) -> Standings:
-    return {track: standing for track, standing in standings.items() if not track.scenario}
+def on_logistic(standings: Standings) -> Standings:
+    return {track: each for track, each in standings.items() if track.model == Track.model and not track.scenario}
+
+
+def on_other_models(standings: Standings) -> Standings:
+    return {track: each for track, each in standings.items() if track.model != Track.model}
+
+
+def under_scenarios(standings: Standings) -> Standings:
+    return {track: each for track, each in standings.items() if track.scenario}
+
+
+def on_tasks_of(other: Standing, standing: Standing) -> Standing:
+    return Standing(standing.scores.within(tasks(other.scores.track, sizes=other.sizes)))
+
+
+def best(standing: Standing) -> np.ndarray:
+    return standing.by_dataset[standing.ranked[0]]
 
 
 def which_method(standings: Standings) -> Iterator[str]:
@@ -99,7 +113,7 @@ def withholding(standings: Standings) -> Iterator[str]:
     for track, blind in standings.items():
         if not track.blind or not (aware := standings.get(replace(track, blind=False))):
             continue
-        costs = blind.by_dataset[blind.ranked[0]] - aware.by_dataset[aware.ranked[0]]
+        costs = best(blind) - best(aware)
         yield (
             f"- **{name_of(track).removesuffix(', blind')}.** The best blind method, `{blind.ranked[0]}`, is behind "
             f"the best aware one, `{aware.ranked[0]}`, by {amount(PAIRED.estimate(costs))}. It is furthest behind on "
@@ -110,35 +124,36 @@ def withholding(standings: Standings) -> Iterator[str]:
         )
 
 
-def base_model(tables: Sequence[Leaderboard]) -> Iterator[str]:
-    families = {tuple(family.tables[0].board.name[1:]): family for family in compare(tables)}
-    logistic = {table.data.name: table for table in families["equalized_odds", "logistic"].tables}
-    pairs = [(table, logistic[table.data.name]) for table in families["equalized_odds", "boosting"].tables]
-    pairs = [(boosted, plain) for boosted, plain in pairs if boosted.winner or plain.winner]
-
-    def loss(side: int, method: str) -> np.ndarray:
-        return np.array([loss_on(pair[side], pair[side].find(method)) for pair in pairs])
-
-    model, method = (
-        PAIRED.estimate(loss(1, name) - loss(side, POST_PROCESSING))
-        for name, side in ((POST_PROCESSING, 0), (UNCONSTRAINED, 1))
-    )
+def base_model(standings: Standings) -> Iterator[str]:
+    """Each base model's best method is set against the logistic model's, on the same tasks."""
+    switches, gains, lines = [], [], []
+    for track, standing in on_other_models(standings).items():
+        logistic = on_tasks_of(standing, standings[replace(track, model=Track.model)])
+        switches.append(PAIRED.estimate(best(logistic) - best(standing)))
+        gains.append(logistic.difference(UNCONSTRAINED, logistic.ranked[0]))
+        middling = logistic.ranked[len(logistic.ranked) // 2]
+        lines.append(
+            [
+                f"{track.model}, {'blind' if track.blind else 'aware'}",
+                f"{amount(switches[-1])}, with {standing.ranked[0]}",
+                f"{amount(gains[-1])}, with {logistic.ranked[0]}",
+                f"{amount(logistic.difference(middling, logistic.ranked[0]))}, over {middling}",
+            ]
+        )
+    is_settled = all(gain.low > max(switch.high, -switch.low) for switch, gain in zip(switches, gains, strict=True))
+    yield "No. A good method gains more than any change of base model.\n" if is_settled else "That is not settled.\n"
     yield (
-        f"{'No' if method.low > model.high else 'That is not settled'}. Switching from logistic regression to boosting "
-        f"improves `{POST_PROCESSING}` by {amount(model)}. Switching from no method to `{POST_PROCESSING}` improves "
-        f"the model by {amount(method)}. These two figures count the gaps in full, so they are on a larger scale than "
-        "the others here. They are for aware models under equalized odds, on the leaderboards in "
-        f"[runs/published](../runs/published) that have a winner: {joined([pair[0].data.name for pair in pairs])}."
+        "The table gives three gains under equalized odds. The first is that of the best method on another base model "
+        "over the best on logistic regression, so it is negative where logistic regression is better. The other two "
+        "stay on logistic regression: the best method's gain over no method, and over the method of middle rank.\n"
     )
+    yield markdown_grid(["", "the other base model", "best method over none", "best method over a middling one"], lines)
 
 
 def scenarios(standings: Standings) -> Iterator[str]:
     """Each is set against the same track without it, on the same tasks."""
-    for track, spoiled in standings.items():
-        if not track.scenario:
-            continue
-        wanted = tasks(track, sizes=spoiled.sizes)
-        clean = Standing(standings[replace(track, scenario=None)].scores.within(wanted))
+    for track, spoiled in under_scenarios(standings).items():
+        clean = on_tasks_of(spoiled, standings[replace(track, scenario=None)])
         rises = {name: PAIRED.estimate(spoiled.by_dataset[name] - clean.by_dataset[name]) for name in spoiled.ranked}
         first, before = spoiled.ranked[0], clean.ranked[0]
         shown = dict.fromkeys(name for name in (first, before, POST_PROCESSING, UNCONSTRAINED) if name in rises)
@@ -177,25 +192,29 @@ def ranks(standings: Standings) -> str:
     return markdown_grid(["method", *map(name_of, standings)], lines)
 
 
-def page(standings: Standings, tables: Sequence[Leaderboard]) -> str:
-    main, clean = standings[Track()], without_scenarios(standings)
+def page(standings: Standings) -> str:
+    main, logistic, others = standings[Track()], on_logistic(standings), on_other_models(standings)
+    clean, narrower = {**logistic, **others}, next(iter(others.values()))
     answers = {
         "Which method should I use?": which_method(clean),
         "Does that change with the number of rows?": by_size(clean),
         "Does anything beat post-processing?": post_processing(clean),
         "What does withholding the protected attribute cost?": withholding(clean),
-        "Does the base model matter more than the method?": base_model(tables),
+        "Does the base model matter more than the method?": base_model(standings),
         "Which methods withstand bad labels and bad groups?": scenarios(standings),
         "What is not published": missing(standings),
     }
     grid = report.grid(Benchmark(main))
     parts = [
         "# Findings",
-        "These come from [the benchmark](benchmark.md), on the logistic base model. Figures are differences in the "
+        "These come from [the benchmark](benchmark.md). Figures are differences in the "
         "frontier score, which is error plus weighted gaps; 0.01 equals one point of error. Ranges are 95% "
-        "confidence intervals over the data sets, and do not allow for having picked the best method. *Aware* models "
-        "may use the protected attribute to decide, and *blind* ones may not. "
-        f"The data sets are {joined(main.datasets)}.",
+        "confidence intervals over the data sets. *Significant* also allows for the leader having been picked among "
+        "many, so it asks for more than a range without 0. *Aware* models may use the protected attribute to decide, "
+        "and *blind* ones may not. "
+        "The base model is logistic regression, unless another is named.",
+        f"The data sets are {joined(main.datasets)}. The other base models have {narrower.sizes[0]:,} training rows, "
+        f"which leaves {joined(narrower.datasets)}.",
         *(f"## {question}\n\n{text}" for question, lines in answers.items() if (text := "\n".join(lines))),
         f"## {report.title(Track())}",
         "`constant` gives everyone the same answer. It has no gaps, and so can beat a model without any fairness "
@@ -205,6 +224,6 @@ def page(standings: Standings, tables: Sequence[Leaderboard]) -> str:
         "## Ranks in every track",
         "A method that needs the protected attribute to decide has no blind rank. `python -m fairbench benchmark` "
         "prints each track's whole table.",
-        ranks(standings),
+        *map(ranks, (logistic, others, under_scenarios(standings))),
     ]
     return "\n\n".join(parts) + "\n"

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import findings
 
-import fairbench
 from fairbench.plugins import registry
 from fairbench.site import standings as site_standings
 from fairbench.site.building import templates
@@ -53,12 +52,11 @@ def picture(standing: Standing) -> str:
 
 def generated() -> dict[Path, str]:
     standings = {track: Standing(Scores.published(track)) for track in published_tracks()}
-    tables = fairbench.load_results(ROOT / "runs" / "published").only(criterion="equalized_odds", blind=False)
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    answers = "\n".join([START, *findings.which_method(findings.without_scenarios(standings)), END])
+    answers = "\n".join([START, *findings.which_method(findings.on_logistic(standings)), END])
     return {
         ROOT / "README.md": readme[: readme.index(START)] + answers + readme[readme.index(END) + len(END) :],
-        ROOT / "docs" / "findings.md": f"{START}\n{findings.page(standings, tables.leaderboards)}",
+        ROOT / "docs" / "findings.md": f"{START}\n{findings.page(standings)}",
         ROOT / "docs" / "figures" / "standing.svg": picture(standings[Track()]),
         DESCRIPTIONS: descriptions(),
     }
