@@ -218,7 +218,7 @@ def page(standings: Standings) -> str:
         *(f"## {question}\n\n{text}" for question, lines in answers.items() if (text := "\n".join(lines))),
         f"## {report.title(Track())}",
         "`constant` gives everyone the same answer. It has no gaps, and so can beat a model without any fairness "
-        "method. `fairgbm` and `laftr` are absent, as they need the boosting and mlp base models.",
+        "method. `fairgbm` and `laftr` are in the boosting and mlp tracks only.",
         markdown_grid(grid.header, grid.lines),
         report.legend(Benchmark(main)).replace("~", "\\~"),
         "## Ranks in every track",
