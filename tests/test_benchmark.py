@@ -173,6 +173,8 @@ def test_the_published_standing_prints_in_every_format_without_data(monkeypatch,
     assert all("minus hardt" in found.render(format) for format in ("markdown", "latex"))
     with pytest.raises(InputError, match="no published results.*equalized_odds-logistic-aware"):
         fairbench.benchmark(criterion="fpr")
+    with pytest.raises(InputError, match="published for --train-rows 8000 only"):
+        fairbench.benchmark(model="mlp", quick=True)
 
 
 @pytest.fixture(scope="module")

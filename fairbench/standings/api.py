@@ -94,10 +94,7 @@ def benchmark(
     elif published.lines:
         own, notes, failed = Scores(track), [], False
     else:
-        raise InputError(
-            f"These tasks of the track {track.name} have no published results. Fit some with --methods, or choose "
-            f"from: {listing(each.name for each in published_tracks())}."
-        )
+        raise InputError(_unpublished(track))
     entered = [name for name in own.entrants if name not in BASELINES or name not in published.entrants]
     standing, left_out = _on_shared_tasks(published, own, entered)
     if against:
@@ -105,6 +102,18 @@ def benchmark(
     failed |= any(place.failed_tasks for place in standing.places if place.method in entered)
     entered = [name for name in entered if name not in BASELINES]
     return Benchmark(standing, entered, against, quick, [*notes, *left_out], failed)
+
+
+def _unpublished(track: Track) -> str:
+    if sizes := sorted({line.train_rows for line in Scores.published(track).lines}):
+        return (
+            f"The track {track.name} is published for --train-rows {','.join(map(str, sizes))} only. For other sizes, "
+            "and for --quick, fit some methods with --methods."
+        )
+    return (
+        f"The track {track.name} has no published results. Fit some with --methods, or choose from: "
+        f"{listing(each.name for each in published_tracks())}."
+    )
 
 
 def tracks_covered_by(boards: "Sequence[Board]") -> list[Benchmark]:
