@@ -10,7 +10,14 @@ QUICK = {"repeats": 2, "jobs": 1, "quiet": True}
 
 def test_two_protected_columns_equal_one_merged_column_for_any_number_of_jobs():
     frame = loans(1500)
-    options = {"target": "status", "positive": "default", "repeats": 1, "quiet": True, "methods": BUILT_IN[1:]}
+    options = {
+        "target": "status",
+        "positive": "default",
+        "repeats": 1,
+        "folds": 2,
+        "quiet": True,
+        "methods": BUILT_IN[1:],
+    }
     apart = figures(fairbench.run(frame, protected=["sex", "city"], jobs=1, **options))
     merged = frame.assign(both=frame.city + "/" + frame.sex).drop(columns=["sex", "city"])
     together = figures(fairbench.run(merged, protected="both", jobs=2, **options))

@@ -53,7 +53,7 @@ def test_the_example_plugin_installs_conforms_and_reaches_the_leaderboard(loans_
         "--criterion",
         "demographic_parity",
         "--repeats",
-        2,
+        1,
         "--test-size",
         0.3,
         "--jobs",

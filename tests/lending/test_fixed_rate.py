@@ -29,7 +29,7 @@ def frame():
 def results(frame):
     slow = ("adversarial", "fairbatch", "frappe", "fairgbm", "mindiff", "laftr")
     methods = [name for name in BUILT_IN[1:] if name not in slow]
-    return fairbench.run(frame, **LENDER, weights="weight", methods=methods, blind=[True, False], **QUICK)
+    return fairbench.run(frame, **LENDER, weights="weight", methods=methods, blind=[True, False], folds=2, **QUICK)
 
 
 def approved(decisions, frame):

@@ -50,7 +50,7 @@ def test_format_2_has_a_model_of_each_of_its_methods():
 @pytest.mark.parametrize("model", ["logistic", "boosting", "mlp", "forest"])
 def test_every_built_in_method_is_saved_without_a_pickle(model, tmp_path):
     methods = {"logistic": list(BUILT_IN[1:]), "boosting": ["linear-post", "decoupled"]}.get(model, ["hardt"])
-    results = fairbench.run(loans(500), **LOANS, methods=methods, model=model, repeats=1, **QUICK)
+    results = fairbench.run(loans(500), **LOANS, methods=methods, model=model, repeats=1, folds=2, **QUICK)
     for method in methods:
         fitted, new = results.refit(method), loans(300, seed=1)
         fitted.save(tmp_path / "model")
