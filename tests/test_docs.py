@@ -61,7 +61,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_published_run_is_whole_and_marks_what_is_outdated():
+def test_the_published_run_is_whole_and_of_todays_revisions():
     boards = fairbench.load_results(ROOT / "runs" / "published").boards
     asked = {
         (source.reference, criterion, model, blind)
@@ -76,8 +76,7 @@ def test_the_published_run_is_whole_and_marks_what_is_outdated():
         for series in board.series:
             facts = series.entry.facts
             assert series.status == ("skipped" if board.blind and facts.needs_group else "ok")
-            is_current = facts.code == declared_code(facts.plugin, registry.load(facts.plugin).revision)
-            assert series.status == "skipped" or is_current != bool(series.entry.outdated)
+            assert facts.code == declared_code(facts.plugin, registry.load(facts.plugin).revision)
 
 
 def test_what_is_generated_is_up_to_date(monkeypatch):

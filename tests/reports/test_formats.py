@@ -67,7 +67,7 @@ def test_the_summary_of_all_methods_fits_one_page_and_every_format(tmp_path, dat
 
 
 def test_the_published_summaries_fit_a_page_each(tmp_path):
-    results = fairbench.load_results(ROOT / "runs" / "published").only(criterion="equalized_odds", model="logistic")
+    results = fairbench.load_results(ROOT / "runs" / "published").only(criterion="equalized_odds")
     pages, log = typeset(results.render("latex", summary=True), tmp_path)
     assert len(pages) == 2 and "Overfull" not in log and "Float too large" not in log
 
