@@ -18,6 +18,7 @@ from fairbench.store.records import OURS, POST_PROCESSING, UNCONSTRAINED
 from fairbench.wording import describe_scenario, joined, sentence_case
 
 SETTLED_ON = ("acs-coverage", "acs-income", "adult")
+OTHER_MODELS = ("boosting", "mlp")
 Standings = Mapping[Track, Standing]
 
 
@@ -167,7 +168,8 @@ def scenarios(standings: Standings) -> Iterator[str]:
 
 def missing(standings: Standings) -> Iterator[str]:
     absent = {
-        "base models": [name for name in ("boosting", "mlp") if name not in {track.model for track in standings}],
+        "base models, aware": [name for name in OTHER_MODELS if Track(model=name) not in standings],
+        "base models, blind": [name for name in OTHER_MODELS if Track(model=name, blind=True) not in standings],
         "scenarios": [
             name for name in SCENARIOS if not any((track.scenario or "").startswith(name) for track in standings)
         ],
