@@ -38,15 +38,16 @@ class _Feature:
 
     def _rankings(self, marked: np.ndarray, rows: np.ndarray | slice = slice(None)) -> Iterator[np.ndarray]:
         """For each way to rank the rows by this feature: the unmarked and the marked at each rank."""
-        (codes, distinct), marked = self._factorized, marked[rows]
-        tally = _tally(codes[rows], marked, len(distinct))
+        codes, distinct = self._factorized
+        codes, marked = codes[rows], marked[rows]
+        tally = _tally(codes, marked, len(distinct))
         if self.is_number:
             yield tally[:, self._order]
             if np.isnan(distinct).any():  # blanks may be the lowest as well as the highest
                 yield tally[:, np.roll(self._order, 1)]
         if not self.is_number or tally.any(axis=0).sum() <= FEW_VALUES:
-            ranks = np.unique(_means_in_even_rows(codes[rows], marked), return_inverse=True)[1]
-            yield _tally(ranks[codes[rows][1::2]], marked[1::2], len(ranks))
+            ranks = np.unique(_means_in_even_rows(codes, marked), return_inverse=True)[1]
+            yield _tally(ranks[codes[1::2]], marked[1::2], len(ranks))
 
     def gives_away(self, member: np.ndarray) -> bool:
         """In all rows, or in those where it is filled in: a title gives away the sex of all who have one."""
