@@ -20,7 +20,7 @@ from fairbench_methods.numerics.newton import Newton
 MAX_STEPS = 3000  # a group with a handful of errors makes sharp kinks, and can take a thousand
 TOLERANCE = 1e-8  # on the decrease of the mean loss
 FEASIBLE = 1e-7
-FEW_LIMITS = 16  # so few are quicker to take all at once than in rounds
+FEW_LIMITS = 16  # so few cost little at once, and the step then does not depend on a guess at which bind
 
 
 @dataclass
