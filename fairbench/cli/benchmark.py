@@ -11,7 +11,9 @@ from fairbench.errors import require_known
 
 
 def benchmark(
-    methods: Annotated[str | None, text("A,B", "Fit these, and show them in place: names or FILE.py:NAME.")] = None,
+    methods: Annotated[
+        list[str] | None, text("A,B", "Fit these, and show them in place: names or FILE.py:NAME.")
+    ] = None,
     quick: Annotated[bool, Option("--quick", help="A preview on the bundled data sets and three splits.")] = False,
     out: Annotated[Path | None, text("DIR", "The run folder. Without --methods, show the methods in it.")] = None,
     verify: Annotated[Path | None, text("DIR", "Refit a sample of a submission's cells. That runs its code.")] = None,

@@ -28,10 +28,10 @@ MaxLoss = Annotated[
 GapWeight = Annotated[float | None, text("W", "Choose and rank by error + W times the gaps. Default: 1.")]
 Against = Annotated[str | None, text("METHOD", "Show every row's paired differences from this method.")]
 MixedModels = Annotated[bool, Option("--mixed-models", help="Rank methods on another base model too.")]
-Methods = Annotated[str | None, text("A,B", "Show these methods only.")]
-Datasets = Annotated[str | None, text("A,B", "Show these data sets only.")]
-Criteria = Annotated[str | None, text("A,B", "Show these criteria only.")]
-Models = Annotated[str | None, text("A,B", "Show these base models only.")]
+Methods = Annotated[list[str] | None, text("A,B", "Show these methods only.")]
+Datasets = Annotated[list[str] | None, text("A,B", "Show these data sets only.")]
+Criteria = Annotated[list[str] | None, text("A,B", "Show these criteria only.")]
+Models = Annotated[list[str] | None, text("A,B", "Show these base models only.")]
 Blind = Annotated[
     bool | None,
     Option("--blind/--aware", help="Only the leaderboards without the group, or with it.", show_default=False),
@@ -39,8 +39,8 @@ Blind = Annotated[
 Summary = Annotated[bool, Option("--summary", help="One table of methods by data sets, with an overall standing.")]
 Splits = Annotated[bool, Option("--splits", help="A row for every split and strength, as CSV or JSON.")]
 MeanSd = Annotated[bool, Option("--mean-sd", help="The mean and standard deviation over the splits, as papers print.")]
-Sizes = Annotated[str | None, text("N,...", "Show these training sizes only.")]
-Scenarios = Annotated[str | None, text("NAME=SHARE", "Show this scenario only.")]
+Sizes = Annotated[list[str] | None, text("N,...", "Show these training sizes only.")]
+Scenarios = Annotated[list[str] | None, text("NAME=SHARE", "Show this scenario only.")]
 Jobs = Annotated[int | None, text("N", "Worker processes. Default: one for each core.")]
 TimeLimit = Annotated[float | None, text("SECONDS", "For one method on one split. Default: 3600.")]
 Scheduler = Annotated[str | None, text("ADDRESS", "Compute on the Dask cluster with this scheduler.")]
@@ -70,31 +70,31 @@ def resumable() -> Iterator[None]:
         raise Exit(130) from None
 
 
-def split(values: str | Iterable[str] | None) -> list[str]:
+def split(values: list[str] | None) -> list[str]:
     """Comma-separated values, from an option that may be repeated. Double quotes protect a comma."""
-    lines = [values] if isinstance(values, str) else values or []
     return [
         cell.strip()
-        for line in lines
+        for line in values or ()
         for row in csv.reader([line], skipinitialspace=True)
         for cell in row
         if cell.strip()
     ]
 
 
-def sizes(text: str | None) -> list[int]:
-    if not all(re.fullmatch(r"[1-9]\d*", each) for each in split(text)):
-        raise InputError(f"--train-rows takes numbers without separators, such as 2000 or 2000,8000, not {text!r}.")
-    return list(map(int, split(text)))
+def sizes(values: list[str] | None) -> list[int]:
+    for value in values or ():
+        if not all(re.fullmatch(r"[1-9]\d*", each) for each in split([value])):
+            raise InputError(f"--train-rows takes numbers without separators, as in 2000 or 2000,8000, not {value!r}.")
+    return list(map(int, split(values)))
 
 
 def assignments(values: Iterable[str] | None, option: str, example: str) -> dict[str, list[str]]:
     parsed: dict[str, list[str]] = {}
     for value in values or ():
         name, _, rest = value.partition("=")
-        if not name.strip() or not split(rest):
+        if not name.strip() or not split([rest]):
             raise InputError(f"{option} takes the form {example}, not {value!r}.")
-        parsed.setdefault(name.strip(), []).extend(split(rest))
+        parsed.setdefault(name.strip(), []).extend(split([rest]))
     return parsed
 
 

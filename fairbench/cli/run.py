@@ -30,9 +30,13 @@ def _experiment(typed: dict[str, Any]) -> dict[str, Any]:
     return given(**{name: _parsed(name, value) for name, value in given(**typed).items() if name in keys})
 
 
+def _is_card(value: str) -> bool:
+    return Path(value).suffix == ".toml" and Path(value).is_file()
+
+
 def _parsed(name: str, value: Any) -> Any:
     if name == "dataset":  # a card's path may hold a comma
-        return [value] if Path(value).suffix == ".toml" and Path(value).is_file() else split(value)
+        return [name for each in value for name in ([each] if _is_card(each) else split([each]))]
     if name == "test_from":
         return {key: ",".join(each) for key, each in assignments([value], "--test-from", ASSIGNMENTS[name]).items()}
     if name in ASSIGNMENTS:
@@ -51,23 +55,25 @@ def _parsed(name: str, value: Any) -> Any:
 def run(
     context: Context,
     methods: Annotated[
-        str | None, text("all|A,B", "The methods: names, FILE.py:NAME or MODULE:NAME. Default: all.")
+        list[str] | None, text("all|A,B", "The methods: names, FILE.py:NAME or MODULE:NAME. Default: all.")
     ] = None,
-    dataset: Annotated[str | None, text("all|A,B|CARD.toml", "Data sets, by name or by the path of a card.")] = None,
+    dataset: Annotated[
+        list[str] | None, text("all|A,B|CARD.toml", "Data sets, by name or by the path of a card.")
+    ] = None,
     suite: Annotated[Path | None, text("FILE.toml", "A file that describes the whole experiment.")] = None,
     out: Annotated[Path | None, text("DIR", "The run folder. Default: one under runs/local.")] = None,
     criterion: Annotated[
-        str | None,
+        list[str] | None,
         text(
             "NAME",
             "equalized_odds (default), fpr, fnr, demographic_parity, predictive_parity, worst_group or a plugin.",
         ),
     ] = None,
     model: Annotated[
-        str | None, text("NAME", "The base model: logistic (default), boosting, mlp, forest or a plugin.")
+        list[str] | None, text("NAME", "The base model: logistic (default), boosting, mlp, forest or a plugin.")
     ] = None,
     metrics: Annotated[
-        str | None, text("A,B", "Further figures to report: worst_calibration_error, abcc or plugins.")
+        list[str] | None, text("A,B", "Further figures to report: worst_calibration_error, abcc or plugins.")
     ] = None,
     score: Annotated[
         str | None, text("NAME", "accuracy, or balanced_accuracy for rare outcomes. Default: the card's.")
@@ -78,10 +84,12 @@ def run(
         float | None, text("SHARE", "Test on a random share of the rows in each split (a holdout).")
     ] = None,
     train_rows: Annotated[
-        str | None, text("N,...", "Train each split on N rows, and test on the rest. Several give a learning curve.")
+        list[str] | None,
+        text("N,...", "Train each split on N rows, and test on the rest. Several give a learning curve."),
     ] = None,
     scenario: Annotated[
-        str | None, text("NAME=SHARE", "Spoil the training rows: label-bias=0.3, noisy-groups=0.3, scarce-groups=0.05.")
+        list[str] | None,
+        text("NAME=SHARE", "Spoil the training rows: label-bias=0.3, noisy-groups=0.3, scarce-groups=0.05."),
     ] = None,
     test_on: Annotated[list[str] | None, text("COL=A,...", "Test on these rows, and train on the others.")] = None,
     test_from: Annotated[str | None, text("COL=VALUE", "Test on the rows from this time on.")] = None,

@@ -1,5 +1,7 @@
+import json
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 
@@ -36,6 +38,19 @@ def test_german_crowns_nobody_and_says_why(tmp_path):
     text = " ".join(done.stdout.split())
     assert 'No winner: no method beats always answering "good"' in text
     assert "too few rows" in text
+
+
+def test_a_repeated_option_adds_to_its_list(tmp_path):
+    def shown(*arguments):
+        rows = json.loads(cli(*arguments, "--format", "json").stdout)
+        return {(row["dataset"], row["criterion"], row["method"]) for row in rows if row["method"] != "constant"}
+
+    lists = {"--dataset": ["german", "toy"], "--criterion": ["fpr", "fnr"], "--methods": ["unconstrained", "hardt"]}
+    options = [word for option, values in lists.items() for value in values for word in (option, value)]
+    ran = shown("run", *options, "--test-size", 0.3, "--repeats", 1, "--jobs", 1, "--out", tmp_path)
+    assert ran == shown("leaderboard", tmp_path, *options) == set(product(*lists.values()))
+    standing = cli("benchmark", "--dataset", "adult", "--dataset", "bank", "--train-rows", 2000, "--train-rows", 8000)
+    assert "4 tasks" in " ".join(standing.stdout.split())
 
 
 @pytest.mark.parametrize(
