@@ -20,26 +20,24 @@ from fairbench.standings.tasks import Track, tasks
 def publish(folder: Path, is_submission: bool) -> None:
     boards = open_boards([folder])
     for track in {Track(each.criterion.name, each.model, each.blind, each.axes["scenario"]) for each in boards}:
+        published, scores = Scores.published(track), scores_of(boards, track, tasks(track), "built in")
+        # The published sizes count too, so that a track never loses one.
+        sizes = {each.train_rows for each in (*published.lines, *tasks_of(boards, track, tasks(track)).values())}
+        splits = sum(task.splits for task in tasks(track, sizes=sorted(sizes)))
+        if not scores.lines or len(scores.lines) != len(scores.entrants) * splits:
+            sys.exit(f"The run of {track.name} is unfinished. It needs all tasks of each training size.")
         if is_submission:
-            published, found = Scores.published(track), fairbench.benchmark(verify=folder, **vars(track))
-            if len(found.standing.scores.lines) != len(found.standing.methods) * len(published.lines) / len(
-                published.entrants
-            ):
-                sys.exit(f"The submission lacks tasks of {track.name}.")
-            if taken := [
-                name
-                for name in found.entered
-                if name in published.entrants and published.entrants[name].origin == "built in"
-            ]:
-                sys.exit(f"{taken[0]} is the name of a built-in method.")
-            scores = found.standing.scores
-        else:
-            scores = scores_of(boards, track, tasks(track), "built in")
-            sizes = sorted({task.train_rows for task in tasks_of(boards, track, tasks(track)).values()})
-            if len(scores.lines) != len(scores.entrants) * sum(task.splits for task in tasks(track, sizes=sizes)):
-                sys.exit(f"The run of {track.name} is unfinished. Each of its training sizes needs all its tasks.")
+            scores = with_submission(folder, published)
         replace(scores, date=date.today().isoformat(), revision=REVISION).publish()
         print(f"{track.name}: {len(scores.entrants)} methods, {len({line[:2] for line in scores.lines})} tasks")
+
+
+def with_submission(folder: Path, published: Scores) -> Scores:
+    found = fairbench.benchmark(verify=folder, **vars(published.track))
+    for name in found.entered:
+        if name in published.entrants and published.entrants[name].origin == "built in":
+            sys.exit(f"{name} is the name of a built-in method.")
+    return found.standing.scores
 
 
 if __name__ == "__main__":

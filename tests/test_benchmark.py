@@ -1,6 +1,7 @@
 """The benchmark: its design, its scores, its standing and its way in."""
 
 import json
+import runpy
 import shutil
 
 import numpy as np
@@ -206,6 +207,25 @@ def test_a_submission_is_verified_only_if_its_cells_can_be_refitted(submission, 
             candidate.test = [0.9 * each if place % 2 == 0 else each for place, each in enumerate(candidate.test)]
         stored.write(key, outcome)
     assert origin(fairbench.benchmark(quick=True, verify=folder, **QUICK)) == ("not verified", True)
+
+
+def test_only_a_whole_submission_is_published_and_the_other_methods_stay(submission, tmp_path, monkeypatch):
+    publish = runpy.run_path(ROOT / "scripts" / "publish_track.py")["publish"]
+    before = Scores.published(Track()).within(tasks(Track(), quick=True))
+    monkeypatch.setattr("fairbench.standings.scores.PUBLISHED", tmp_path)
+    before.publish()
+    for is_submission in (True, False):
+        with pytest.raises(SystemExit, match="unfinished"):
+            publish(submission[0], is_submission)
+    assert Scores.published(Track()) == before
+
+    # In a benchmark of the preview's tasks alone, the same folder is whole.
+    monkeypatch.setattr("fairbench.standings.tasks.DATASETS", {2000: ("adult", "default")})
+    monkeypatch.setattr("fairbench.standings.tasks.SPLITS", {2000: 3})
+    publish(submission[0], is_submission=True)
+    after = Scores.published(Track())
+    assert after.entrants.pop("mine.py:METHOD").origin == "verified" and after.entrants == before.entrants
+    assert set(before.lines) < set(after.lines) and len(after.lines) == len(before.lines) + 6
 
 
 @pytest.mark.parametrize(
