@@ -10,6 +10,9 @@ import fairbench
 from boards import board
 from browsing import MARKUP, METHODS, PHONE, column, downloaded, right_edge, sort_by
 from fairbench.api import Results
+from fairbench.inference.statistics import Estimate
+from fairbench.site.building import templates
+from fairbench.site.charts import Intervals
 from helpers import typeset
 
 pytestmark = pytest.mark.xdist_group("site")
@@ -102,6 +105,15 @@ def test_every_link_leads_to_a_file_of_the_site(root):
     for path in (root / "project").rglob("*.html"):
         links = {urldefrag(link).url for link in re.findall(r'<a [^>]*href="([^"]*)"', path.read_text())}
         assert [link for link in links if link and not (path.parent / link).is_file()] == []
+
+
+def test_an_interval_that_leaves_the_chart_ends_in_an_arrow():
+    def arrows(width):
+        figures = {f"m{n}": Estimate(n / 100, 0, n / 100 - 0.001, n / 100 + 0.001) for n in range(8)}
+        figures["erratic"] = Estimate(0.075, 0, 0.075 - width, 0.075 + width)
+        return str(templates().get_template("charts.html").module.intervals(Intervals("", figures, []))).count('"cut"')
+
+    assert (arrows(0.001), arrows(0.05), arrows(1)) == (0, 1, 2)
 
 
 def test_each_criterion_comes_before_another_base_model(tmp_path):
