@@ -19,6 +19,11 @@ def distributions() -> dict[str, list[str]]:
 
 
 @cache
+def version(distribution: str) -> str:
+    return metadata.version(distribution)
+
+
+@cache
 def locate(name: str) -> ModuleSpec | None:
     """Find a module without importing it or its parents: some imports, like torch's, take seconds."""
     parent = name.rpartition(".")[0]
@@ -46,6 +51,7 @@ def _plugin_packages() -> set[str]:
     return {entry.module.split(".")[0] for entry in entries} - set(ALWAYS)
 
 
+@cache
 def is_installed(package: str) -> bool:
     spec = locate(package)
     origin = Path(spec.origin) if spec and spec.origin else None

@@ -4,11 +4,10 @@ import ast
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib import metadata
 from importlib.abc import FileLoader, SourceLoader
 from importlib.util import resolve_name
 
-from fairbench.plugins.libraries import ALWAYS, distributions, is_installed, locate
+from fairbench.plugins.libraries import ALWAYS, distributions, is_installed, locate, version
 from fairbench.store.keys import digest
 
 
@@ -33,10 +32,8 @@ def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
                 continue
         sources[name], imports = _read(name)
         pending += [*imports, name.rpartition(".")[0] or name]
-    versions = {
-        dist: metadata.version(dist) for package in sorted(libraries) for dist in distributions().get(package, ())
-    }
-    versions["fairbench-suite"] = metadata.version("fairbench-suite")
+    reached = [dist for package in sorted(libraries) for dist in distributions().get(package, ())]
+    versions = {dist: version(dist) for dist in (*reached, "fairbench-suite")}
     return digest({name: text for name, text in sources.items() if text}), versions
 
 
