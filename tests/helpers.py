@@ -74,6 +74,10 @@ def require_program(name):
     return shutil.which(name) or _unavailable(f"{name} is not on the PATH")
 
 
+# Tests that read the large data sets run in one process, which then reads each once.
+reads_public_data = pytest.mark.xdist_group("public-data")
+
+
 @cache
 def loaded(name):
     require_files(name)

@@ -10,7 +10,7 @@ from fairbench.data import download
 from fairbench.data.card import adapt, expand, find_card
 from fairbench.data.loader import load
 from fairbench.protocol.encoding import Encoder
-from helpers import QUICK, require_files
+from helpers import QUICK, loaded, reads_public_data, require_files
 
 # The rows kept, and the accuracy of logistic regression without the group, out of fold.
 EXPECTED = {
@@ -28,10 +28,12 @@ EXPECTED = {
 }
 
 
+@reads_public_data
 @pytest.mark.parametrize("name", EXPECTED)
 def test_rows_and_plain_accuracy(name):
     require_files(name)
-    dataset = load(adapt(find_card(name), {}, all_rows=True)).dataset
+    card = find_card(name)
+    dataset = (load(adapt(card, {}, all_rows=True)) if card.sample else loaded(name)).dataset
     X, y = Encoder.fit(dataset.features, np.ones(len(dataset.y)), blind=True).transform(dataset.features), dataset.y
     persons = np.arange(len(y)) if dataset.persons is None else dataset.persons
     folds = GroupKFold(3, shuffle=True, random_state=0).split(X, groups=persons)

@@ -11,7 +11,7 @@ from fairbench.data.loader import load
 from fairbench.data.source import Source
 from fairbench.protocol.settings import Protocol
 from fairbench.running.intake import take_in
-from helpers import LOANS, loaded, loans, require_files
+from helpers import LOANS, loaded, loans, reads_public_data, require_files
 
 FRAME = loans(400)
 
@@ -37,11 +37,11 @@ def test_published_sizes(name, rows, positives):
     assert (len(y), y.sum()) == (rows, positives)
 
 
+@reads_public_data
 @pytest.mark.parametrize(
     ("name", "rows", "positives"), [("acs-income", 665_800, 245_514), ("acs-coverage", 455_316, 135_504)]
 )
 def test_census_is_sampled_for_a_holdout_unless_all_rows_are_asked_for(name, rows, positives):
-    require_files(name)
     require_files(name)
     assert len(take_in(Source(reference=name), Protocol(test_size=0.3)).loaded.dataset.y) == 50_000
     assert loaded(name).dataset.n_groups == 4

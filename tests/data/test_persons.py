@@ -7,7 +7,7 @@ import pytest
 import fairbench
 import repeated
 from fairbench.data.card import expand
-from helpers import QUICK, figures, loaded, read
+from helpers import QUICK, figures, loaded, read, reads_public_data
 
 OPTIONS = {"target": "y", "positive": 1, "protected": "sex"}
 # Identical rows of a very coarse table cannot be told from copies of some of them, and give a model nothing to
@@ -86,6 +86,7 @@ def test_boosting_is_not_flattered_by_repeats(kind):
     assert accuracy(frame) < on_strangers + 0.02 < accuracy(frame, person="none") - 0.05
 
 
+@reads_public_data
 @pytest.mark.parametrize("name", expand(["all"]))
 def test_the_built_in_data_sets_have_no_persons_but_those_declared_and_no_copies_of_the_group(name):
     found = loaded(name)
