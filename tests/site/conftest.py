@@ -80,7 +80,6 @@ def page(browser, address):
         "request", lambda request: request.url.startswith((address, "file:", "blob:")) or problems.append(request.url)
     )
     page.on("response", lambda response: response.status < 400 or problems.append(response.url))
-    page.goto("one/")
     yield page
     page.close()
     assert not problems

@@ -18,6 +18,12 @@ def set_budget(page, steps):
         page.locator("#budget").press("ArrowRight")
 
 
+@pytest.fixture
+def page(page):
+    page.goto("one/")
+    return page
+
+
 def test_the_finding_comes_first_and_names_stay_text_also_from_disk(page, root):
     page.goto((root / "project" / "one" / "index.html").as_uri())
     assert page.locator(".finding:visible").inner_text().startswith("hardt is best")
