@@ -18,6 +18,7 @@ from fairbench.protocol.designs import design_of
 from fairbench.protocol.scenarios import spoiled
 from fairbench.protocol.settings import REVISION, Protocol
 from fairbench.reports import findings
+from fairbench.standings.api import Benchmark
 from fairbench.standings.scores import Entrant, Score, Scores, published_tracks
 from fairbench.standings.standing import Standing
 from fairbench.standings.tasks import Track, tasks
@@ -113,6 +114,24 @@ def test_the_frontier_score_is_the_mean_objective_with_the_constant_as_a_fallbac
     for name, objectives in expected.items():
         assert rows[name]["frontier_score"] == pytest.approx(objectives.mean())
         assert rows[name]["frontier_score_split_mean"] == pytest.approx(objectives.mean())
+
+
+def test_a_rule_that_decides_nobody_is_scored_as_the_constant_whatever_strays_on_test():
+    nobody, a_few_in_one_group = [(0, 1), (0, 1)], [(0, 0.997), (0, 1)]
+    found = board({"timid": [nobody]}, noise=0, tests={"timid": [a_few_in_one_group]})
+    found.criterion = fairbench.Criterion.of("predictive_parity")
+    for series in found.series:
+        series.entry.criterion = found.criterion
+    assert figures(Results([found]))["timid"]["frontier_score_split_mean"] == pytest.approx(0.5)
+
+
+def test_where_the_unconstrained_model_fails_too_the_constant_stands_in():
+    scores = {"constant": [0.5, 0.4], "unconstrained": [0.3, None], "a": [None, None], "b": [0.2, 0.1]}
+    lines = [Score(f"data{n}", 2000, 0, name, own[n], 1.0, "") for name, own in scores.items() for n in range(2)]
+    standing = Standing(Scores(Track(), lines, dict.fromkeys(scores, Entrant("yours", 1, None, None, ""))))
+    found = {place.method: place.score for place in standing.places}
+    assert found == pytest.approx({"b": 0.15, "a": 0.35, "unconstrained": 0.35, "constant": 0.45})
+    assert "unconstrained: failed on 1 task, and has the constant's score" in Benchmark(standing).render()
 
 
 def test_an_erratic_method_is_undecided_and_does_not_share_the_lead():

@@ -15,7 +15,7 @@ from fairbench.reports.formats import FORMATS
 from fairbench.reports.grid import Grid
 from fairbench.standings.standing import CLOSE, Place, Standing
 from fairbench.standings.tasks import Track
-from fairbench.store.records import OURS, POST_PROCESSING
+from fairbench.store.records import OURS, POST_PROCESSING, UNCONSTRAINED
 from fairbench.wording import Numeral, counted, describe_scenario, difference, joined, number, numeral
 
 if TYPE_CHECKING:
@@ -136,7 +136,8 @@ def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
     elif place.method == OURS:
         yield "made by this benchmark's authors, and not peer reviewed"
     if place.failed_tasks:
-        yield f"failed on {counted(place.failed_tasks, 'task')}, and has the unconstrained model's score there"
+        stand_in = "constant" if place.method == UNCONSTRAINED else "unconstrained model"
+        yield f"failed on {counted(place.failed_tasks, 'task')}, and has the {stand_in}'s score there"
     if entrant.aim and track.criterion in CRITERIA and entrant.aim != CRITERIA[track.criterion].label:
         yield f"aims at {entrant.aim}"
     if place.rank and not entrant.base_model:

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from fairbench.inference.resampling import Tally
+from fairbench.measures import Criterion
 from fairbench.protocol.selection import Goal, Selector
 from fairbench.results.boards import Board, Series
 from fairbench.store.records import REFERENCES, UNCONSTRAINED
@@ -30,7 +31,17 @@ def chosen(series: Series, weight: float, splits: int) -> tuple[int, ...]:
     """Each split's candidate at this weight, by its validation rows."""
     protocol = series.record.protocol.model_copy(update={"allow_constant": True})
     selector = Selector(protocol, Goal(gap_weight=weight))
-    return tuple(selector.choose(each).index for each in series.evidence[:splits])
+    criterion, evidence = series.entry.criterion, series.evidence[:splits]
+    return tuple(_or_the_fallback(selector.choose(each).index, each.counts, criterion) for each in evidence)
+
+
+def _or_the_fallback(index: int, counts: np.ndarray, criterion: Criterion) -> int:
+    """A candidate that decides nobody 1 has no precision, and loses its tie with the fallback, which is the last.
+
+    On other rows it may decide a stray few 1, all in one group, and then its gap could not be measured.
+    """
+    is_measured = all(term.rate.denominator(counts[index]).any() for term in criterion.terms)
+    return index if is_measured or not np.allclose(counts[index], counts[-1]) else len(counts) - 1
 
 
 @lru_cache(maxsize=64)

@@ -46,8 +46,10 @@ class Standing:
         for line in scores.lines:
             own[self.methods.index(line.method), columns[line[:3]]] = line.frontier_score, line.seconds
         self._failed, self._seconds = np.isnan(own[..., 0]), own[..., 1]
-        # Where a method failed, its user is left with the unconstrained model.
-        self.by_split = np.where(self._failed, own[self.methods.index(UNCONSTRAINED), :, 0], own[..., 0])
+        # Where a method failed, its user is left with the unconstrained model, or else with one answer for all.
+        self.by_split = own[..., 0]
+        for name in (name for name in (UNCONSTRAINED, CONSTANT) if name in self.methods):
+            self.by_split = np.where(np.isnan(self.by_split), own[self.methods.index(name), :, 0], self.by_split)
 
     @cached_property
     def _averaging(self) -> np.ndarray:
