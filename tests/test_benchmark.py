@@ -131,7 +131,10 @@ def test_where_the_unconstrained_model_fails_too_the_constant_stands_in():
     standing = Standing(Scores(Track(), lines, dict.fromkeys(scores, Entrant("yours", 1, None, None, ""))))
     found = {place.method: place.score for place in standing.places}
     assert found == pytest.approx({"b": 0.15, "a": 0.35, "unconstrained": 0.35, "constant": 0.45})
-    assert "unconstrained: failed on 1 task, and has the constant's score" in Benchmark(standing).render()
+    assert (
+        "unconstrained: failed or had an undefined gap on 1 task, and has the constant's"
+        in Benchmark(standing).render()
+    )
 
 
 def test_an_erratic_method_is_undecided_and_does_not_share_the_lead():

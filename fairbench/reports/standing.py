@@ -137,7 +137,8 @@ def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
         yield "made by this benchmark's authors, and not peer reviewed"
     if place.failed_tasks:
         stand_in = "constant" if place.method == UNCONSTRAINED else "unconstrained model"
-        yield f"failed on {counted(place.failed_tasks, 'task')}, and has the {stand_in}'s score there"
+        tasks = counted(place.failed_tasks, "task")
+        yield f"failed or had an undefined gap on {tasks}, and has the {stand_in}'s score there"
     if entrant.aim and track.criterion in CRITERIA and entrant.aim != CRITERIA[track.criterion].label:
         yield f"aims at {entrant.aim}"
     if place.rank and not entrant.base_model:
