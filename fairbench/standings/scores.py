@@ -81,6 +81,11 @@ class Scores:
 
 
 def published_tracks() -> list[Track]:
-    """The main one first."""
+    """The main one first, and each criterion's together."""
     tracks = [Track(**json.loads(path.read_bytes())["track"]) for path in sorted(PUBLISHED.glob("*.json"))]
-    return sorted(tracks, key=lambda track: [value != getattr(Track, axis) for axis, value in vars(track).items()])
+    return sorted(tracks, key=_place)
+
+
+def _place(track: Track) -> tuple[bool, str, bool, bool, bool]:
+    is_other_criterion, is_other_model = track.criterion != Track.criterion, track.model != Track.model
+    return is_other_criterion, track.criterion, is_other_model, track.blind, bool(track.scenario)
