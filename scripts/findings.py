@@ -7,7 +7,6 @@ import numpy as np
 
 from fairbench.inference.statistics import Estimate
 from fairbench.measures import CRITERIA
-from fairbench.protocol.settings import SCENARIOS
 from fairbench.reports import standing as report
 from fairbench.reports.cells import marked_rank
 from fairbench.reports.markdown import markdown_grid
@@ -15,10 +14,9 @@ from fairbench.standings.api import Benchmark
 from fairbench.standings.standing import PAIRED, Standing
 from fairbench.standings.tasks import Track, tasks
 from fairbench.store.records import OURS, POST_PROCESSING, UNCONSTRAINED
-from fairbench.wording import describe_scenario, joined, sentence_case
+from fairbench.wording import counted, describe_scenario, joined, sentence_case
 
 SETTLED_ON = ("acs-coverage", "acs-income", "adult")
-OTHER_MODELS = ("boosting", "mlp")
 Standings = Mapping[Track, Standing]
 
 
@@ -49,11 +47,14 @@ def lead(standing: Standing) -> str:
     first, second = standing.ranked[:2]
     said = f"`{first}` comes first, ahead of `{second}` by {amount(standing.difference(second, first))}."
     open_ = [place.method for place in standing.places if place.standing in ("close", "undecided")]
-    return f"{said} " + (
-        f"Not significantly behind it: {named(open_)}."
-        if open_
-        else "Its lead over every other method is statistically significant."
-    )
+    if not open_:
+        return f"{said} Its lead over every other method is statistically significant."
+    if UNCONSTRAINED in open_:
+        return (
+            f"{said} Its gain over using no method, {amount(standing.difference(UNCONSTRAINED, first))}, is not "
+            f"significant among so many methods. Nor is its lead over {counted(len(open_) - 1, 'other method')}."
+        )
+    return f"{said} Not significantly behind it: {named(open_)}."
 
 
 def on_logistic(standings: Standings) -> Standings:
@@ -94,7 +95,8 @@ def by_size(standings: Standings) -> Iterator[str]:
 
 def post_processing(standings: Standings) -> Iterator[str]:
     for track, standing in standings.items():
-        if POST_PROCESSING not in standing.methods:
+        entrant = standing.scores.entrants.get(POST_PROCESSING)
+        if not entrant or entrant.aim != CRITERIA[track.criterion].label:
             continue
         others = [place for place, name in enumerate(standing.datasets) if name not in SETTLED_ON]
         gain = standing.by_dataset[POST_PROCESSING] - standing.by_dataset[OURS]
@@ -166,24 +168,6 @@ def scenarios(standings: Standings) -> Iterator[str]:
         )
 
 
-def missing(standings: Standings) -> Iterator[str]:
-    absent = {
-        "base models, aware": [name for name in OTHER_MODELS if Track(model=name) not in standings],
-        "base models, blind": [name for name in OTHER_MODELS if Track(model=name, blind=True) not in standings],
-        "scenarios": [
-            name for name in SCENARIOS if not any((track.scenario or "").startswith(name) for track in standings)
-        ],
-        "criteria": [
-            name
-            for name in ("predictive_parity", "worst_group")
-            if name not in {track.criterion for track in standings}
-        ],
-    }
-    if any(absent.values()):
-        yield "These have no published track, so the findings say nothing about them:\n"
-    yield from (f"- {sentence_case(kind)}: {named(names)}." for kind, names in absent.items() if names)
-
-
 def ranks(standings: Standings) -> str:
     places = [{place.method: place for place in standing.places} for standing in standings.values()]
     methods = dict.fromkeys(name for standing in standings.values() for name in standing.ranked)
@@ -204,7 +188,6 @@ def page(standings: Standings) -> str:
         "What does withholding the protected attribute cost?": withholding(clean),
         "Does the base model matter more than the method?": base_model(standings),
         "Which methods withstand bad labels and bad groups?": scenarios(standings),
-        "What is not published": missing(standings),
     }
     grid = report.grid(Benchmark(main))
     parts = [
@@ -217,7 +200,7 @@ def page(standings: Standings) -> str:
         "The base model is logistic regression, unless another is named.",
         f"The data sets are {joined(main.datasets)}. The other base models have {narrower.sizes[0]:,} training rows, "
         f"which leaves {joined(narrower.datasets)}.",
-        *(f"## {question}\n\n{text}" for question, lines in answers.items() if (text := "\n".join(lines))),
+        *("\n".join([f"## {question}\n", *lines]) for question, lines in answers.items()),
         f"## {report.title(Track())}",
         "`constant` gives everyone the same answer. It has no gaps, and so can beat a model without any fairness "
         "method. `fairgbm` and `laftr` are in the boosting and mlp tracks only.",
