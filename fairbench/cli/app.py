@@ -35,7 +35,8 @@ for command in (
 
 
 def main() -> None:
-    # This process only plans and prints. Idle BLAS threads would spin on the workers' cores.
+    # This process works on small arrays, and idle BLAS threads would spin. numpy reads this as it loads, so the
+    # commands import it only when they run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it would lack most letters of users' names
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

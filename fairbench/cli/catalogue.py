@@ -3,20 +3,22 @@
 import sys
 from collections.abc import Callable
 from contextlib import closing, redirect_stdout
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Exit
 
 from fairbench.errors import FitError, listing
-from fairbench.measures import Criterion
-from fairbench.plugins import registry
-from fairbench.plugins.method import ANY, LABEL_RATES, Method
 from fairbench.text import printable, wrap
+
+if TYPE_CHECKING:
+    from fairbench.plugins.method import Method
+    from fairbench.plugins.registry import Group
 
 T = TypeVar("T")
 
 
-def _profiles(group: registry.Group, profile: Callable[[Any], T]) -> dict[str, T | FitError]:
+def _profiles(group: "Group", profile: Callable[[Any], T]) -> dict[str, T | FitError]:
+    from fairbench.plugins import registry
     from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe
     from fairbench.running.sandbox import Pool
 
@@ -25,7 +27,10 @@ def _profiles(group: registry.Group, profile: Callable[[Any], T]) -> dict[str, T
         return {name: pool.attempt(profile, Recipe(group, name), time_limit=LOAD_TIME_LIMIT) for name in names}
 
 
-def _aims(method: Method) -> str:
+def _aims(method: "Method") -> str:
+    from fairbench.measures import Criterion
+    from fairbench.plugins.method import ANY, LABEL_RATES
+
     shapes = {ANY: "any criterion", LABEL_RATES: "any gaps in FPR, FNR or parity"}
     if isinstance(method.criteria, str):
         return shapes[method.criteria]

@@ -11,7 +11,6 @@ from typer import Context, Exit, Option
 from fairbench.cli import options
 from fairbench.cli.options import assignments, given, split, text
 from fairbench.errors import InputError, require_known
-from fairbench.measures import SCORES
 
 LISTS = (
     *("methods", "criterion", "model", "metrics", "protected", "also", "drop_groups", "drop", "allow", "categorical"),
@@ -35,6 +34,8 @@ def _is_card(value: str) -> bool:
 
 
 def _parsed(name: str, value: Any) -> Any:
+    from fairbench.measures import SCORES
+
     if name == "dataset":  # a card's path may hold a comma
         return [name for each in value for name in ([each] if _is_card(each) else split([each]))]
     if name == "test_from":

@@ -6,6 +6,7 @@ from itertools import product
 import pytest
 
 from fairbench.data.card import expand
+from forking import run_python
 from helpers import FIRST_METHODS, LOAN_OPTIONS, ROOT, cli, figures, loans, require_files
 
 
@@ -89,6 +90,18 @@ def test_commands_that_only_print_start_without_the_heavy_libraries(arguments):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "cvxpy", "sklearn", "matplotlib", "pandas"}
+
+
+@pytest.mark.real_processes
+def test_a_command_leaves_no_blas_threads_spinning(monkeypatch):
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.delenv(name)
+    script = (
+        "import atexit, runpy, threadpoolctl\n"
+        "atexit.register(lambda: print({each['num_threads'] for each in threadpoolctl.threadpool_info()}))\n"
+        "runpy.run_module('fairbench', run_name='__main__')"
+    )
+    assert run_python(["-c", script, "benchmark"]).stdout.splitlines()[-1] == "{1}"
 
 
 def test_datasets_lists_and_prints_cards():
