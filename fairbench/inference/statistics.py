@@ -125,7 +125,7 @@ def quantiles(values: np.ndarray, *shares: float) -> list[float]:
     """As numpy's, whose checks take longer than the work on a few thousand draws."""
     last = len(values) - 1
     places = [(int(share * last), min(int(share * last) + 1, last), share * last % 1) for share in shares]
-    ordered = np.partition(values, [last, *(end for place in places for end in place[:2])])
+    ordered = np.sort(values)
     if np.isnan(ordered[last]):
         return [np.nan] * len(shares)
     return [float(ordered[below] + part * (ordered[above] - ordered[below])) for below, above, part in places]
