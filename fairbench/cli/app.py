@@ -1,5 +1,6 @@
 """The commands, and how errors become exit statuses."""
 
+import gc
 import io
 import os
 import sys
@@ -38,6 +39,7 @@ def main() -> None:
     # This process works on small arrays, and idle BLAS threads would spin. numpy reads this as it loads, so the
     # commands import it only when they run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # stored counts are many small lists, which would be searched for cycles again and again
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it would lack most letters of users' names
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
