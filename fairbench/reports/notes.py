@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from fairbench.errors import listing
 from fairbench.lending.answer import RATE_TOLERANCE
 from fairbench.lending.ratios import FOUR_FIFTHS, lowest_four_fifths
+from fairbench.measures import ERROR, Worst
 from fairbench.protocol.designs import FOLDS
 from fairbench.protocol.settings import REVISION
 from fairbench.reports.findings import score_name
@@ -52,6 +53,11 @@ def _of_the_run(table: Leaderboard) -> Iterator[str]:
         yield f"Some methods have more splits. The table uses the {repeats} that all have."
     if table.board.record.revision < REVISION and any(each.folds for row in table.rows for each in row.chosen):
         yield "Some results are from an earlier protocol, so all methods are chosen by its rule: by the pooled folds."
+    if Worst(ERROR) in table.board.criterion.terms and table.protocol.score == "balanced_accuracy":
+        yield (
+            "The worst error counts plain errors, and the score does not. So a method can gain just by giving the "
+            "rarer label less often in all groups."
+        )
     yield from _thin_groups(table)
     if compared := [row for row in table.rows if row.versus_hardt]:
         better = [row.name for row in compared if row.versus_hardt == "better"]
