@@ -14,7 +14,7 @@ from fairbench.standings.api import Benchmark
 from fairbench.standings.standing import PAIRED, Standing
 from fairbench.standings.tasks import Track, tasks
 from fairbench.store.records import OURS, POST_PROCESSING, UNCONSTRAINED
-from fairbench.wording import counted, describe_scenario, joined, sentence_case
+from fairbench.wording import describe_scenario, joined, sentence_case
 
 SETTLED_ON = ("acs-coverage", "acs-income", "adult")
 Standings = Mapping[Track, Standing]
@@ -51,8 +51,8 @@ def lead(standing: Standing) -> str:
         return f"{said} Its lead over every other method is statistically significant."
     if UNCONSTRAINED in open_:
         return (
-            f"{said} Its gain over using no method, {amount(standing.difference(UNCONSTRAINED, first))}, is not "
-            f"significant among so many methods. Nor is its lead over {counted(len(open_) - 1, 'other method')}."
+            f"`{first}` comes first, but is not shown to beat using no method. Its gain, "
+            f"{amount(standing.difference(UNCONSTRAINED, first))}, is not significant among so many methods."
         )
     return f"{said} Not significantly behind it: {named(open_)}."
 
@@ -86,7 +86,7 @@ def by_size(standings: Standings) -> Iterator[str]:
     lines = [
         [name_of(track), *(", ".join(standing.at(size).ranked[:3]) for size in main.sizes)]
         for track, standing in standings.items()
-        if standing.sizes == main.sizes
+        if standing.datasets == main.datasets
     ]
     header = [f"{size:,} rows ({len(main.at(size).datasets)} data sets)" for size in main.sizes]
     yield "The first three at each size. Fewer data sets have the larger sizes, so that order is less certain.\n"
@@ -199,7 +199,8 @@ def page(standings: Standings) -> str:
         "and *blind* ones may not. "
         "The base model is logistic regression, unless another is named.",
         f"The data sets are {joined(main.datasets)}. The other base models have {narrower.sizes[0]:,} training rows, "
-        f"which leaves {joined(narrower.datasets)}.",
+        f"which leaves {joined(narrower.datasets)}. The worst group's error is compared on those without a rare "
+        f"outcome: {joined(standings[Track('worst_group')].datasets)}.",
         *("\n".join([f"## {question}\n", *lines]) for question, lines in answers.items()),
         f"## {report.title(Track())}",
         "`constant` gives everyone the same answer. It has no gaps, and so can beat a model without any fairness "

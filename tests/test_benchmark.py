@@ -184,6 +184,14 @@ def test_the_published_tracks_are_whole_and_of_todays_revisions(track):
         assert scores.entrants[name].code == declared_code(name, registry.load(name).revision)
 
 
+def test_the_worst_groups_plain_error_is_never_traded_against_balanced_accuracy():
+    assert {task.score for task in tasks(Track())} == {"accuracy", "balanced_accuracy"}
+    assert {task.score for task in tasks(Track("worst_group"))} == {"accuracy"}
+    options = {**LOANS, **QUICK, "methods": "unconstrained", "criterion": "worst_group", "repeats": 1}
+    for score, is_noted in (("accuracy", False), ("balanced_accuracy", True)):
+        assert ("counts plain errors" in fairbench.run(loans(), **options, score=score).render()) == is_noted
+
+
 def test_the_published_standing_prints_in_every_format_without_data(monkeypatch, tmp_path):
     monkeypatch.setenv("FAIRBENCH_DATA", str(tmp_path))
     assert max(map(len, cli("benchmark", cwd=tmp_path).stdout.splitlines())) <= 100 and not list(tmp_path.iterdir())

@@ -53,8 +53,10 @@ def tasks(track: Track, datasets: Sequence[str] = (), sizes: Sequence[int] = (),
         found = [Task(name, min(DATASETS), QUICK_SPLITS) for name in BUNDLED]
     if (track.scenario or "").startswith("label-bias"):
         found = [task for task in found if task.dataset not in NO_FAVOURABLE_OUTCOME]
+    if track.criterion == "worst_group":  # it counts plain errors, which say little where an outcome is rare
+        found = [task for task in found if task.score == "accuracy"]
     for name in datasets:
-        require_known("data set of the benchmark", name, sorted({task.dataset for task in found}))
+        require_known("data set of this benchmark track", name, sorted({task.dataset for task in found}))
     for size in sizes:
         require_known(
             "training size of the benchmark", str(size), dict.fromkeys(str(each.train_rows) for each in found)
