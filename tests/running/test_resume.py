@@ -60,7 +60,8 @@ def test_an_edit_to_code_recomputes_just_that_method(tmp_path, monkeypatch, caps
 def test_with_a_revision_neither_an_edit_nor_a_librarys_version_outdates_anything(tmp_path, monkeypatch, capsys):
     for cut, revision, numpy, expected in ((0, 1, "2.0", 4), (1, 1, "9.9", 0), (1, 2, "9.9", 2)):
         source = PLUGIN.replace("build=Rule", f"build=Rule, revision={revision}")
-        source += f"    from importlib import metadata; metadata.version = lambda name: '{numpy}'"
+        source += f"    from importlib import metadata; metadata.version = lambda name: '{numpy}'\n"
+        source += "    from fairbench.plugins import libraries; libraries.version.cache_clear()"
         install_plugins(tmp_path / "site", monkeypatch, source, {"rule": "METHOD"})
         (tmp_path / "site" / "shared_numerics.py").write_text(f"CUT = {cut}")
         results = run(loans(), tmp_path / "run", "rule")
