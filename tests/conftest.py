@@ -24,6 +24,7 @@ def pytest_configure(config):
 
 def pytest_collection_finish():
     gc.freeze()  # the imported libraries would otherwise be searched for garbage again and again
+    gc.set_threshold(50_000)  # as in the command line's process
 
 
 @pytest.hookimpl(tryfirst=True)
