@@ -164,7 +164,8 @@ def figures(rows):
 def install_plugins(folder, monkeypatch, source, entry_points, package="extra", group="methods"):
     """Lay out a distribution as pip would, and put it on the path of this process and its children."""
     info = folder / f"{package}-1.0.dist-info"
-    info.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(info, ignore_errors=True)
+    info.mkdir(parents=True)
     (folder / f"{package}.py").write_text(textwrap.dedent(source))
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
     lines = [f"{name} = {value if ':' in value else f'{package}:{value}'}" for name, value in entry_points.items()]

@@ -1,5 +1,7 @@
 """Other people's estimators and base models: each works, or is refused before any fit."""
 
+import sys
+
 import numpy as np
 import pytest
 from fairlearn.postprocessing import ThresholdOptimizer
@@ -12,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import fairbench
 from fairbench import InputError, Method
+from fairbench.plugins import registry
 from fairbench_methods.hardt import Hardt
 from fairbench_methods.penalized import Penalized
 from helpers import LOANS, QUICK, biased, cli, figures, install_plugins, loans
@@ -166,3 +169,12 @@ def test_a_method_can_be_given_a_name_of_its_own():
     for methods in (["hardt=zafar", "hardt"], ["hardt", "hardt=zafar"]):
         with pytest.raises(fairbench.InputError, match="Two methods would be called 'hardt'"):
             fairbench.run(methods=methods, **options)
+
+
+def test_a_plugin_that_is_installed_while_python_runs_is_found(tmp_path, monkeypatch):
+    install_plugins(tmp_path, monkeypatch, "", {"first": "METHOD"}, package="one")
+    assert "first" in registry.installed() and "second" not in registry.installed()
+    path = list(sys.path)
+    install_plugins(tmp_path, monkeypatch, "", {"second": "METHOD"}, package="two")
+    monkeypatch.setattr(sys, "path", path)
+    assert "second" in registry.installed()

@@ -1,9 +1,12 @@
 """Finding plugins: by an entry point's name, as MODULE:NAME or as FILE.py:NAME."""
 
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import redirect_stdout
+from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any, Literal
 
 from fairbench.errors import FitError, InputError, describe, require_known
@@ -25,7 +28,9 @@ NOUNS = {"methods": "method", "models": "model", "criteria": "criterion", "metri
 def installed(group: Group = "methods") -> dict[str, EntryPoint]:
     """Every plugin by name. None of them is imported."""
     found: dict[str, EntryPoint] = {}
-    for entry in entry_points(group=f"fairbench.{group}"):
+    for entry in _entry_points(_state_of_path()):
+        if entry.group != f"fairbench.{group}":
+            continue
         if entry.name in found:
             owners = [e.dist.name if e.dist else e.value for e in (found[entry.name], entry)]
             raise InputError(
@@ -33,6 +38,19 @@ def installed(group: Group = "methods") -> dict[str, EntryPoint]:
             )
         found[entry.name] = entry
     return dict(sorted(found.items()))
+
+
+def _state_of_path() -> Hashable:
+    """It changes when anything is installed or removed, as can happen while a notebook runs."""
+    folders = (Path(each).absolute() for each in sys.path)
+    return tuple((folder, folder.stat().st_mtime_ns) for folder in folders if os.access(folder, os.F_OK))
+
+
+@lru_cache(maxsize=1)
+def _entry_points(state_of_path: Hashable) -> list[EntryPoint]:
+    """Listing them reads every installed distribution, which takes longer than a small fit."""
+    every = entry_points()
+    return [entry for group in ACCEPT for entry in every.select(group=f"fairbench.{group}")]
 
 
 def load(name: str) -> Method:
@@ -43,25 +61,16 @@ def load_model(name: str) -> Model:
     return as_model(find("models", name)[1])
 
 
-# Listing entry points reads every installed distribution, which takes longer than a small fit.
-_FOUND: dict[tuple[Group, str], tuple[EntryPoint, Any]] = {}
-
-
 def find(group: Group, name: str, source: bytes | None = None) -> tuple[EntryPoint, Any]:
     """Where a plugin is, and the thing itself. `source` stands in for a file that is on another machine."""
-    if (group, name) in _FOUND:
-        return _FOUND[group, name]
     plugins = {} if is_reference(name) else installed(group)
     if not is_reference(name):
         require_known(NOUNS[group], name, plugins)
     try:
         with redirect_stdout(sys.stderr):  # standard output is for results
             entry = plugins.get(name) or entry_point(name, source)
-            found = entry, entry.load()
+            return entry, entry.load()
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         raise FitError(f"{describe(error)} (in {plugins[name].value if plugins else short_name(name)})") from error
-    if plugins:  # a file may be edited while a notebook runs
-        _FOUND[group, name] = found
-    return found

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 
 from fairbench.errors import FitError, InputError
+from fairbench.plugins import registry
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import Recipe
 from fairbench.store.records import DataRecord, Entry, Manifest, require_distinct_criteria
@@ -119,14 +120,14 @@ def _why_outdated(entry: Entry, plan: Plan, stored: Manifest) -> str | None:
         now and before.stores_coefficients and now.summary.naming != before.summary.naming
     ):
         return RENAMED
-    if facts.plugin in plan.installed("methods"):
+    if facts.plugin in registry.installed("methods"):
         profile = plan.profile(Recipe("methods", facts.plugin, entry.options), "logistic")
         code = facts.code if isinstance(profile, FitError) else profile.identity.code
     else:
         code = next((each.facts.code for each in plan.manifest.entries if each.method == entry.method), facts.code)
     if code != facts.code and (facts.plugin or now):
         return "the method has changed since this run"
-    if facts.model_plugin and facts.model_plugin in plan.installed("models"):
+    if facts.model_plugin and facts.model_plugin in registry.installed("models"):
         model = plan.model_profile(facts.model_plugin)
         if not isinstance(model, FitError) and model.identity.code != facts.model_code:
             return "its base model has changed since this run"

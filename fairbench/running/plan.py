@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 def recipes_for(experiment: Experiment, objects: Objects) -> dict[str, Recipe]:
     """The experiment's methods by name, always with the constant reference. Unknown names are refused here."""
-    plugins, own = objects.installed("methods"), objects.names("methods")
+    plugins, own = registry.installed("methods"), objects.names("methods")
     options = {short_name(name): each for name, each in experiment.method.items()}
     aliases = {name: each.use for name, each in options.items() if each.use}
     for name, each in experiment.method.items():
@@ -43,7 +43,7 @@ def recipes_for(experiment: Experiment, objects: Objects) -> dict[str, Recipe]:
     for name in experiment.metrics:
         objects.recipe("metrics", name)
     for name in (name for name in experiment.criteria if not is_reference(name)):
-        require_known("criterion", name, [*CRITERIA, *objects.installed("criteria"), *objects.names("criteria")])
+        require_known("criterion", name, [*CRITERIA, *registry.installed("criteria"), *objects.names("criteria")])
     if taken := {CONSTANT, LOTTERY, CURRENT_MODEL, "all"} & {*own, *aliases}:
         raise InputError(f"The name {taken.pop()!r} is reserved. Give the method another.")
     recipes: dict[str, Recipe] = {}
@@ -61,7 +61,7 @@ def recipes_for(experiment: Experiment, objects: Objects) -> dict[str, Recipe]:
 class Plan:
     def __init__(self, pool: Pool, objects: Objects, command: str) -> None:
         self._pool, self._command = pool, command
-        self.recipe, self.installed = cache(objects.recipe), objects.installed
+        self.recipe = cache(objects.recipe)
         self._answers: dict[str, Any] = {}
         self.manifest = Manifest(datasets={}, entries=[])
         self.datasets: dict[str, Dataset] = {}

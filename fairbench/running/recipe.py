@@ -60,21 +60,14 @@ class Objects:
     """What was passed from Python in place of a plugin, by group and name."""
 
     given: Mapping[Group, Mapping[str, Any]] = field(default_factory=dict)
-    _installed: dict[Group, list[str]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def names(self, group: Group) -> list[str]:
         return list(self.given.get(group, ()))
 
-    def installed(self, group: Group) -> list[str]:
-        """The names of the plugins. They are listed once for a run, as that reads every installed distribution."""
-        if group not in self._installed:
-            self._installed[group] = list(registry.installed(group))
-        return self._installed[group]
-
     def recipe(self, group: Group, name: str, options: MethodOptions | None = None) -> Recipe:
         if name not in self.names(group):
             if not references.is_reference(name):
-                require_known(registry.NOUNS[group], name, self.installed(group))
+                require_known(registry.NOUNS[group], name, registry.installed(group))
             return Recipe(group, name, options or MethodOptions(), references.source_of(name))
         accepted = registry.ACCEPT[group](self.given[group][name])
         try:
