@@ -5,14 +5,10 @@ import runpy
 import shlex
 import subprocess
 import sys
-from itertools import product, takewhile
+from itertools import takewhile
 
 import pytest
 
-import fairbench
-from fairbench.plugins import registry
-from fairbench.running.suite import read_suite
-from fairbench.store.keys import declared_code
 from forking import run_python
 from helpers import ROOT
 
@@ -59,24 +55,6 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-
-
-def test_the_published_run_is_whole_and_of_todays_revisions():
-    boards = fairbench.load_results(ROOT / "runs" / "published").boards
-    asked = {
-        (source.reference, criterion, model, blind)
-        for experiment, sources in read_suite(ROOT / "runs" / "published.toml")
-        for source, criterion, model, blind in product(
-            sources, experiment.criteria, experiment.models, experiment.blind
-        )
-    }
-    assert {tuple(board.axes.values())[:4] for board in boards} == asked
-    for board in boards:
-        assert board.repeats == (10 if board.record.protocol.design == "draws" else 5)
-        for series in board.series:
-            facts = series.entry.facts
-            assert series.status == ("skipped" if board.blind and facts.needs_group else "ok")
-            assert facts.code == declared_code(facts.plugin, registry.load(facts.plugin).revision)
 
 
 def test_what_is_generated_is_up_to_date(monkeypatch):

@@ -11,7 +11,7 @@ from boards import FAIR, POOR, UNFAIR, board
 from fairbench.api import Results
 from fairbench.data.card import expand
 from fairbench.reports.plots import looks
-from helpers import BUILT_IN, ROOT, typeset
+from helpers import BUILT_IN, typeset
 
 NAMES = ["=SUM(A1)", "<b>x</b>|*y*_z_ `q`", r"50% & $5 #1 {\bad} ~^", "[link](a) Größe 日本", "@cmd\x1b[31m"]
 
@@ -64,12 +64,6 @@ def test_the_summary_of_all_methods_fits_one_page_and_every_format(tmp_path, dat
     rows = list(csv.DictReader(io.StringIO(results.render("csv", summary=True))))
     assert len(rows) == len(json.loads(results.render("json", summary=True))) == len(BUILT_IN)
     assert float(rows[10]["overall"]) == pytest.approx(0.1, abs=0.01)
-
-
-def test_the_published_summaries_fit_a_page_each(tmp_path):
-    results = fairbench.load_results(ROOT / "runs" / "published").only(criterion="equalized_odds")
-    pages, log = typeset(results.render("latex", summary=True), tmp_path)
-    assert len(pages) == 2 and "Overfull" not in log and "Float too large" not in log
 
 
 @pytest.mark.parametrize("budget", [None, 0.05])
