@@ -63,6 +63,7 @@ def test_only_the_expected_checks_fail(name, monkeypatch):
     estimator = method.build(setting)
     if name == "adversarial":
         estimator.set_params(steps=100, predictor_rate=0.1)
+    monkeypatch.setattr("fairbench_methods.laftr.FEWEST_STEPS", 100)
     supply_groups(monkeypatch, type(estimator))
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     failed = {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
