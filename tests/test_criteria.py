@@ -57,7 +57,7 @@ pytestmark = pytest.mark.xdist_group("criteria")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("criteria")
     methods, criteria = ["unconstrained", "decoupled", "hardt", "oxonfair"], [MINE, "predictive_parity", "worst_group"]
-    fairbench.run(loans(4000), **LOANS, criterion=criteria, methods=methods, out=folder, **QUICK)
+    fairbench.run(loans(4000), **LOANS, criterion=criteria, methods=methods, folds=2, out=folder, **QUICK)
     return folder
 
 

@@ -130,9 +130,9 @@ def test_models_lists_the_base_models():
 
 
 @pytest.mark.real_processes
-@pytest.mark.parametrize("format", ["table", "csv"])
-def test_redirected_output_keeps_every_letter_under_a_narrow_encoding(format, tmp_path, monkeypatch):
+def test_redirected_output_keeps_every_letter_under_a_narrow_encoding(tmp_path, monkeypatch):
     loans().replace({"female": "Łódź"}).to_csv(tmp_path / "a.csv", index=False)
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
-    options = [*LOAN_OPTIONS, "--methods", "unconstrained", "--jobs", 1, "--groups", "--format", format]
+    options = [*LOAN_OPTIONS, "--methods", "unconstrained", "--jobs", 1, "--groups", "--out", "run"]
     assert "Łódź" in cli("run", "--data", "a.csv", *options, cwd=tmp_path).stdout
+    assert "Łódź" in cli("leaderboard", "run", "--groups", "--format", "csv", cwd=tmp_path).stdout

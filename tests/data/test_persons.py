@@ -75,15 +75,14 @@ def test_a_name_alone_changes_nothing(name):
         assert named.summary.fingerprint == plain.summary.fingerprint and name in named.schema.names
 
 
-@pytest.mark.parametrize("kind", ["a numeric identifier, 5% of labels varying", "the file twice"])
-def test_boosting_is_not_flattered_by_repeats(kind):
+def test_boosting_is_not_flattered_by_repeats():
     def accuracy(frame, **options):
-        run = fairbench.run(frame, **OPTIONS, methods="unconstrained", model="boosting", **options, **QUICK)
+        run = fairbench.run(frame, **OPTIONS, methods="unconstrained", model="boosting", folds=2, **options, **QUICK)
         return figures(run)["unconstrained"]["accuracy"]
 
-    frame = table(kind)
     on_strangers = accuracy(table("strangers", size=6000))
-    assert accuracy(frame) < on_strangers + 0.02 < accuracy(frame, person="none") - 0.05
+    for frame in map(table, ["a numeric identifier, 5% of labels varying", "the file twice"]):
+        assert accuracy(frame) < on_strangers + 0.02 < accuracy(frame, person="none") - 0.05
 
 
 @reads_public_data

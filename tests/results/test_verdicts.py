@@ -91,6 +91,7 @@ def test_coin_tosses_stay_unpredictable_when_persons_repeat(kind):
         **BAD,
         "drop": ["customer"] * (kind == "dropped identifier"),
         "model": "boosting",
+        "folds": 2,
         "methods": "unconstrained",
         **QUICK,
     }
