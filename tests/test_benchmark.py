@@ -184,6 +184,11 @@ def test_the_published_tracks_are_whole_and_of_todays_revisions(track):
         assert scores.entrants[name].code == declared_code(name, registry.load(name).revision)
 
 
+@pytest.mark.parametrize(("criterion", "is_said"), [("equalized_odds", False), ("worst_group", True)])
+def test_a_leader_that_is_no_better_than_no_method_is_called_so(criterion, is_said):
+    assert ("not shown to beat using no method" in fairbench.benchmark(criterion=criterion).render()) == is_said
+
+
 def test_the_worst_groups_plain_error_is_never_traded_against_balanced_accuracy():
     assert {task.score for task in tasks(Track())} == {"accuracy", "balanced_accuracy"}
     assert {task.score for task in tasks(Track("worst_group"))} == {"accuracy"}

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fairbench.standings.api import Benchmark
 
 FEWEST_TO_TEST = 5  # data sets
+MARKS = f"~: shown to be within {CLOSE:g} of the leader. ?: not shown to be that close, nor to be behind the leader."
 PREVIEW = "A preview: every method is shown on the bundled data sets and three splits. Do not publish it."
 
 
@@ -83,6 +84,8 @@ def verdict(standing: Standing) -> str:
     if len(standing.datasets) < FEWEST_TO_TEST:
         return f"{where}, {leader} has the best mean. So few data sets say little about others."
     sentences = [f"{where}, {leader} comes first."]
+    if UNCONSTRAINED in (*named("close"), *named("undecided")):
+        sentences.append("It is not shown to beat using no method.")
     if leader == OURS:
         sentences.append("It is this project's own method.")
     if close := named("close"):
@@ -152,8 +155,7 @@ def legend(found: "Benchmark") -> str:
     return (
         "Score: the frontier score, which is error plus weighted gaps on test rows, so lower is better. It is the mean "
         f"over {counted(len(standing.tasks), 'task')} with {sizes} training rows, in which each data set counts once. "
-        f"Ranges are 95% intervals, paired over the data sets. ~: shown to be within {CLOSE:g} of the leader. "
-        "?: not shown to be that close, nor to be behind the leader. These marks allow for the number of rivals, and "
+        f"Ranges are 95% intervals, paired over the data sets. {MARKS} These marks allow for the number of rivals, and "
         "the intervals do not. Wins: the share of rivals beaten on the same split. "
         f"{'Then comes the rank at each size. ' if len(standing.sizes) > 1 else ''}Tried: its number of candidates. "
         f"Seconds: the median CPU time for a split.{published}"

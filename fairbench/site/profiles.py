@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fairbench.reports import cells, findings
 from fairbench.reports.grid import Grid
-from fairbench.reports.standing import setting
+from fairbench.reports.standing import MARKS, setting
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.site.charts import Lines
 from fairbench.site.standings import Axes, track_axes
@@ -43,8 +43,8 @@ def places(method: str, tracks: Sequence[Benchmark]) -> Table | None:
     ]
     header = ["track", "rank", "score", "minus the leader", "wins", "tried", "seconds"]
     note = (
-        "Lower scores are better. Wins: the share of rivals beaten on the same split. Tried: its number of candidates. "
-        "Seconds: the median CPU time for one split, tuning included."
+        f"Lower scores are better. {MARKS} Wins: the share of rivals beaten on the same split. "
+        "Tried: its number of candidates. Seconds: the median CPU time for one split, tuning included."
     )
     return Table(Grid("In each track", header, lines, note), "places", method, "wide-names") if lines else None
 
