@@ -16,7 +16,16 @@ from fairbench.site.charts import Intervals
 from fairbench.site.tables import Table
 from fairbench.standings.api import Benchmark
 from fairbench.standings.tasks import Track
-from fairbench.wording import Detailed, Numeral, counted, difference, numeral, sentence_case, with_interval
+from fairbench.wording import (
+    Detailed,
+    Numeral,
+    counted,
+    describe_scenario,
+    difference,
+    numeral,
+    sentence_case,
+    with_interval,
+)
 
 Axes = dict[str, tuple[str, str]]  # for each control, the value in the address and its label
 CONTROLS = {
@@ -80,13 +89,14 @@ def of_benchmark(tracks: Sequence[Benchmark], method_pages: Mapping[str, str]) -
                 typeset=standing_report.as_latex(found),
             )
             behind = {place.method: place.behind for place in standing.places}
+            scenario = describe_scenario(track.scenario) if track.scenario else ""
             yield StandingView(
                 track_axes(track, size),
-                _meaning(CRITERIA[track.criterion], track.blind),
+                f"{_meaning(CRITERIA[track.criterion], track.blind)} {scenario}".strip(),
                 standing_report.verdict(standing),
                 Intervals(f"Frontier score minus {standing.ranked[0]}'s (lower is better)", behind, leaders),
                 table,
-                list(standing_report.remarks(found)),
+                [remark for remark in standing_report.remarks(found) if remark != scenario],
             )
 
 
