@@ -1,5 +1,6 @@
 """Running a script on the last release and on this checkout, one after the other."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -21,6 +22,9 @@ def released_tree():
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
     with tarfile.open(fileobj=BytesIO(archive)) as files:
         files.extractall(folder := Path(mkdtemp()), filter="data")
+    for tree in (ROOT, folder):  # neither side may pay for compiling, where Python keeps no bytecode
+        for part in ("fairbench", "methods"):
+            compileall.compile_dir(tree / part, quiet=1)
     return folder
 
 

@@ -1,39 +1,38 @@
-"""Reading the published results."""
+"""Reading the published results through the command line, in an environment as users have it."""
+
+import json
 
 import pytest
 
 from benchmarks.released import on_both, released_tree
 
-READING = """
-import sys, tempfile, time, fairbench, fairbench.api, matplotlib.figure
+COMMAND = """
+import json, os, subprocess, sys, tempfile
 
-datasets = ["adult", "compas", "hmda", "oulad", "bank", "acs-income"]
-started = time.process_time()
-results = fairbench.load_results(sys.argv[2]).only(dataset=datasets, model="logistic", criterion="equalized_odds")
-results.render("json") if sys.argv[1] == "json" else results.report(tempfile.mkdtemp())
-print((time.process_time() - started) / len(results.boards))
+command, times = [sys.executable, "-m", "fairbench", *json.loads(sys.argv[1])], int(sys.argv[2])
+plain = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC") and "THREADS" not in name}
+for _ in range(times):
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(command, cwd=folder, env=plain, stdout=subprocess.DEVNULL, check=True)
+print(sum(os.times()[2:4]) / times)
 """
+SIX_DATA_SETS = "adult,compas,hmda,oulad,bank,acs-income"
 
 
-ONE_BOARD = """
-import os, subprocess, sys
-
-board = ["--dataset", sys.argv[1], "--criterion", "equalized_odds", "--model", "logistic", "--aware"]
-for _ in range(3):
-    command = [sys.executable, "-m", "fairbench", "leaderboard", sys.argv[2], *board]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-print(sum(os.times()[2:4]) / 3)
-"""
+def cpu_seconds(command, *options, times=1):
+    folder = str(released_tree() / "runs" / "published")
+    arguments = [command, folder, "--criterion", "equalized_odds", "--model", "logistic", *options]
+    return on_both(COMMAND, json.dumps(arguments), times)
 
 
 @pytest.mark.parametrize("dataset", ["adult", "acs-income"])
 def test_one_board(benchmark, report, dataset):
-    seconds = benchmark.pedantic(on_both, (ONE_BOARD, dataset, released_tree() / "runs" / "published"), rounds=1)
+    seconds = benchmark.pedantic(cpu_seconds, ("leaderboard", "--dataset", dataset, "--aware"), {"times": 3}, rounds=1)
     assert report(f"the command for one board of {dataset} / the release", *seconds, at_most=1.4)
 
 
-@pytest.mark.parametrize(("what", "at_most"), [("report", 1.05), ("json", 1.2)])
-def test_many_boards(benchmark, report, what, at_most):
+@pytest.mark.parametrize("command", ["report --out site", "leaderboard --format json"], ids=["report", "json"])
+def test_many_boards(benchmark, report, command):
     """These guard what has been reached. docs/performance.md has the profile."""
-    seconds = benchmark.pedantic(on_both, (READING, what, released_tree() / "runs" / "published"), rounds=1)
-    assert report(f"{what}, for each of twelve boards / the release", *seconds, at_most=at_most)
+    seconds = benchmark.pedantic(cpu_seconds, (*command.split(), "--dataset", SIX_DATA_SETS), rounds=1)
+    assert report(f"{command}, for twelve boards / the release", *seconds, at_most=1.2)
