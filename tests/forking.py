@@ -63,8 +63,15 @@ def _enter(function, arguments, passed, environment, folder):
     for each in passed:
         each.close()
     forkserver._forkserver.ensure_running = lambda: None  # its workers come from the same server
-    sandbox.subprocess = FORKED_WORKERS
+    sandbox.subprocess, worker._stop_with_parent = FORKED_WORKERS, _guard
     function()
+
+
+def _guard(lifeline):
+    """The worker's own guard is a fork, which is cheap only before the libraries are imported."""
+    streams = [(os.POSIX_SPAWN_DUP2, lifeline, 0), (os.POSIX_SPAWN_CLOSE, 1), (os.POSIX_SPAWN_CLOSE, 2)]
+    os.posix_spawn("/bin/sh", ["sh", "-c", "read line; kill -s KILL 0"], {}, file_actions=streams)
+    os.close(lifeline)
 
 
 def _start_worker(command, env, pass_fds, **_):
