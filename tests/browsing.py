@@ -1,10 +1,14 @@
 """Helpers for the tests that open the site in a browser."""
 
+import pytest
+
 from boards import FAIR, POOR, UNFAIR
 
 MARKUP = '=</script><img src=x onerror="document.title=1">$a$'
 METHODS = {"unconstrained": [UNFAIR], "hardt": [UNFAIR, FAIR], MARKUP: [POOR]}
 PHONE = {"width": 390, "height": 750}
+# For tests of what a page says, whose clicks and downloads other tests try in both browsers.
+in_one_browser = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
 def column(page, title, kind="ranking"):

@@ -6,7 +6,7 @@ import pytest
 
 import fairbench
 from boards import board
-from browsing import MARKUP, METHODS, PHONE, column, downloaded, emulate, right_edge, sort_by
+from browsing import MARKUP, METHODS, PHONE, column, downloaded, emulate, in_one_browser, right_edge, sort_by
 from fairbench.api import Results
 from helpers import LOANS, loans, typeset
 
@@ -116,6 +116,7 @@ def test_the_plots_details_are_reached_by_keyboard(page):
     assert page.locator("#tip").is_hidden()
 
 
+@in_one_browser
 def test_skipped_methods_take_one_line_and_no_page_gives_a_command_for_blind_models(page):
     page.goto("many/a-equalized_odds-logistic.html")
     assert "--blind" not in page.locator("body").inner_text()

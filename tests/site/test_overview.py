@@ -8,7 +8,7 @@ import pytest
 
 import fairbench
 from boards import board
-from browsing import MARKUP, METHODS, PHONE, column, downloaded, right_edge, sort_by
+from browsing import MARKUP, METHODS, PHONE, column, downloaded, in_one_browser, right_edge, sort_by
 from fairbench.api import Results
 from fairbench.inference.statistics import Estimate
 from fairbench.site.building import templates
@@ -44,6 +44,7 @@ def test_the_controls_choose_the_standing_and_the_address_keeps_them(page):
     assert column(page, "method", "standing") != overall
 
 
+@in_one_browser
 def test_the_standing_downloads_as_numbers_and_as_a_table_that_fits(page, downloads, tmp_path):
     page.goto("public/")
     frame = page.locator(".table:has(table.standing):visible")
@@ -54,6 +55,7 @@ def test_the_standing_downloads_as_numbers_and_as_a_table_that_fits(page, downlo
     assert "Overfull" not in typeset(texts["LaTeX"], tmp_path)[1]
 
 
+@in_one_browser
 def test_a_method_has_a_page_with_its_paper_departures_ranks_curve_and_cost(page):
     page.goto("public/")
     page.locator("table.standing:visible").get_by_role("link", name="zafar", exact=True).click()
@@ -68,6 +70,7 @@ def test_a_method_has_a_page_with_its_paper_departures_ranks_curve_and_cost(page
     assert page.locator(".finding:visible").inner_text().startswith("hardt")
 
 
+@in_one_browser
 def test_the_overview_sorts_the_leader_first_and_numbers_in_order(page):
     page.goto("many/")
     sort_by(page, "tied with it", "boards")
@@ -78,6 +81,7 @@ def test_the_overview_sorts_the_leader_first_and_numbers_in_order(page):
     assert column(page, "method", "summary") == ["hardt", MARKUP, "unconstrained", "constant"]
 
 
+@in_one_browser
 def test_a_run_of_ones_own_opens_with_its_own_standing_and_leads_to_each_board(page):
     page.goto("many/")
     assert "3 data sets" in page.locator("h1").inner_text() and "hedged" not in page.locator("body").inner_text()
