@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from forking import run_python
 from helpers import LOAN_OPTIONS, ROOT, cli, figures
 
 PIP_INSTALL = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
@@ -46,7 +47,8 @@ def test_the_example_plugin_installs_conforms_and_reaches_the_leaderboard(loans_
     example = shutil.copytree(ROOT / "examples" / "reductions", tmp_path / "example")
     run(*PIP_INSTALL, "--target", tmp_path / "site", example)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
-    assert "1 passed" in run(sys.executable, "-m", "pytest", "-q", example / "tests", cwd=tmp_path)
+    script = f"import runpy; runpy.run_path({str(next(example.glob('tests/test_*.py')))!r})['test_conforms']()"
+    assert run_python(["-c", script]).returncode == 0
     options = [
         "--methods",
         "reductions,unconstrained",

@@ -53,7 +53,9 @@ def fit_and_count(dataset, task, protocol, split):
         ),
     ],
 )
-def test_test_rows_change_no_fitted_model_and_no_selection(name, model, design):
+def test_test_rows_change_no_fitted_model_and_no_selection(name, model, design, monkeypatch):
+    for module in ("fairbench.kinds.trainer", "fairbench_methods.laftr"):  # a leak needs no convergence to show
+        monkeypatch.setattr(f"{module}.FEWEST_STEPS", 30)
     protocol = DESIGNS[design]
     frame = loans(900).assign(weight=np.arange(900) % 3 + 1, who=np.arange(900) // 2)
     dataset = dataset_of(frame, **LOANS, favourable="repaid", weights="weight", person="who", test_on=protocol.test_on)

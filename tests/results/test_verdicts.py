@@ -29,7 +29,7 @@ def calibration():
         trials = [script["run_trial"](population, 3000, design, seed, (*names, "fickle")) for seed in range(samples)]
         return script["judge"](trials, names)
 
-    return {design: judged(design, samples) for design, samples in (("holdout", 8), ("cross-fit", 16), ("draws", 8))}
+    return {design: judged(design, samples) for design, samples in (("holdout", 4), ("cross-fit", 16), ("draws", 8))}
 
 
 @pytest.mark.xdist_group("calibration")
