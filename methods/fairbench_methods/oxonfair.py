@@ -31,13 +31,14 @@ class Search:
         if self._criterion.label_sets:
             training.compared_rows(criterion)
         self._found: list[np.ndarray] = []  # rows of error, gap and thresholds
+        self._stacks: list[np.ndarray] = []
         self._sweep(np.full(k, 0.5))
         for start in self._hard_starts():
             self._sweep(start)
 
     def best(self, bound: float) -> np.ndarray:
         """Tilt one group's threshold at a time, trying every common shift with each tilt."""
-        best, k = self._pick(self._all_found(), bound, PRICE), self._guesses.shape[1]
+        best, k = self._pick_of_all(bound, PRICE), self._guesses.shape[1]
         tilts = [sign * (np.arange(k) == group) for group, sign in product(range(k if k > 2 else 1), (1, -1))]
         for step in STEPS:
             fruitless = 0  # tilts in a row. After all of them, going on would only repeat them
@@ -47,11 +48,13 @@ class Search:
                     best, fruitless = tilted, 0
                 elif (fruitless := fruitless + 1) == len(tilts):
                     break
-        return self._pick(self._all_found(), bound, 1e6)[2:]
+        return self._pick_of_all(bound, 1e6)[2:]
 
-    def _all_found(self) -> np.ndarray:
-        self._found = [np.vstack(self._found)]
-        return self._found[0]
+    def _pick_of_all(self, bound: float, price: float) -> np.ndarray:
+        if self._found:  # stacked once, as copying all again for each bound is slow with many groups
+            self._stacks.append(np.vstack(self._found))
+            self._found = []
+        return self._pick(np.array([self._pick(each, bound, price) for each in self._stacks]), bound, price)
 
     @staticmethod
     def _loss(found: np.ndarray, bound: float, price: float) -> np.ndarray:
