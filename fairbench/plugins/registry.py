@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Hashable
 from contextlib import redirect_stdout
 from functools import lru_cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,9 +28,7 @@ NOUNS = {"methods": "method", "models": "model", "criteria": "criterion", "metri
 def installed(group: Group = "methods") -> dict[str, EntryPoint]:
     """Every plugin by name. None of them is imported."""
     found: dict[str, EntryPoint] = {}
-    for entry in _entry_points(_state_of_path()):
-        if entry.group != f"fairbench.{group}":
-            continue
+    for entry in _entry_points(_state_of_path())[group]:
         if entry.name in found:
             owners = [e.dist.name if e.dist else e.value for e in (found[entry.name], entry)]
             raise InputError(
@@ -47,10 +45,10 @@ def _state_of_path() -> Hashable:
 
 
 @lru_cache(maxsize=1)
-def _entry_points(state_of_path: Hashable) -> list[EntryPoint]:
+def _entry_points(state_of_path: Hashable) -> dict[Group, EntryPoints]:
     """Listing them reads every installed distribution, which takes longer than a small fit."""
     every = entry_points()
-    return [entry for group in ACCEPT for entry in every.select(group=f"fairbench.{group}")]
+    return {group: every.select(group=f"fairbench.{group}") for group in ACCEPT}
 
 
 def load(name: str) -> Method:
