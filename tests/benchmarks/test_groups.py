@@ -24,7 +24,7 @@ print(json.dumps([np.median([seconds(2) for _ in range(5)]), seconds(32)]))
 
 
 @pytest.mark.parametrize(
-    ("method", "of_two_groups", "of_the_release"), [("zafar", 35, 1.25), ("oxonfair", 70, 1.25), ("agarwal", 50, 1.25)]
+    ("method", "of_two_groups", "of_the_release"), [("zafar", 35, 1.25), ("oxonfair", 50, 1.25), ("agarwal", 40, 1.25)]
 )
 def test_thirty_two_groups(benchmark, report, method, of_two_groups, of_the_release):
     """These guard what has been reached. docs/performance.md has the profile."""

@@ -31,8 +31,10 @@ def test_one_board(benchmark, report, dataset):
     assert report(f"the command for one board of {dataset} / the release", *seconds, at_most=1.4)
 
 
-@pytest.mark.parametrize("command", ["report --out site", "leaderboard --format json"], ids=["report", "json"])
-def test_many_boards(benchmark, report, command):
+@pytest.mark.parametrize(
+    ("command", "at_most"), [("report --out site", 1.05), ("leaderboard --format json", 1.2)], ids=["report", "json"]
+)
+def test_many_boards(benchmark, report, command, at_most):
     """These guard what has been reached. docs/performance.md has the profile."""
     seconds = benchmark.pedantic(cpu_seconds, (*command.split(), "--dataset", SIX_DATA_SETS), rounds=1)
-    assert report(f"{command}, for twelve boards / the release", *seconds, at_most=1.2)
+    assert report(f"{command}, for twelve boards / the release", *seconds, at_most=at_most)
