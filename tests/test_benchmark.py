@@ -3,6 +3,7 @@
 import json
 import runpy
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -125,16 +126,38 @@ def test_a_rule_that_decides_nobody_is_scored_as_the_constant_whatever_strays_on
     assert figures(Results([found]))["timid"]["frontier_score_split_mean"] == pytest.approx(0.5)
 
 
-def test_where_the_unconstrained_model_fails_too_the_constant_stands_in():
-    scores = {"constant": [0.5, 0.4], "unconstrained": [0.3, None], "a": [None, None], "b": [0.2, 0.1]}
-    lines = [Score(f"data{n}", 2000, 0, name, own[n], 1.0, "") for name, own in scores.items() for n in range(2)]
-    standing = Standing(Scores(Track(), lines, dict.fromkeys(scores, Entrant("yours", 1, None, None, ""))))
-    found = {place.method: place.score for place in standing.places}
-    assert found == pytest.approx({"b": 0.15, "a": 0.35, "unconstrained": 0.35, "constant": 0.45})
-    assert (
-        "unconstrained: failed or had an undefined gap on 1 task, and has the constant's"
-        in Benchmark(standing).render()
+def standing_of(scores):
+    lines = [
+        Score(f"data{n}", 2000, 0, name, each, 1.0, "") for name, own in scores.items() for n, each in enumerate(own)
+    ]
+    return Standing(Scores(Track(), lines, dict.fromkeys(scores, Entrant("yours", 1, None, None, ""))))
+
+
+def test_a_failure_gets_the_worst_score_and_is_marked_in_every_format():
+    scores = {"constant": [0.5, 0.4, 0.4], "unconstrained": [0.1, 0.6, 0.1], "a": [0.2, 0.1, None], "b": [None] * 3}
+    found = Benchmark(standing_of(scores), entered=["b"])
+    rows = found.to_frame().set_index("method")
+    assert rows.frontier_score[["a", "b"]].tolist() == pytest.approx([0.7 / 3, 0.5])
+    assert rows["rank"].dropna().to_dict() == {"a": 1, "unconstrained": 2} and rows.win_rate["b"] == pytest.approx(
+        1 / 12
     )
+    assert "b has no rank, as it failed on 3 of 3 tasks" in found.render()
+    assert all("failed 1" in found.render(format) for format in ("table", "markdown", "latex"))
+    assert "No method has a rank" in Benchmark(standing_of({"constant": [0.5], "b": [None]}), ["b"]).render()
+
+
+@pytest.mark.parametrize("track", published_tracks(), ids=lambda track: track.name)
+def test_failing_never_lifts_a_published_method(track):
+    scores, rng = Scores.published(track), np.random.default_rng(0)
+    whole = Standing(scores)
+    for method in rng.choice(whole.ranked, 4):
+        # Where it is the worst already, nothing that is left can say how bad it would have been.
+        tasks = [task for task in whole.tasks if (whole.on_task(method, task)[0] or 99) < len(whole.ranked)]
+        lost = {(*tasks[place], method) for place in rng.permutation(len(tasks))[:3]}
+        lines = [
+            each._replace(frontier_score=None) if (*each[:2], each.method) in lost else each for each in scores.lines
+        ]
+        assert (Standing(replace(scores, lines=lines)).by_dataset[method] >= whole.by_dataset[method]).all()
 
 
 def test_an_erratic_method_is_undecided_and_does_not_share_the_lead():
@@ -150,7 +173,7 @@ def test_an_erratic_method_is_undecided_and_does_not_share_the_lead():
     assert "Mean ± standard deviation over 10 splits" in results.render("markdown", mean_sd=True)
 
 
-def test_the_standing_equals_pandas_means_and_a_failure_gets_the_unconstrained_score():
+def test_the_standing_equals_pandas_means_and_a_failure_gets_the_worst_score():
     rng, names = np.random.default_rng(0), ["constant", "unconstrained", "a", "b"]
     lines = [
         Score(task.dataset, task.train_rows, split, name, rng.random(), 1.0, "")
@@ -165,8 +188,9 @@ def test_the_standing_equals_pandas_means_and_a_failure_gets_the_unconstrained_s
     wide = pd.DataFrame(lines).pivot(
         index=["dataset", "train_rows", "split"], columns="method", values="frontier_score"
     )
-    wide["b"] = wide.b.fillna(wide.unconstrained)
-    wide["wins"] = ((wide.a < wide.b) * 1 + (wide.a < wide.unconstrained)) / 2
+    wide["wins"] = ((wide.a < wide.b.fillna(np.inf)) * 1 + (wide.a < wide.unconstrained)) / 2
+    worst = wide[names].groupby(level=[0, 1]).mean().idxmax(axis=1)
+    wide["b"] = wide.b.fillna(pd.Series({split: wide.loc[split, worst[split[:2]]] for split in wide.index}))
     means, places = wide.groupby(level=[0, 1]).mean().groupby(level=0).mean(), {p.method: p for p in standing.places}
     assert [places[name].score for name in names] == pytest.approx(means[names].mean().tolist())
     assert (places["a"].win_rate, places["b"].failed_tasks) == (pytest.approx(means.wins.mean()), 2)

@@ -37,7 +37,7 @@ LEGEND = (
 )
 BUDGET_LEGEND = (
     "The budget was met on validation rows. On test rows, a method is shown to be within it or over it, or else that "
-    "is unsettled, as its interval includes the budget."
+    "is unsettled, as its interval includes the budget. A method that is over it has no rank."
 )
 
 
@@ -101,7 +101,7 @@ def standing(row: Row) -> list[str]:
     """Why a row has no rank, and how its test figures stand to a budget."""
     if row is featured_row(row.board):
         return ["the answer's model"]
-    tested = {"within": "within on test", "over": "over on test", "not settled": "unsettled on test"}
+    tested = {"within": "within on test", "not settled": "unsettled on test"}
     on_test = [tested[row.on_test_rows]] if row.on_test_rows and row.rank else []
     return [*filter(None, [row.unranked_because]), *on_test, *(["outdated"] if row.series.entry.outdated else [])]
 

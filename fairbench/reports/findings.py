@@ -118,7 +118,9 @@ def verdict(table: Leaderboard) -> str:
     if cause := why_all_skipped(table.board):
         return f"No winner: {cause}."
     if table.winner:
-        return f"{_lead(table, table.winner)} {_figures(table, table.winner)}"
+        found = f"{_lead(table, table.winner)} {_figures(table, table.winner)}"
+        doubt = " The test rows do not settle whether it keeps the budget."
+        return found + doubt if table.winner.on_test_rows == "not settled" else found
     rivals, reference = [row for row in table.rows if row.ok and row.name not in REFERENCES], table.reference
     if not rivals or not reference:
         return "No winner: there is no finished method to set beside the reference."

@@ -102,7 +102,8 @@ def _panel(comparison: Comparison, tables: Sequence[Leaderboard], tight: bool, l
 
     lines = []
     for method in comparison.methods:
-        texts = [STYLES[mark] % text(figure) for figure, mark in (summary.entry(table, method) for table in tables)]
+        entries = (summary.entry(table, method) for table in tables)
+        texts = [STYLES[mark] % text(figure) if mark in STYLES else mark for figure, mark in entries]
         if last:
             standing, mark = summary.overall(comparison, method)
             mean, bracket, ends = map(escape_latex, standing.replace(" to ", ",").replace("+", "").partition("("))

@@ -16,7 +16,7 @@ from fairbench.lending.answer import answer
 from fairbench.lending.ratios import also_figures, four_fifths, group_ratios, lowest_four_fifths, reference_group
 from fairbench.protocol.outcome import Quality
 from fairbench.reports import notes, summary
-from fairbench.results.across import compare
+from fairbench.results.across import FAILED, MISSED, compare
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.text import never_a_formula, printable, without_folders
@@ -202,7 +202,7 @@ def _split_rows(table: Leaderboard, row: Row) -> Iterator[Line]:
 
 
 def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
-    marks, lines = {summary.LEADER: "leader", summary.TIED: "tied"}, []
+    marks, lines = {summary.LEADER: "leader", summary.TIED: "tied", FAILED: FAILED, MISSED: MISSED}, []
     for comparison in compare(tables):
         axes = {name: value for name, value in comparison.tables[0].axes.items() if name != "dataset"}
         standings = {each.method: each for each in comparison.standings}

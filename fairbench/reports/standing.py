@@ -15,8 +15,8 @@ from fairbench.reports.formats import FORMATS
 from fairbench.reports.grid import Grid
 from fairbench.standings.standing import CLOSE, Place, Standing
 from fairbench.standings.tasks import Track
-from fairbench.store.records import OURS, POST_PROCESSING, UNCONSTRAINED
-from fairbench.wording import Numeral, counted, describe_scenario, difference, joined, number, numeral
+from fairbench.store.records import CONSTANT, OURS, POST_PROCESSING, UNCONSTRAINED
+from fairbench.wording import Detailed, Numeral, counted, describe_scenario, difference, joined, number, numeral
 
 if TYPE_CHECKING:
     from fairbench.standings.api import Benchmark
@@ -67,7 +67,10 @@ def _parts(found: "Benchmark") -> Iterator[Part]:
 
 def _about_entrant(standing: Standing, method: str) -> str:
     place = next(each for each in standing.places if each.method == method)
-    rivals = {standing.ranked[standing.ranked[0] == method]: None, POST_PROCESSING: None}
+    if not place.rank:
+        return f"{method} has no rank, as it failed on {place.failed_tasks} of {counted(len(standing.tasks), 'task')}."
+    best_rival = next((name for name in standing.ranked if name != method), CONSTANT)
+    rivals = dict.fromkeys([best_rival, POST_PROCESSING])
     differences = [
         f"{difference(standing.difference(method, rival))} from {rival}"
         for rival in rivals
@@ -80,7 +83,9 @@ def verdict(standing: Standing) -> str:
     def named(kind: str) -> list[str]:
         return [place.method for place in standing.places if place.standing == kind]
 
-    leader, where = standing.ranked[0], f"Over {counted(len(standing.datasets), 'data set')}"
+    if not standing.ranked:
+        return "No method has a rank, as each failed on half of the tasks or more."
+    leader, where = standing.leader, f"Over {counted(len(standing.datasets), 'data set')}"
     if len(standing.datasets) < FEWEST_TO_TEST:
         return f"{where}, {leader} has the best mean. So few data sets say little about others."
     sentences = [f"{where}, {leader} comes first."]
@@ -96,13 +101,13 @@ def verdict(standing: Standing) -> str:
 
 
 def grid(found: "Benchmark") -> Grid:
-    standing, other = found.standing, found.against or found.standing.ranked[0]
+    standing, other = found.standing, found.against or found.standing.leader
     at_sizes = [standing.at(size) for size in standing.sizes] if len(standing.sizes) > 1 else []
     ranks = [{place.method: place.rank for place in each.places} for each in at_sizes]
     lines = [
         [
             marked_rank(place.rank, place.standing),
-            place.method,
+            Detailed(place.method, f"failed {place.failed_tasks}" if place.failed_tasks else ""),
             number(place.score),
             Numeral("", Estimate(0)) if place.method == other else difference(standing.difference(place.method, other)),
             numeral(place.win_rate, ".0%"),
@@ -139,9 +144,8 @@ def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
     elif place.method == OURS:
         yield "made by this benchmark's authors, and not peer reviewed"
     if place.failed_tasks:
-        stand_in = "constant" if place.method == UNCONSTRAINED else "unconstrained model"
-        tasks = counted(place.failed_tasks, "task")
-        yield f"failed or had an undefined gap on {tasks}, and has the {stand_in}'s score there"
+        tasks = f"{place.failed_tasks} of {counted(len(standing.tasks), 'task')}"
+        yield f"failed or had an undefined gap on {tasks}, and has the worst method's score there"
     if entrant.aim and track.criterion in CRITERIA and entrant.aim != CRITERIA[track.criterion].label:
         yield f"aims at {entrant.aim}"
     if place.rank and not entrant.base_model:
@@ -163,7 +167,7 @@ def legend(found: "Benchmark") -> str:
 
 
 def flat_rows(found: "Benchmark") -> list[rows.Line]:
-    standing, other = found.standing, found.against or found.standing.ranked[0]
+    standing, other = found.standing, found.against or found.standing.leader
     at_sizes = {size: {place.method: place for place in standing.at(size).places} for size in standing.sizes}
     return [
         rows.defined(
@@ -192,10 +196,9 @@ def flat_rows(found: "Benchmark") -> list[rows.Line]:
 
 def split_rows(found: "Benchmark") -> list[rows.Line]:
     standing = found.standing
-    failed = {line[:4] for line in standing.scores.lines if line.frontier_score is None}
     return [
         dict(zip(("dataset", "train_rows", "split"), split, strict=True))
-        | {"method": method, "frontier_score": float(score), "failed": (*split, method) in failed}
-        for method, scores in zip(standing.methods, standing.by_split, strict=True)
-        for split, score in zip(standing.splits, scores, strict=True)
+        | {"method": method, "frontier_score": float(score), "failed": bool(failed)}
+        for method, scores, failures in zip(standing.methods, standing.by_split, standing.failed, strict=True)
+        for split, score, failed in zip(standing.splits, scores, failures, strict=True)
     ]

@@ -1,12 +1,14 @@
 """Methods by data sets, and what that table says."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
+from fairbench.errors import listing
 from fairbench.inference.statistics import Estimate
 from fairbench.reports import findings
 from fairbench.reports.grid import Grid
-from fairbench.results.across import Comparison, Standing
+from fairbench.results.across import FAILED, MISSED, Comparison, Standing, lapse_on
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.wording import Numeral, counted, difference, joined, number
 
@@ -16,7 +18,9 @@ MOST_NAMED = 6
 
 
 def title(comparison: Comparison) -> str:
-    return f"Across {counted(len(comparison.tables), 'data set')}: {findings.setting(comparison.tables[0].board)}"
+    first = comparison.tables[0]
+    within = f", with {findings.budget(first)}" if first.goal.has_budget else ""
+    return f"Across {counted(len(comparison.tables), 'data set')}: {findings.setting(first.board)}{within}"
 
 
 def verdict(comparison: Comparison) -> str:
@@ -28,12 +32,24 @@ def verdict(comparison: Comparison) -> str:
         if each.behind.mean < 0
     ]
     rest = _overall_verdict([each for each in comparison.standings if each.behind.mean >= 0], len(comparison.voting))
-    return " ".join([*partial, *(["The others are compared apart."] if partial else []), rest])
+    return " ".join([*partial, *(["The others are compared apart."] if partial else []), rest, *_lapses(comparison)])
+
+
+def _lapses(comparison: Comparison) -> Iterator[str]:
+    for kind, words in ((FAILED, "Failed"), (MISSED, "Missed the budget")):
+        counts = {name: [*comparison.lapses(name).values()].count(kind) for name in comparison.methods}
+        if named := [f"{name} on {count}" for name, count in counts.items() if count]:
+            yield f"{words}, which counts as the worst result there: {listing(named, MOST_NAMED)}."
 
 
 def _overall_verdict(standings: list[Standing], voting: int) -> str:
     if not standings:
-        return "No data set has a winner, so there is no overall standing."
+        cause = (
+            "Every method failed or missed the budget on half of the data sets"
+            if voting
+            else "No data set has a winner"
+        )
+        return f"{cause}, so there is no overall standing."
     leader, tied = standings[0].method, sorted(each.method for each in standings if each.tied)
     where = f"Over the {counted(voting, 'data set')} with a winner"
     if voting < FEWEST_BOARDS:
@@ -60,13 +76,15 @@ def note(comparison: Comparison) -> str:
     return (
         f"Each cell is the {figure} ({'lower' if figure == 'objective' else 'higher'} is better), with the longer side "
         "of its 95% interval. Overall: the mean distance behind the first method, with a 95% interval paired over the "
-        "data sets that "
-        "both ran on." + (f" No winner, and so no vote: {joined(idle)}." if idle else "")
+        "data sets that both ran on. A method that failed or missed the budget on half of them has no place."
+        + (f" No winner, and so no vote: {joined(idle)}." if idle else "")
     )
 
 
 def entry(table: Leaderboard, method: str) -> tuple[Estimate, str]:
     """A method's ranked figure on a board, and its mark."""
+    if lapse := lapse_on(table, method):
+        return Estimate(), lapse
     if not (row := table.find(method)):
         return Estimate(), ""
     mark = LEADER if row is table.winner else TIED if table.winner and table.is_tied(row) else ""
@@ -79,7 +97,9 @@ def margin(figure: Estimate) -> float:
 
 def cell(figure: Estimate, mark: str = "") -> str:
     spread = "" if math.isnan(figure.low) else f"±{number(margin(figure))}"
-    return "" if math.isnan(figure.mean) else Numeral(number(figure.mean) + spread + mark, replace(figure, sd=math.nan))
+    return (
+        mark if math.isnan(figure.mean) else Numeral(number(figure.mean) + spread + mark, replace(figure, sd=math.nan))
+    )
 
 
 def overall(comparison: Comparison, method: str) -> tuple[str, str]:

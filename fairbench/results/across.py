@@ -8,10 +8,11 @@ import numpy as np
 
 from fairbench.inference.statistics import ALPHA, Estimate, OverDataSets
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import OTHER_MODEL, Row
+from fairbench.results.row import BUDGET_NOT_MET, OTHER_MODEL, OVER_BUDGET
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 PAIRED = OverDataSets()
+FAILED, MISSED = "failed", "over budget"
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,14 @@ class Comparison:
 
     @cached_property
     def losses(self) -> dict[str, np.ndarray]:
-        """Each method's loss on each voting board, and NaN where it did not finish."""
-        names = sorted(
-            {row.name for table in self.voting for row in table.rows if not np.isnan(loss_on(table, row))}
-            - {*REFERENCES, CURRENT_MODEL}
-        )
-        return {name: np.array([loss_on(table, table.find(name)) for table in self.voting]) for name in names}
+        """Each method's loss on each voting board, and NaN where it did not run. One that failed on half has none."""
+        names = sorted({row.name for table in self.voting for row in table.rows} - {*REFERENCES, CURRENT_MODEL})
+        losses = {name: np.array([loss_on(table, name) for table in self.voting]) for name in names}
+        return {name: own for name, own in losses.items() if 2 * len(self.lapses(name)) < (~np.isnan(own)).sum()}
+
+    def lapses(self, method: str) -> dict[str, str]:
+        """The voting data sets on which it failed or missed the budget, each with which of the two."""
+        return {table.data.name: lapse for table in self.voting if (lapse := lapse_on(table, method))}
 
     @cached_property
     def standings(self) -> list[Standing]:
@@ -70,9 +73,17 @@ class Comparison:
         return list(self.losses)[widest[np.nanmean(table[widest], axis=1).argmin()]]
 
 
-def loss_on(table: Leaderboard, row: Row | None) -> float:
-    """A method that is unranked, such as a nearly constant one, counts as no better than the reference."""
-    if row is None or not row.ok or table.reference is None or row.unranked_because == OTHER_MODEL:
+def lapse_on(table: Leaderboard, method: str) -> str | None:
+    flaw = next((row.flaw for row in table.rows if row.name == method), None)
+    return {"failed": FAILED, "gap undefined": FAILED, BUDGET_NOT_MET: MISSED, OVER_BUDGET: MISSED}.get(flaw or "")
+
+
+def loss_on(table: Leaderboard, method: str) -> float:
+    """A lapse counts as the board's worst loss, and a nearly constant method as no better than the reference."""
+    if lapse_on(table, method):
+        return float(np.nanmax([row.losses.mean() for row in table.rows if row.ok]))
+    row = table.find(method)
+    if row is None or table.reference is None or row.unranked_because == OTHER_MODEL:
         return np.nan
     return float(row.losses.mean() if row.rank else max(row.losses.mean(), table.reference.losses.mean()))
 

@@ -18,7 +18,7 @@ from fairbench.results.measured import Measured, measure
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 FRONTIER_SCORE = "frontier_score"
-OTHER_MODEL = "other base model"
+OTHER_MODEL, BUDGET_NOT_MET, OVER_BUDGET = "other base model", "budget not met", "over on test"
 # How much a unit of gap costs in error. 1 is the leaderboard's own objective.
 GAP_WEIGHTS = (0.0, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.5, 1.0, 1.5)
 
@@ -202,7 +202,9 @@ class Row:
             return "nearly constant"
         # One split's validation rows are too noisy to rule a method out.
         if 2 * self.repeats_within_budget <= len(self.choices) and np.mean([each.excess for each in self.choices]) > 0:
-            return "budget not met"
+            return BUDGET_NOT_MET
+        if self.on_test_rows == "over":
+            return OVER_BUDGET
         return "gap undefined" if np.isnan(self.losses).any() else None
 
     @property

@@ -57,7 +57,9 @@ def _on_task(standing: Standing, method: str, task: tuple[str, int]) -> str:
     if task not in standing.tasks:
         return ""
     rank, score = standing.on_task(method, task)
-    return _with_detail(cells.marked_rank(rank, None), number(score))
+    return _with_detail(
+        cells.marked_rank(rank, None), "failed" if task in standing.failed_tasks(method) else number(score)
+    )
 
 
 def _by_size(standing: Standing, title: str, first: str, lines: list[list[str]], sizes: Sequence[int]) -> Grid:
@@ -76,9 +78,7 @@ def method_tracks(method: str, tracks: Sequence[Benchmark], pages: Pages) -> Ite
         if len(sizes) < 2 or not standing.at_every_size:
             yield TrackView(track_axes(track), table)
             continue
-        shown = dict.fromkeys(
-            each for each in (method, standing.ranked[0], POST_PROCESSING) if each in standing.methods
-        )
+        shown = dict.fromkeys(each for each in (method, standing.leader, POST_PROCESSING) if each in standing.methods)
         curve = Lines(sizes, {each: standing.learning_curve(each) for each in shown})
         seconds = joined([f"{standing.seconds_at(method, size):.1f}" for size in sizes])
         caption = (

@@ -94,7 +94,7 @@ def of_benchmark(tracks: Sequence[Benchmark], method_pages: Mapping[str, str]) -
                 track_axes(track, size),
                 f"{_meaning(CRITERIA[track.criterion], track.blind)} {scenario}".strip(),
                 standing_report.verdict(standing),
-                Intervals(f"Frontier score minus {standing.ranked[0]}'s (lower is better)", behind, leaders),
+                Intervals(f"Frontier score minus {standing.leader}'s (lower is better)", behind, leaders),
                 table,
                 [remark for remark in standing_report.remarks(found) if remark != scenario],
             )

@@ -11,7 +11,7 @@ import numpy as np
 from fairbench.errors import require_known
 from fairbench.inference.statistics import ALPHA, Estimate, OverDataSets, OverSplits
 from fairbench.standings.scores import Scores
-from fairbench.store.records import CONSTANT, UNCONSTRAINED
+from fairbench.store.records import CONSTANT
 
 PAIRED = OverDataSets()
 CLOSE = 0.01  # how far behind a method may be and share the lead
@@ -25,13 +25,22 @@ def is_behind(p_value: Any, rivals: int) -> Any:
 @dataclass(frozen=True)
 class Place:
     method: str
-    rank: int | None  # the constant is a reference, and has none
+    rank: int | None  # the constant has none, nor has a method that failed on half of the tasks
     score: float
     behind: Estimate  # its score less the leader's
     standing: str | None  # "leader", "close", "undecided" or "behind"
     win_rate: float
     failed_tasks: int
     seconds: float
+
+
+def _with_failures_last(scores: np.ndarray) -> np.ndarray:
+    """One task's scores by (method, split), with the worst method's in place of a failure, so that it never pays."""
+    failed = np.isnan(scores).any(axis=1)
+    if failed.all():
+        return scores
+    worst = scores[~failed][scores[~failed].mean(axis=1).argmax()]
+    return np.where(failed[:, None], worst, scores)
 
 
 class Standing:
@@ -45,11 +54,14 @@ class Standing:
         own = np.full((len(self.methods), len(self.splits), 2), np.nan)
         for line in scores.lines:
             own[self.methods.index(line.method), columns[line[:3]]] = line.frontier_score, line.seconds
-        self._failed, self._seconds = np.isnan(own[..., 0]), own[..., 1]
-        # Where a method failed, its user is left with the unconstrained model, or else with one answer for all.
+        self.failed, self._seconds = np.isnan(own[..., 0]), own[..., 1]
         self.by_split = own[..., 0]
-        for name in (name for name in (UNCONSTRAINED, CONSTANT) if name in self.methods):
-            self.by_split = np.where(np.isnan(self.by_split), own[self.methods.index(name), :, 0], self.by_split)
+        for task in self.tasks:
+            splits = self._splits_of([task])
+            self.by_split[:, splits] = _with_failures_last(self.by_split[:, splits])
+
+    def failed_tasks(self, method: str) -> set[tuple[str, int]]:
+        return {self.splits[place][:2] for place in np.flatnonzero(self.failed[self.methods.index(method)])}
 
     @cached_property
     def _averaging(self) -> np.ndarray:
@@ -64,9 +76,11 @@ class Standing:
 
     @cached_property
     def ranked(self) -> list[str]:
-        return sorted(
-            (name for name in self.methods if name != CONSTANT), key=lambda name: self.by_dataset[name].mean()
-        )
+        reliable = [name for name in self.methods if 2 * len(self.failed_tasks(name)) < len(self.tasks)]
+        return sorted((name for name in reliable if name != CONSTANT), key=self._order)
+
+    def _order(self, method: str) -> tuple[float, int]:
+        return self.by_dataset[method].mean(), len(self.failed_tasks(method))
 
     def difference(self, method: str, other: str) -> Estimate:
         require_known("method in this standing", other, self.methods)
@@ -77,26 +91,39 @@ class Standing:
 
     @cached_property
     def places(self) -> list[Place]:
-        return [self._place(name) for name in sorted(self.methods, key=lambda name: self.by_dataset[name].mean())]
+        placed = sorted((name for name in self.methods if name in (*self.ranked, CONSTANT)), key=self._order)
+        return [self._place(name) for name in dict.fromkeys([*placed, *self.methods])]
 
     def _place(self, method: str) -> Place:
-        index, leader, score = self.methods.index(method), self.ranked[0], self.by_dataset[method].mean()
-        rivals = self.by_split[[self.methods.index(name) for name in self.ranked if name != method]]
-        wins = (np.sign(rivals - self.by_split[index]).mean(axis=0) + 1) / 2 if len(rivals) else np.nan * rivals.sum(0)
+        score, is_ranked = self.by_dataset[method].mean(), method in self.ranked
         better = sum(bool(self.by_dataset[name].mean() < score - 1e-9) for name in self.ranked)
         return Place(
             method=method,
-            rank=None if method == CONSTANT else 1 + better,
+            rank=1 + better if is_ranked else None,
             score=float(score),
-            behind=self.difference(method, leader),
-            standing=None if method == CONSTANT else self._against_leader(method),
-            win_rate=float((wins @ self._averaging).mean()),
-            failed_tasks=len({self.splits[place][:2] for place in np.flatnonzero(self._failed[index])}),
-            seconds=float(np.median(self._seconds[index])),
+            behind=self.difference(method, self.leader),
+            standing=self._against_leader(method) if is_ranked else None,
+            win_rate=self._win_rate(method),
+            failed_tasks=len(self.failed_tasks(method)),
+            seconds=float(np.median(self._seconds[self.methods.index(method)])),
         )
 
+    @property
+    def leader(self) -> str:
+        """The constant stands in where every method failed."""
+        return self.ranked[0] if self.ranked else CONSTANT
+
+    def _win_rate(self, method: str) -> float:
+        rivals = [self.methods.index(name) for name in self.ranked if name != method]
+        if not rivals:
+            return np.nan
+        scores = np.where(self.failed, np.inf, self.by_split)
+        own = scores[self.methods.index(method)]
+        wins = (own < scores[rivals]) + (own == scores[rivals]) / 2
+        return float((wins.mean(axis=0) @ self._averaging).mean())
+
     def _against_leader(self, method: str) -> str:
-        if method == (leader := self.ranked[0]):
+        if method == (leader := self.leader):
             return "leader"
         if is_behind(self.p_value(method, leader), len(self.ranked) - 1):
             return "behind"
@@ -112,7 +139,8 @@ class Standing:
         """Its rank and its score."""
         means = dict(zip(self.methods, self.by_split[:, self._splits_of([task])].mean(axis=1), strict=True))
         better = sum(bool(means[name] < means[method] - 1e-9) for name in self.ranked)
-        return None if method == CONSTANT else 1 + better, float(means[method])
+        is_ranked = method in self.ranked and task not in self.failed_tasks(method)
+        return 1 + better if is_ranked else None, float(means[method])
 
     def _splits_of(self, tasks: Collection[tuple[str, int]]) -> list[int]:
         return [place for place, split in enumerate(self.splits) if split[:2] in tasks]

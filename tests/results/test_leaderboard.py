@@ -140,3 +140,29 @@ def test_a_method_that_is_better_where_it_ran_is_said_to_be():
     boards = [board({"hardt": [FAIR], **(mine if place else {})}, name=f"set {place}") for place in range(5)]
     text = " ".join(Results(boards).render(summary=True).split())
     assert "mine is shown to beat hardt on the 4 data sets where it ran." in text and "on 4*" in text
+
+
+def test_a_method_that_is_over_its_budget_on_test_is_not_called_best():
+    lucky = {"lucky": [[(0.05, 0.05), (0.2, 0.05)]]}
+    methods = {"steady": [FAIR], "lucky": [[(0.1, 0.1)] * 2]}
+    results = Results([board(methods, tests=lucky, name=name) for name in "abc"]).within(0.05)
+    rows = figures(results)
+    assert rows["lucky"]["accuracy"] > rows["steady"]["accuracy"]
+    assert (rows["lucky"]["rank"], rows["steady"]["winner"]) == (None, True) and "lucky is best" not in results.render()
+    for format in ("table", "markdown", "latex", "csv", "json"):
+        assert "over budget" in results.render(format, summary=True)
+    assert results.summary().set_index("method").overall_boards.to_dict() == {"steady": 3, "lucky": 0, "constant": 0}
+
+
+def test_failing_where_it_is_weak_does_not_put_a_method_first_in_the_summary():
+    good, middling = [(0.1, 0.1)] * 2, [(0.12, 0.12)] * 2
+    boards = [board({"steady": [middling], "shirker": [good]}, name=name) for name in "abc"]
+    boards[0].series[2].stored[0].error = "no good"
+    results = Results(boards)
+    rows = results.summary().set_index("method")
+    assert (rows.overall_mark["steady"], rows.a_mark["shirker"], rows.overall_boards["shirker"]) == (
+        "leader",
+        "failed",
+        3,
+    )
+    assert "worst result there: shirker on 1" in " ".join(results.render(summary=True).split())
