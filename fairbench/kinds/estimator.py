@@ -18,6 +18,7 @@ from fairbench.kinds.matrices import ColumnMap, as_matrix
 from fairbench.kinds.parameters import Parameters
 from fairbench.kinds.scorer import Part
 from fairbench.kinds.training import Training
+from fairbench.kinds.withheld import WithheldGroups
 from fairbench.measures import SCORES, quantile
 from fairbench.plugins import registry
 from fairbench.plugins.accepting import as_model, described_by
@@ -51,7 +52,7 @@ class FairClassifier(Part, ClassifierMixin, Parameters):
         raise NotImplementedError
 
     def log_odds(self, X: Any, groups: np.ndarray) -> np.ndarray:
-        """Of the label 1. `groups` is all zeros unless the method needs the group."""
+        """Of the label 1. Reading `groups` is an error unless the class sets `needs_group`."""
         raise NotImplementedError
 
     def margins(self, X: Any, groups: np.ndarray) -> np.ndarray:
@@ -107,6 +108,15 @@ class FairClassifier(Part, ClassifierMixin, Parameters):
         for name in [name for name in vars(self) if name.endswith("_") and name not in self.get_params(deep=False)]:
             delattr(self, name)
 
+    def _withheld_groups(self, n_rows: int) -> Any:
+        return WithheldGroups(type(self).__name__, n_rows)
+
+    def _checked_margins(self, X: Any, sensitive_features: Any) -> np.ndarray:
+        margins = self.margins(*self._inputs(X, sensitive_features))
+        if undefined := int(np.isnan(margins).sum()):  # NaN is not above 0, and so would pass for a decision
+            raise FitError(f"{type(self).__name__} returned NaN for {undefined:,} of {len(margins):,} rows")
+        return margins
+
     def _inputs(self, X: Any, sensitive_features: Any) -> tuple[Any, np.ndarray]:
         if "classes_" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
@@ -119,7 +129,7 @@ class FairClassifier(Part, ClassifierMixin, Parameters):
                 "features as input"
             )
         if not self.needs_group:
-            return matrix, np.zeros(matrix.shape[0], dtype=int)
+            return matrix, self._withheld_groups(matrix.shape[0])
         if sensitive_features is None:
             raise TypeError(f"{type(self).__name__} needs sensitive_features to decide")
         given = _one_per_row(sensitive_features, matrix, "sensitive_features")
@@ -136,15 +146,15 @@ class FairClassifier(Part, ClassifierMixin, Parameters):
 
     @available_if(lambda self: not self.randomised)
     def decision_function(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
-        return self.margins(*self._inputs(X, sensitive_features))
+        return self._checked_margins(X, sensitive_features)
 
     @available_if(lambda self: self.randomised)
     def decision_probability(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """Each row's probability of being given the second class."""
-        return self.margins(*self._inputs(X, sensitive_features))
+        return self._checked_margins(X, sensitive_features)
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
-        margins = self.margins(*self._inputs(X, sensitive_features))
+        margins = self._checked_margins(X, sensitive_features)
         if not self.randomised:
             return self.classes_.take(margins > 0)
         # The stream goes on from call to call. Restarting it would give rows that come singly the same draw.

@@ -1,5 +1,6 @@
 """Methods that train the logistic or the mlp base model by gradient steps. A fitted one needs no torch."""
 
+import copy
 import hashlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -11,6 +12,7 @@ from fairbench.kinds.estimator import FairClassifier, Solutions
 from fairbench.kinds.matrices import remembered
 from fairbench.kinds.processors import InProcessor, OnBaseModel
 from fairbench.kinds.training import Training
+from fairbench.kinds.withheld import Withheld
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -66,8 +68,8 @@ class NetworkTrained(Network, OnBaseModel):
 
     def networks(self, trainer: "Trainer", batch: Sequence[Self]) -> Solutions:
         """Each estimator with its copy. Without hidden layers that is a linear model, and says so."""
-        for copy, estimator in enumerate(batch):
-            if isinstance(layers := trainer.stack.layers(copy), FitError):
+        for place, estimator in enumerate(batch):
+            if isinstance(layers := trainer.stack.layers(place), FitError):
                 yield estimator, layers
             elif len(layers) > 1:
                 yield estimator, {"layers_": layers}
@@ -127,20 +129,19 @@ def penalties_of(batch: Sequence[Any], training: Training) -> Callable[["Tensor"
     import torch
 
     alike: dict[str, list[int]] = {}
-    for copy, estimator in enumerate(batch):
+    for place, estimator in enumerate(batch):
         if estimator.strength < 0:
             raise ValueError(f"strength must not be negative, but is {estimator.strength}")
         if estimator.strength:  # without pressure, even a penalty that is not finite does nothing
-            alike.setdefault(
-                repr([getattr(estimator, name) for name in estimator.varying if name != "strength"]), []
-            ).append(copy)
+            others = {name: value for name, value in vars(estimator).items() if name not in ("strength", "_given")}
+            alike.setdefault(repr(others), []).append(place)
     parts = [
         (
-            _Stacked(batch[copies[0]]),
-            torch.tensor(copies),
-            torch.tensor([float(batch[each].strength) for each in copies]),
+            _Stacked([batch[each] for each in places]),
+            torch.tensor(places),
+            torch.tensor([batch[each].strength for each in places], dtype=torch.float32),
         )
-        for copies in alike.values()
+        for places in alike.values()
     ]
     y, groups, weights = (
         training.y.astype(float),
@@ -156,23 +157,27 @@ def penalties_of(batch: Sequence[Any], training: Training) -> Callable[["Tensor"
 
 
 class _Stacked:
-    """A penalty that was written for one model, applied to several."""
+    """The penalties of estimators that differ in their strength alone, in one call where that gives the same."""
 
-    def __init__(self, estimator: TorchPenalty) -> None:
+    def __init__(self, estimators: Sequence[TorchPenalty]) -> None:
         import torch
 
-        self._one = estimator.penalty
-        self._all: Any = (
-            self._one if estimator.broadcasts else torch.vmap(self._one, (0, None, None, None), randomness="same")
-        )
+        self._estimators, shared = estimators, copy.copy(estimators[0])
+        vars(shared)["strength"] = Withheld("the strength differs within the stack")
+        self._all: Any = shared.penalty
+        if not shared.broadcasts:
+            self._all = torch.vmap(shared.penalty, (0, None, None, None), randomness="same")
+
+    def _one_by_one(self, logits: "Tensor", *given: "Tensor") -> "Tensor":
+        import torch
+
+        return torch.stack([each.penalty(own, *given) for each, own in zip(self._estimators, logits, strict=True)])
 
     def __call__(self, logits: "Tensor", *given: "Tensor") -> "Tensor":
-        import torch
-
         try:
             values = self._all(logits, *given)
-        except RuntimeError:  # vmap cannot follow a penalty that branches on its logits
-            self._all = lambda logits, *given: torch.stack([self._one(each, *given) for each in logits])
+        except Exception:  # it reads its strength, or branches on its logits. A real fault is raised again
+            self._all = self._one_by_one
             values = self._all(logits, *given)
         if values.numel() != len(logits):
             raise FitError(f"penalty must return one number, but gave a tensor of shape {tuple(values.shape[1:])}")

@@ -84,7 +84,7 @@ class PreProcessor(OnBaseModel):
 
     def _learn(self, training: Training) -> None:
         changes = self.prepare(training)
-        groups = training.groups * self.needs_group
+        groups = training.groups if self.needs_group else self._withheld_groups(len(training.y))
         self.base_ = self.fit_base(training, X=self.transform(training.X, groups), **changes)
 
     def log_odds(self, X: Any, groups: np.ndarray) -> np.ndarray:

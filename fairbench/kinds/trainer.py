@@ -104,7 +104,7 @@ class Adam:
     def __init__(self, parameters: list[Tensor], momentum: float = 0.9, decay: float = 0.0) -> None:
         self.parameters, self._momentum, self._decay = parameters, momentum, decay
         self._means, self._squares = ([torch.zeros_like(each) for each in parameters] for _ in range(2))
-        self._steps = [torch.zeros(()) for _ in parameters]
+        self._steps = [torch.zeros((), dtype=torch.float32) for _ in parameters]
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor], rate: float) -> None:
@@ -234,7 +234,7 @@ def _warm_up() -> None:
     """torch prepares much at its first step. Here that counts as importing, and is charged to no method."""
     trainer = Trainer(np.ones((2, 1)), np.arange(2), 1, (2,), 0.0, 0)
     trainer.steps = 1
-    trainer.train(lambda logits, _: torch.vmap(torch.sum)(logits).sum() + log_loss(logits, *torch.ones(2, 2)))
+    trainer.train(lambda logits, _: torch.vmap(torch.sum)(logits).sum() + log_loss(logits, *as_tensor(np.ones((2, 2)))))
 
 
 _warm_up()

@@ -18,7 +18,7 @@ from fairbench.data.files.table import Table, from_frame
 from fairbench.errors import InputError, describe, listing
 from fairbench.plugins import pickling
 from fairbench.protocol.fitting import Fitted
-from fairbench.saving import codec, format1
+from fairbench.saving import codec, format1, format3
 from fairbench.saving.description import FORMAT, Description
 from fairbench.saving.scoring import Draws, score_table
 from fairbench.text import printable
@@ -100,9 +100,9 @@ def load_model(path: str | PathLike[str], *, trust: bool = False) -> SavedModel:
     if about is None:
         raise InputError(f"{path} has format version {version}, and this fairbench reads up to {FORMAT}.")
     try:
-        return SavedModel(
-            about, format1.load_estimator(parts["estimator.pickle"], trust) if version == 1 else unpack(parts, trust)
-        )
+        if version == 1:
+            return SavedModel(about, format1.load_estimator(parts["estimator.pickle"], trust))
+        return SavedModel(about, format3.deciding_as_saved(unpack(parts, trust)))
     except format1.NeedsTrust:
         raise InputError(
             f"{path} holds an estimator that is not fairbench's own, and loading that runs its maker's code. "
