@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 # Imported on first use, so that `--help` and plugins do not pay for pandas and scikit-learn.
 _HOMES = {
     "api": ("Results", "load_results", "run", "run_suite"),
-    "conformance": ("check",),
+    "running.conformance": ("check",),
     "errors": ("FitError", "InputError"),
     "kinds.estimator": ("Solutions", "distinct"),
     "kinds.matrices": ("dense", "remembered", "share", "with_intercept"),
@@ -24,7 +24,6 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from fairbench.api import Results, load_results, run, run_suite
-    from fairbench.conformance import check
     from fairbench.errors import FitError, InputError
     from fairbench.kinds.estimator import Solutions, distinct
     from fairbench.kinds.matrices import dense, remembered, share, with_intercept
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
     from fairbench.measures import Criterion, Gap, Rate, Worst
     from fairbench.plugins.method import Method, Setting
     from fairbench.plugins.model import Base, Grid, Model
+    from fairbench.running.conformance import check
     from fairbench.saving.model import SavedModel, load_model
     from fairbench.standings.api import Benchmark, benchmark
 else:

@@ -356,3 +356,28 @@ def test_a_method_that_finished_nothing_is_named_and_the_others_are_placed(submi
     (folder / "manifest.json").write_text(json.dumps(stored))
     found = fairbench.benchmark(quick=True, out=folder)
     assert found.entered == ["mine.py:METHOD"] and "broken failed on" in found.render()
+
+
+def test_a_misspelt_keyword_is_refused():
+    with pytest.raises((TypeError, InputError), match="criteria"):
+        fairbench.benchmark(criteria="demographic_parity")
+
+
+def test_a_criterion_object_names_its_track(tmp_path):
+    built_in = fairbench.benchmark(criterion=fairbench.Criterion.of("demographic_parity"))
+    assert built_in.render() == fairbench.benchmark(criterion="demographic_parity").render()
+    own = fairbench.Criterion("omission", [fairbench.Gap(fairbench.Rate("omitted", ["fn"], ["fn", "tn"]))])
+    options = {"dataset": "default", "quick": True, "out": tmp_path, **QUICK}
+    found = fairbench.benchmark("reweighing", criterion=own, **options)
+    assert {row["criterion"] for row in json.loads(found.render("json"))} == {"omission"}
+    assert fairbench.benchmark(**options).to_frame().frontier_score.equals(found.to_frame().frontier_score)
+
+
+def test_verify_reads_the_track_from_the_folder(tmp_path):
+    options = {"dataset": "default", "quick": True, **QUICK}
+    fairbench.benchmark({"mine": "reweighing"}, criterion="demographic_parity", blind=True, out=tmp_path, **options)
+    (row,) = fairbench.benchmark(verify=tmp_path, **options).to_frame().query("method == 'mine'").itertuples()
+    assert (row.criterion, row.blind, row.origin) == ("demographic_parity", True, "verified")
+    fairbench.benchmark({"mine": "reweighing"}, criterion="demographic_parity", out=tmp_path, **options)
+    with pytest.raises(InputError, match="several tracks"):
+        fairbench.benchmark(verify=tmp_path, **options)

@@ -6,7 +6,7 @@ from scipy import sparse
 
 import fairbench
 from fairbench import Method
-from fairbench.conformance import CHECKS
+from fairbench.running.conformance import CHECKS
 
 
 class Sound:
@@ -105,3 +105,20 @@ def test_each_check_catches_its_fault(name):
     result = fairbench.check(BROKEN[name])
     assert not result
     assert name in [check.name for check in result.checks if check.status == "failed"]
+
+
+class Widening(fairbench.TorchPenalty):
+    """Its stack is trained with the first candidate's ridge."""
+
+    def shape(self):
+        return (), 1000.0 * self.strength
+
+    def penalty(self, logits, y, groups, weights):
+        return 0 * logits.sum()
+
+
+def test_a_network_whose_stack_differs_from_single_fits_is_found():
+    failed = [
+        each.name for each in fairbench.check(Widening().as_method(strengths=(0, 1))).checks if each.status == "failed"
+    ]
+    assert failed == ["path equals single fits"]

@@ -1,8 +1,7 @@
 """The commands that list and check what is installed."""
 
-import sys
 from collections.abc import Callable
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Exit
@@ -23,8 +22,11 @@ def _profiles(group: "Group", profile: Callable[[Any], T]) -> dict[str, T | FitE
     from fairbench.running.sandbox import Pool
 
     with closing(Pool()) as pool:
-        names = registry.installed(group)
-        return {name: pool.attempt(profile, Recipe(group, name), time_limit=LOAD_TIME_LIMIT) for name in names}
+        recipes = {name: Recipe(group, name) for name in registry.installed(group)}
+        return {
+            name: pool.attempt(profile, recipe, time_limit=LOAD_TIME_LIMIT, tenant=recipe.tenant)
+            for name, recipe in recipes.items()
+        }
 
 
 def _aims(method: "Method") -> str:
@@ -96,9 +98,8 @@ def datasets(name: Annotated[str | None, Argument(help="Print this data set's ca
 
 def check(method: Annotated[str, Argument(help="An installed method's name, FILE.py:NAME or MODULE:NAME.")]) -> None:
     """Check that a method keeps the promises that the protocol relies on."""
-    from fairbench import conformance
+    from fairbench.running import conformance
 
-    with redirect_stdout(sys.stderr):
-        result = conformance.check(method)
+    result = conformance.check(method)
     print(result)
     raise Exit(int(not result.passed))

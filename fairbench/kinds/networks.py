@@ -78,7 +78,7 @@ class NetworkTrained(Network, OnBaseModel):
 
     def method_fields(self) -> dict[str, Any]:
         # Stacking changes the rounding, and training amplifies that.
-        fields = super().method_fields() | {"seeded": True, "exact_path": False}
+        fields = super().method_fields() | {"seeded": True, "exact_path": False, "requires": ("torch",)}
         return fields | {"models": ("logistic", "mlp")} if fields["uses_base_model"] else fields
 
     def as_network(self) -> FairClassifier:
@@ -163,7 +163,7 @@ class _Stacked:
         import torch
 
         self._estimators, shared = estimators, copy.copy(estimators[0])
-        vars(shared)["strength"] = Withheld("the strength differs within the stack")
+        shared.__dict__.update(strength=Withheld("the strength differs within the stack"))
         self._all: Any = shared.penalty
         if not shared.broadcasts:
             self._all = torch.vmap(shared.penalty, (0, None, None, None), randomness="same")

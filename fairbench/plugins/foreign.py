@@ -41,8 +41,8 @@ def require_unfitted(estimator: Any) -> None:
         if learnt or type(part).__name__ == "FrozenEstimator":
             raise InputError(
                 f"{type(part).__name__} is already fitted, but fairbench fits every model anew in each split. Pass an "
-                "unfitted one. To compare a fitted model as it is, put its decisions in a column and name that with "
-                "current= (or its scores, with current_score=)."
+                "unfitted one, which takes a matrix of numbers. To compare a fitted model as it is, put its decisions "
+                "in a column and name that with current= (or its scores, with current_score=)."
             )
 
 

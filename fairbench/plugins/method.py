@@ -51,6 +51,7 @@ class Method:
     seeded: bool | None = None
     path: Callable[[Any, Any, Any, Sequence[Setting]], Sequence[Any]] | None = None
     exact_path: bool | None = None
+    requires: Sequence[str] | None = None
     cost: float = 1.0
     revision: int | None = None
     summary: str | None = None

@@ -30,6 +30,7 @@ class Model:
     grid: Grid = field(default_factory=dict)
     encoding: Literal["dense", "sparse", "codes"] = "dense"
     overfits: bool = True
+    requires: Sequence[str] = ()
     cost: float = 10.0
     revision: int | None = None
     summary: str = ""

@@ -10,9 +10,9 @@ from typing import Any
 import cloudpickle
 
 from fairbench.plugins.libraries import is_library
+from fairbench.plugins.registry import OWN_PACKAGES
 from fairbench.text import file_name
 
-OWN_PACKAGES = ("fairbench", "fairbench_methods")
 # Where the saved models of formats 1 and 2 look for what they refer to.
 MOVED = {
     **{f"fairbench.{name}": f"fairbench.plugins.{name}" for name in ("method", "model", "foreign", "registry")},

@@ -4,10 +4,12 @@ import ast
 import hashlib
 import re
 import sys
-from importlib.abc import SourceLoader
+from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.metadata import EntryPoint
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
+from typing import Any
 
 from fairbench.errors import InputError
 from fairbench.text import file_name
@@ -54,6 +56,20 @@ class _GivenSource(SourceLoader):
         return self._source
 
 
+class _Beside(MetaPathFinder):
+    """Finds the modules beside a file ahead of any in the working folder. They hide no library."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = str(folder)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        installed = [each for each in sys.path if each.endswith(("site-packages", "dist-packages"))]
+        if path or name in sys.stdlib_module_names or PathFinder.find_spec(name, installed):
+            return None
+        spec = PathFinder.find_spec(name, [self._folder])
+        return spec if spec and spec.loader else None  # a plain folder is no module
+
+
 def entry_point(name: str, source: bytes | None) -> EntryPoint:
     file, attribute = file_of(name), name.rpartition(":")[2]
     value = f"{_run(file, source or source_of(name) or b'')}:{attribute}" if file else name
@@ -65,7 +81,8 @@ def _run(file: Path, source: bytes) -> str:
     name = f"file_{hashlib.sha256(ast.unparse(ast.parse(source, file.name)).encode()).hexdigest()[:16]}"
     if name not in sys.modules:
         if str(file.parent) not in sys.path:
-            sys.path.append(str(file.parent))  # for the modules beside it
+            sys.path.append(str(file.parent))  # for processes that it starts
+        sys.meta_path.insert(0, _Beside(file.parent))
         loader = _GivenSource(file, source)
         spec = spec_from_loader(name, loader)
         assert spec

@@ -22,6 +22,7 @@ ACCEPT: dict[Group, Callable[[Any], Any]] = {
     "criteria": as_criterion,
     "metrics": as_metric,
 }
+OWN_PACKAGES = ("fairbench", "fairbench_methods")
 NOUNS = {"methods": "method", "models": "model", "criteria": "criterion", "metrics": "metric"}
 
 
@@ -36,6 +37,11 @@ def installed(group: Group = "methods") -> dict[str, EntryPoint]:
             )
         found[entry.name] = entry
     return dict(sorted(found.items()))
+
+
+def is_built_in(group: Group, name: str) -> bool:
+    entry = installed(group).get(name)
+    return bool(entry and entry.module.split(".")[0] in OWN_PACKAGES)
 
 
 def _state_of_path() -> Hashable:

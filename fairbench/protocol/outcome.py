@@ -58,6 +58,7 @@ class Outcome(BaseModel):
     seconds: float = 0.0
     split: str = ""  # identifies the rows, so that runs from elsewhere are known to be paired
     versions: dict[str, str] = {}
+    files: dict[str, str] = {}  # those that the method read by itself, with their checksums
 
 
 def storable(value: Any) -> Any:

@@ -79,7 +79,7 @@ def _shareable(cell: Outcome, record: DataRecord) -> Outcome:
         for each in cell.candidates
     ]
     texts = {name: _plain(getattr(cell, name)) for name in ("error", "dropped", "metric_errors")}
-    return cell.model_copy(update={**texts, "candidates": candidates})
+    return cell.model_copy(update={**texts, "candidates": candidates, "files": {}})
 
 
 def _portable(source: Source) -> Source:

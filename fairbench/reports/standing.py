@@ -49,7 +49,7 @@ def title(track: Track) -> str:
 
 
 def setting(track: Track) -> str:
-    criterion = CRITERIA[track.criterion].label if track.criterion in CRITERIA else short_name(track.criterion)
+    criterion = CRITERIA[track.criterion].label if track.criterion in CRITERIA else track.criterion_name
     parts = [criterion, f"{short_name(track.model)} base model", "blind" if track.blind else "aware", track.scenario]
     return ", ".join(filter(None, parts))
 
@@ -173,6 +173,7 @@ def flat_rows(found: "Benchmark") -> list[rows.Line]:
         rows.defined(
             {
                 **vars(standing.scores.track),
+                "criterion": standing.scores.track.criterion_name,
                 "method": place.method,
                 "rank": place.rank,
                 "frontier_score": place.score,

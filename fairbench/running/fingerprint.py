@@ -11,8 +11,8 @@ from fairbench.plugins.libraries import ALWAYS, distributions, is_installed, loc
 from fairbench.store.keys import digest
 
 
-def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
-    """A digest of these modules' source with all that they import, and the versions of the libraries reached.
+def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str], dict[str, str]]:
+    """A digest of these modules' source with all that they import, the libraries' versions, and the modules' files.
 
     Imports are followed inside the roots' own packages, and into code that is not installed, where an edit
     changes no version. Libraries' versions are recorded, but are no part of the digest.
@@ -34,7 +34,8 @@ def fingerprint(roots: Iterable[str]) -> tuple[str, dict[str, str]]:
         pending += [*imports, name.rpartition(".")[0] or name]
     reached = [dist for package in sorted(libraries) for dist in distributions().get(package, ())]
     versions = {dist: version(dist) for dist in (*reached, "fairbench-suite")}
-    return digest({name: text for name, text in sources.items() if text}), versions
+    sources = {name: text for name, text in sources.items() if text}
+    return digest(sources), versions, {name: str(getattr(locate(name), "origin", "")) for name in sources}
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +13,8 @@ from fairbench.plugins.model import Base
 from fairbench.protocol.designs import Split, design_of
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
-from fairbench.running import worker
-from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe
+from fairbench.running import files_read, worker
+from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe, tenant_of
 from fairbench.running.sandbox import Pool
 
 if TYPE_CHECKING:
@@ -30,6 +31,10 @@ class Work:
     model: str = ""
     base: Recipe | None = None
     metrics: Mapping[str, Recipe] = field(default_factory=dict)
+
+    @cached_property
+    def tenant(self) -> str:
+        return tenant_of(self.recipe, self.base, *self.metrics.values())
 
     def task(self) -> "Task":
         from fairbench.protocol.tuning import Task
@@ -57,17 +62,21 @@ class Job:
     cost: float
 
     @property
+    def tenant(self) -> str:
+        return self.work.tenant if self.work else ""
+
+    @property
     def place(self) -> tuple[Any, ...]:
         """Jobs with the same place work on the same encoded rows."""
         return self.data_key, repr(self.protocol.departures()), self.blind, self.repeat
 
 
 def into_bundles(jobs: Iterable[Job]) -> list[list[Job]]:
-    """Split by split, so that a worker encodes each once; and within a split the longest first."""
+    """Tenant by tenant; split by split, so that a worker encodes each once; and within a split the longest first."""
     places: dict[Any, dict[str, list[Job]]] = {}
-    for job in jobs:
+    for job in sorted(jobs, key=lambda job: job.tenant):
         shared = job.work.model if job.work and job.work.base else job.key
-        places.setdefault(job.place, {}).setdefault(shared, []).append(job)
+        places.setdefault((job.tenant, job.place), {}).setdefault(shared, []).append(job)
     return [
         bundle
         for bundles in places.values()
@@ -85,7 +94,7 @@ def perform(
     """Never raises for a method's fault. After a crash, the rest of the bundle goes on in a fresh sandbox."""
     pending = list(bundle)
     while pending and not pool.closed:
-        with pool.borrow() as sandbox:
+        with pool.borrow(pending[0].tenant) as sandbox:
             while pending:
                 job = pending.pop(0)
                 try:
@@ -139,4 +148,6 @@ def _compute(job: Job) -> Outcome:
         )
     metrics = {name: recipe.load() for name, recipe in job.work.metrics.items()}
     split, space = _LATEST[job.place]
-    return evaluate(dataset, job.work.task(), split, space, metrics)
+    outcome = evaluate(dataset, job.work.task(), split, space, metrics)
+    outcome.files = files_read.so_far()
+    return outcome

@@ -5,32 +5,34 @@ from itertools import count
 
 from fairbench.errors import FitError, InputError
 from fairbench.plugins import registry
+from fairbench.running import files_read
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import Recipe
+from fairbench.store.folder import RunFolder
 from fairbench.store.records import DataRecord, Entry, Manifest, require_distinct_criteria
 
 SAW_A_COPY = "it had a feature that copies the group"
 RENAMED = "columns or categories were renamed since this run"
 
 
-def merge_into(plan: Plan, stored: Manifest, where: object) -> Iterator[str]:
+def merge_into(plan: Plan, stored: Manifest, folder: RunFolder) -> Iterator[str]:
     """Changes both manifests, and yields what the user should know."""
     planned = plan.manifest
     require_distinct_criteria([*stored.entries, *planned.entries], "Rename one, or choose another --out.")
     for record in list(planned.datasets.values()):
-        yield from _make_room(planned, stored, record, where)
+        yield from _make_room(planned, stored, record, folder.path)
     earlier = {(entry.board, entry.method): entry for entry in stored.entries}
     for entry in planned.entries:
         before = earlier.get((entry.board, entry.method))
         if before and before.cells and entry.error:
             continue  # a plugin that no longer loads has not lost its results
         more_splits = before and entry.cells and before.cells[: len(entry.cells)] == entry.cells
-        cells = before.cells if before and more_splits else entry.cells
+        cells = before.cells if before and more_splits and not _read_other_files(before, folder) else entry.cells
         earlier[entry.board, entry.method] = entry.model_copy(update={"cells": cells})
     rerun = {(entry.board, entry.method) for entry in planned.entries}
     changed = []
     for key, entry in earlier.items():
-        if key not in rerun and (reason := _why_outdated(entry, plan, stored)) != entry.outdated:
+        if key not in rerun and (reason := _why_outdated(entry, plan, stored, folder)) != entry.outdated:
             entry.outdated = reason
             changed += [f"{entry.method} on {entry.dataset}"] if reason else []
     stored.datasets |= planned.datasets
@@ -108,7 +110,13 @@ def _rename(manifest: Manifest, record: DataRecord, name: str) -> None:
             entry.dataset = record.key
 
 
-def _why_outdated(entry: Entry, plan: Plan, stored: Manifest) -> str | None:
+def _read_other_files(entry: Entry, folder: RunFolder) -> bool:
+    """Cells that were computed together read the same files, so the last speaks for the others."""
+    outcome = folder.read(entry.cells[-1])
+    return bool(outcome and files_read.have_changed(outcome.files))
+
+
+def _why_outdated(entry: Entry, plan: Plan, stored: Manifest, folder: RunFolder) -> str | None:
     facts, now = entry.facts, plan.manifest.datasets.get(entry.dataset)
     if not entry.cells:
         return None
@@ -127,6 +135,8 @@ def _why_outdated(entry: Entry, plan: Plan, stored: Manifest) -> str | None:
         code = next((each.facts.code for each in plan.manifest.entries if each.method == entry.method), facts.code)
     if code != facts.code and (facts.plugin or now):
         return "the method has changed since this run"
+    if _read_other_files(entry, folder):
+        return "a file that it reads has changed since this run"
     if facts.model_plugin and facts.model_plugin in registry.installed("models"):
         model = plan.model_profile(facts.model_plugin)
         if not isinstance(model, FitError) and model.identity.code != facts.model_code:

@@ -12,8 +12,15 @@ from fairbench.plugins import registry
 from fairbench.plugins.references import is_reference, short_name
 from fairbench.running.intake import Intake
 from fairbench.running.jobs import Job, Work
-from fairbench.running.probe import ModelProfile, Profile, profile_method, profile_model
-from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
+from fairbench.running.probe import (
+    ModelProfile,
+    Profile,
+    absent_packages,
+    picks_columns_by_name,
+    profile_method,
+    profile_model,
+)
+from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe, tenant_of
 from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
 from fairbench.store.keys import cell_key, digest
@@ -46,6 +53,9 @@ def recipes_for(experiment: Experiment, objects: Objects) -> dict[str, Recipe]:
         require_known("criterion", name, [*CRITERIA, *registry.installed("criteria"), *objects.names("criteria")])
     if taken := {CONSTANT, LOTTERY, CURRENT_MODEL, "all"} & {*own, *aliases}:
         raise InputError(f"The name {taken.pop()!r} is reserved. Give the method another.")
+    renamed = [*own, *(name for name, use in aliases.items() if use != name)]
+    if built_in := [name for name in renamed if registry.is_built_in("methods", name)]:
+        raise InputError(f"{built_in[0]!r} is the name of a built-in method. Give yours another.")
     recipes: dict[str, Recipe] = {}
     for wanted in [CONSTANT, *experiment.methods]:
         if not is_reference(wanted):
@@ -70,7 +80,8 @@ class Plan:
 
     def _ask(self, function: Callable[..., T], *arguments: Any) -> T | FitError:
         if (key := digest([function.__qualname__, repr(arguments)])) not in self._answers:
-            self._answers[key] = self._pool.attempt(function, *arguments, time_limit=LOAD_TIME_LIMIT)
+            tenant = tenant_of(*(each for each in arguments if isinstance(each, Recipe)))
+            self._answers[key] = self._pool.attempt(function, *arguments, time_limit=LOAD_TIME_LIMIT, tenant=tenant)
         return self._answers[key]
 
     def _require(self, function: Callable[[Recipe], T], group: registry.Group, name: str) -> T:
@@ -95,7 +106,7 @@ class Plan:
         self.datasets[intake.data_key] = intake.loaded.dataset
         criteria = map(self._criterion, experiment.criteria)
         for criterion, model, blind in product(criteria, experiment.models, experiment.blind):
-            self._require(profile_model, "models", model)
+            self._require_usable(model)
             blank = Entry(
                 dataset=name,
                 criterion=criterion,
@@ -141,7 +152,9 @@ class Plan:
                 facts.model_plugin, facts.model_code = model, found.identity.code
                 facts.versions |= found.identity.versions
                 base, cost = self.recipe("models", model), cost * found.model.cost
-        if entry.blind and method.needs_group:
+        if absent := absent_packages(method.requires):
+            entry.skipped = absent
+        elif entry.blind and method.needs_group:
             entry.skipped = "it needs the group to decide, and the run is blind"
         elif protocol.fixed_rate and profile.holds_rate and intake.record.summary.unknown:
             entry.skipped = "it keeps the rate among the rows that it is fitted on, and some applicants have no outcome"
@@ -149,7 +162,29 @@ class Plan:
             entry.skipped = "it has no score to cut, and cannot take a fixed rate as a constraint"
         measured = {shown: self.recipe("metrics", name) for shown, name in metrics.items()}
         work = Work(recipe, entry.criterion, (facts.code, facts.model_code), short_name(model or ""), base, measured)
+        self._require_distinct_modules(work)
         self._add_entry(entry, intake, work, cost)
+
+    def _require_usable(self, model: str) -> None:
+        recipe, profile = self.recipe("models", model), self._require(profile_model, "models", model)
+        if absent := absent_packages(profile.model.requires):
+            raise InputError(f"The base model {short_name(model)} cannot run: {absent}.")
+        if recipe.tenant and self._ask(picks_columns_by_name, recipe) is True:
+            raise InputError(
+                f"The base model {short_name(model)} picks columns by name, but it gets a matrix of numbers that is "
+                "already imputed, scaled and one-hot encoded. Pass the classifier alone, such as a Pipeline's last "
+                "step, and choose the columns with drop=."
+            )
+
+    def _require_distinct_modules(self, work: Work) -> None:
+        """A process has room for one module of each name."""
+        files: dict[str, str] = {}
+        together = [each for each in (work.recipe, work.base, *work.metrics.values()) if each and each.tenant]
+        for recipe in together if len(together) > 1 else ():
+            identity = self._ask(Recipe.identity, recipe)
+            for name, file in {} if isinstance(identity, FitError) else identity.local_modules.items():
+                if files.setdefault(name, file) != file:
+                    raise InputError(f"{files[name]} and {file} would both be imported as {name}. Rename one.")
 
     def _add_entry(self, entry: Entry, intake: Intake, work: Work | None, cost: float) -> None:
         record = intake.record

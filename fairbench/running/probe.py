@@ -1,14 +1,15 @@
 """Finding out in a worker what a method or base model can do, and whether it is set up rightly, before a run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from fairbench.errors import InputError, describe, listing
 from fairbench.measures import CRITERIA
 from fairbench.plugins.method import Method
-from fairbench.plugins.model import Base, Model
+from fairbench.plugins.model import Base, Model, combinations
 from fairbench.protocol.outcome import storable
 from fairbench.running.recipe import Identity, Recipe
 
@@ -39,6 +40,32 @@ class Profile:
 def profile_model(recipe: Recipe) -> ModelProfile:
     model = recipe.load()
     return ModelProfile(recipe.identity(), replace(model, build=repr, grid=storable(dict(model.grid))))
+
+
+def absent_packages(required: Sequence[str] | None) -> str | None:
+    absent = [name for name in required or () if not find_spec(name)]
+    return f"it needs {listing(absent)}, which is not installed" if absent else None
+
+
+def picks_columns_by_name(recipe: Recipe) -> bool:
+    """Whether a base model asks its rows for what only a DataFrame has."""
+    import pandas as pd
+
+    from fairbench.protocol.rehearsal import trial_rows
+
+    rows, base = trial_rows(300), Base("", recipe.load())
+
+    def fault(X: Any) -> Exception | None:
+        try:
+            base.having(**combinations(base.model.grid)[0]).build().fit(X, rows.y)
+        except Exception as error:
+            return error
+        return None
+
+    if not (with_array := fault(rows.X)):
+        return False
+    # Any other fault, such as too few rows, is the same for both.
+    return repr(fault(pd.DataFrame(rows.X, columns=rows.feature_names))) != repr(with_array)
 
 
 def profile_method(recipe: Recipe, model: str = "logistic", base: Recipe | None = None) -> Profile:
@@ -97,8 +124,8 @@ class _Watched(Mapping[str, Any]):
 
 
 def _unread(task: "Task", given: list[str]) -> str | None:
-    from fairbench.conformance import trial_rows
     from fairbench.protocol.fitting import fit_all
+    from fairbench.protocol.rehearsal import trial_rows
 
     setting = task.setting(task.method.strengths[-1], task.first_values(), seed=0)
     setting = replace(setting, params=(watched := _Watched(setting.params)))
@@ -115,7 +142,7 @@ def _unread(task: "Task", given: list[str]) -> str | None:
 
 
 def _useless_nuisance(task: "Task") -> str | None:
-    from fairbench.conformance import nuisance_acting_only_under_pressure
+    from fairbench.protocol.rehearsal import nuisance_acting_only_under_pressure
 
     with suppress(Exception):
         return nuisance_acting_only_under_pressure(task)

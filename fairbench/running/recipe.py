@@ -9,6 +9,7 @@ from fairbench.plugins import pickling, references, registry
 from fairbench.plugins.method import Method
 from fairbench.plugins.registry import Group
 from fairbench.protocol.outcome import storable
+from fairbench.running import files_read
 from fairbench.running.fingerprint import fingerprint
 from fairbench.store.keys import changes, declared_code, digest
 from fairbench.store.records import MethodOptions
@@ -20,6 +21,7 @@ LOAD_TIME_LIMIT = 120
 class Identity:
     code: str  # changes when the plugin's results may
     versions: dict[str, str]
+    local_modules: dict[str, str]  # those that it imports and that are no library's, each with its file
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,16 @@ class Recipe:
     content: bytes | None = None  # the pickle, or a file's source as it was when the run began
     modules: tuple[str, ...] = ()  # that the pickle refers to
 
+    @property
+    def tenant(self) -> str:
+        """Empty for a built-in plugin. Any other gets workers of its own."""
+        if not self.plugin:
+            return digest((self.content or b"").hex())
+        return "" if registry.is_built_in(self.group, self.plugin) else self.plugin
+
     def load(self) -> Any:
+        if self.tenant:
+            files_read.watch()
         if self.plugin:
             thing = registry.find(self.group, self.plugin, self.content)[1]
         else:
@@ -45,14 +56,19 @@ class Recipe:
     def identity(self) -> Identity:
         loaded = self.load()
         entry = registry.find(self.group, self.plugin, self.content)[0] if self.plugin else None
-        source, versions = fingerprint([entry.module] if entry else self.modules)
+        source, versions, local = fingerprint([entry.module] if entry else self.modules)
         # Only installed plugins are trusted to raise their revision. A file is there to be edited.
         if entry and entry.group and (revision := getattr(loaded, "revision", None)) is not None:
-            return Identity(declared_code(entry.name, revision, self.options), versions)
+            return Identity(declared_code(entry.name, revision, self.options), versions, local)
         tuned = [getattr(loaded, name, None) for name in ("strengths", "no_pressure", "grid", "nuisance", "params")]
         grids = storable([None if callable(each) else each for each in tuned])
         which = entry.value if entry else (self.content or b"").hex()
-        return Identity(digest([source, which, grids, changes(self.options)]), versions)
+        return Identity(digest([source, which, grids, changes(self.options)]), versions, local)
+
+
+def tenant_of(*recipes: Recipe | None) -> str:
+    """For plugins that must work in one process."""
+    return " ".join(recipe.tenant for recipe in recipes if recipe and recipe.tenant)
 
 
 @dataclass(frozen=True)

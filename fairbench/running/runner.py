@@ -19,11 +19,13 @@ from fairbench.data.source import Source
 from fairbench.errors import FitError, InputError, listing
 from fairbench.protocol.outcome import Outcome
 from fairbench.results.boards import Board, gather, into_boards
+from fairbench.running import files_read
 from fairbench.running.intake import Intake, take_in
 from fairbench.running.jobs import Job, into_bundles, perform
 from fairbench.running.merging import merge_into
 from fairbench.running.plan import Plan, recipes_for
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects
+from fairbench.running.refitting import Refits
 from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
 from fairbench.store.folder import RunFolder
@@ -67,8 +69,12 @@ def run_experiments(
     objects: Objects,
     frame: pd.DataFrame | None = None,
     check: Callable[[Plan], None] = lambda plan: None,
+    strict: bool = False,
 ) -> Finished:
-    """`frame` stands in for the sources' files. `check` may refuse or thin the plan, before any of it is done."""
+    """`frame` stands in for the sources' files. `check` may refuse or thin the plan, before any of it is done.
+
+    `strict` demands that each plugin repeats its results in a fresh process.
+    """
     recipes = [recipes_for(experiment, objects) for experiment, _ in experiments]
     with closing(Pool()) as pool:
         plan, not_fetched = Plan(pool, objects, command), dict[str, str]()
@@ -92,17 +98,24 @@ def run_experiments(
         for model, names in plan.left_out.items():
             execution.tell(f"Left out, as they cannot use the {model} model: {listing(names)}. Name one to run it.")
         with folder.editing(execution.force) as stored:
-            for note in merge_into(plan, stored, folder.path):
+            for note in merge_into(plan, stored, folder):
                 execution.tell(note)
 
-        pending = [job for key, job in plan.jobs.items() if (outcome := folder.read(key)) is None or outcome.error]
+        pending = [job for key, job in plan.jobs.items() if _is_pending(folder.read(key))]
         execution.tell(f"{len(pending)} of {len(plan.jobs)} cells to compute, in {folder.path}")
         if pending:
             _compute(pending, plan, pool, folder, execution)
+    computed_here = set() if execution.scheduler else {job.key for job in pending}
+    refits = Refits(folder, plan.datasets, computed_here, execution.time_limit, strict)
+    refits.fail_the_unrepeatable(list(plan.jobs.values()))
     boards = into_boards(gather(plan.manifest, folder))
     for series in (series for board in boards for series in board.series):
         series.load()  # the folder may be a temporary one
     return Finished(boards, not_fetched)
+
+
+def _is_pending(outcome: Outcome | None) -> bool:
+    return outcome is None or bool(outcome.error) or files_read.have_changed(outcome.files)
 
 
 class _Reader:

@@ -32,8 +32,17 @@ ENVIRONMENT = {
 }
 
 
+# Ctrl-C then reaches the parent alone, and is not recorded as a failure.
+DETACHED: dict[str, dict[str, Any]] = {
+    "posix": {"start_new_session": True},
+    "nt": {"creationflags": 0x200},  # CREATE_NEW_PROCESS_GROUP, which subprocess defines on Windows only
+}
+MOST_IDLE = 3
+
+
 class Sandbox:
-    def __init__(self) -> None:
+    def __init__(self, tenant: str = "") -> None:
+        self.tenant = tenant
         self._datasets: set[str] = set()
         self._timed_out = False
         self._lock = threading.Lock()
@@ -51,7 +60,7 @@ class Sandbox:
             stdout=subprocess.PIPE,
             env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
             pass_fds=([lifeline] if POSIX else []),
-            start_new_session=True,  # Ctrl-C then reaches the parent alone, and is not recorded as a failure
+            **DETACHED[os.name],
         )
         os.close(lifeline)
 
@@ -110,7 +119,10 @@ def _death(code: int) -> str:
 
 
 class Pool:
-    """Lends sandboxes to threads, and replaces those that have died."""
+    """Lends sandboxes to threads, and replaces those that have died.
+
+    A sandbox serves one tenant for life, as a plugin can change its process: its modules, its libraries' defaults.
+    """
 
     def __init__(self) -> None:
         self._all: list[Sandbox] = []
@@ -119,24 +131,32 @@ class Pool:
         self.closed = False
 
     @contextmanager
-    def borrow(self) -> Iterator[Sandbox]:
+    def borrow(self, tenant: str = "") -> Iterator[Sandbox]:
         with self._lock:
             if self.closed:
                 raise FitError("the run was stopped")
-            self._idle = [sandbox for sandbox in self._idle if sandbox.alive]
-            if not self._idle:
-                self._all.append(Sandbox())
-                self._idle.append(self._all[-1])
-            sandbox = self._idle.pop()
+            sandbox = self._take(tenant)
         try:
             yield sandbox
         finally:
             with self._lock:
                 self._idle.append(sandbox)
 
-    def attempt(self, function: Callable[..., T], *arguments: Any, time_limit: float) -> T | FitError:
+    def _take(self, tenant: str) -> Sandbox:
+        self._idle = [sandbox for sandbox in self._idle if sandbox.alive]
+        if own := [sandbox for sandbox in self._idle if sandbox.tenant == tenant]:
+            self._idle.remove(own[-1])
+            return own[-1]
+        if len(self._idle) >= MOST_IDLE:
+            self._idle.pop(0).close()
+        self._all.append(Sandbox(tenant))
+        return self._all[-1]
+
+    def attempt(
+        self, function: Callable[..., T], *arguments: Any, time_limit: float | None, tenant: str = ""
+    ) -> T | FitError:
         try:
-            with self.borrow() as sandbox:
+            with self.borrow(tenant) as sandbox:
                 return sandbox.call(function, *arguments, time_limit=time_limit)
         except FitError as error:
             return error

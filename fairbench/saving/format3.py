@@ -14,5 +14,5 @@ def deciding_as_saved(estimator: Any) -> Any:
     """A rule that read those zeros was tested with them. Any other rule never looks."""
     inner = estimator.estimator if isinstance(estimator, Foreign) else estimator
     if isinstance(inner, FairClassifier) and not is_own(type(inner).__module__):
-        vars(inner)["_withheld_groups"] = partial(np.zeros, dtype=int)
+        inner.__dict__.update(_withheld_groups=partial(np.zeros, dtype=int))
     return estimator

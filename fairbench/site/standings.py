@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fairbench.inference.statistics import Estimate
-from fairbench.measures import CRITERIA, Criterion
+from fairbench.measures import Criterion
 from fairbench.reports import cells, findings, summary
 from fairbench.reports import standing as standing_report
 from fairbench.reports.grid import Grid
@@ -58,7 +58,7 @@ def _axes(criterion: Criterion, model: str, blind: bool, size: int | None, scena
 
 
 def track_axes(track: Track, size: int | None = None) -> Axes:
-    return _axes(CRITERIA[track.criterion], track.model, track.blind, size, track.scenario)
+    return _axes(Criterion.of(track.criterion), track.model, track.blind, size, track.scenario)
 
 
 def controls(views: Sequence[Axes], without: str = "") -> dict[str, dict[str, str]]:
@@ -92,7 +92,7 @@ def of_benchmark(tracks: Sequence[Benchmark], method_pages: Mapping[str, str]) -
             scenario = describe_scenario(track.scenario) if track.scenario else ""
             yield StandingView(
                 track_axes(track, size),
-                f"{_meaning(CRITERIA[track.criterion], track.blind)} {scenario}".strip(),
+                f"{_meaning(Criterion.of(track.criterion), track.blind)} {scenario}".strip(),
                 standing_report.verdict(standing),
                 Intervals(f"Frontier score minus {standing.leader}'s (lower is better)", behind, leaders),
                 table,

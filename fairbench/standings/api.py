@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairbench.errors import InputError, listing, require_known
+from fairbench.measures import Criterion
+from fairbench.plugins.accepting import as_criterion
 from fairbench.plugins.references import short_name
 from fairbench.protocol.settings import Protocol
 from fairbench.standings.scores import Scores, published_tracks
@@ -62,9 +64,9 @@ class Benchmark:
 def benchmark(
     methods: Any = None,
     *,
-    criterion: str = "equalized_odds",
-    model: str = "logistic",
-    blind: bool = False,
+    criterion: str | Criterion | None = None,
+    model: str | None = None,
+    blind: bool | None = None,
     scenario: str | None = None,
     dataset: str | Sequence[str] = (),
     train_rows: int | Sequence[int] = (),
@@ -72,14 +74,28 @@ def benchmark(
     against: str | None = None,
     out: str | PathLike[str] | None = None,
     verify: str | PathLike[str] | None = None,
-    **execution: Any,
+    jobs: int | None = None,
+    time_limit: float = 3600.0,
+    scheduler: str | None = None,
+    quiet: bool = False,
 ) -> Benchmark:
     """The published standing of a track, with `methods` fitted on the same splits and put in their place.
 
     Without `methods`, it shows those in the folder `out`, or those in the folder `verify` after refitting a sample of
-    their cells, which runs their code. `execution` is `jobs`, `time_limit`, `scheduler` and `quiet`, as in `run`.
+    their cells, which runs their code. What is not said of the track is then read from the folder.
     """
-    track = Track(criterion, model, blind, Protocol.parse({"scenario": scenario}, "Options").scenario)
+    execution = {"jobs": jobs, "time_limit": time_limit, "scheduler": scheduler, "quiet": quiet}
+    if not isinstance(model, str | None):
+        raise InputError("A track's base model goes by an installed name, or by FILE.py:NAME.")
+    given = {
+        "criterion": criterion,
+        "model": model,
+        "blind": blind,
+        "scenario": Protocol.parse({"scenario": scenario}, "Options").scenario,
+    }
+    track = _track(
+        {name: value for name, value in given.items() if value is not None}, None if methods else verify or out
+    )
     datasets = [dataset] if isinstance(dataset, str) else dataset
     wanted = tasks(track, datasets, [train_rows] if isinstance(train_rows, int) else train_rows, quick)
     published, against = Scores.published(track).within(wanted), against and short_name(against)
@@ -102,6 +118,29 @@ def benchmark(
     failed |= any(place.failed_tasks for place in standing.places if place.method in entered)
     entered = [name for name in entered if name not in BASELINES]
     return Benchmark(standing, entered, against, quick, [*notes, *left_out], failed)
+
+
+def _track(given: dict[str, Any], folder: str | PathLike[str] | None) -> Track:
+    if "criterion" in given and not isinstance(given["criterion"], str):
+        given["criterion"] = as_criterion(given["criterion"]).for_estimators
+    asked = Track(**given)
+    if not folder:
+        return asked
+    from fairbench.results.boards import open_boards
+
+    held = dict.fromkeys(
+        Track(board.criterion.for_estimators, board.model, board.blind, board.axes["scenario"])
+        for board in open_boards([Path(folder)])
+    )
+    fitting = [track for track in held if replace(track, **given).name == track.name]
+    if asked.name in (track.name for track in fitting) or not fitting:
+        return asked
+    if len(fitting) > 1:
+        raise InputError(
+            f"{folder} holds several tracks: {listing(track.name for track in fitting)}. Choose one with --criterion, "
+            "--model, --blind or --scenario."
+        )
+    return replace(fitting[0], **given)
 
 
 def _unpublished(track: Track) -> str:

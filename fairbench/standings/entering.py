@@ -12,6 +12,7 @@ import numpy as np
 from fairbench.data.source import Source
 from fairbench.errors import InputError
 from fairbench.measures import CRITERIA, Criterion
+from fairbench.plugins import registry
 from fairbench.plugins.references import short_name
 from fairbench.protocol.settings import Protocol
 from fairbench.results import frontier
@@ -24,7 +25,7 @@ from fairbench.running.suite import Experiment
 from fairbench.standings.scores import DIGITS, Entrant, Score, Scores
 from fairbench.standings.tasks import MOST_CANDIDATES, Task, Track
 from fairbench.store.folder import RunFolder
-from fairbench.store.keys import digest
+from fairbench.store.keys import changes, digest
 from fairbench.store.records import CONSTANT, Entry
 
 
@@ -45,9 +46,14 @@ def fit(
     execution: Execution,
     thin: Callable[[Plan], None] = lambda plan: None,
 ) -> Finished:
+    criterion = track.criterion if isinstance(track.criterion, str) else track.criterion.name
+    objects = entrants.objects
+    if not isinstance(track.criterion, str):
+        objects = Objects({**objects.given, "criteria": {criterion: track.criterion}})
+
     def experiment(task: Task) -> Experiment:
         protocol = {"train_rows": task.train_rows, "repeats": task.splits, "score": task.score}
-        axes = {"methods": entrants.methods, "criteria": [track.criterion], "models": [track.model]}
+        axes = {"methods": entrants.methods, "criteria": [criterion], "models": [track.model]}
         given = {"method": entrants.options, "protocol": protocol | {"blind": track.blind, "scenario": track.scenario}}
         return Experiment.parse(axes | given, "Options").anchored_at(Path.cwd())
 
@@ -59,7 +65,7 @@ def fit(
 
     experiments = [(experiment(task), [Source(reference=task.dataset)]) for task in tasks]
     command = "python -m fairbench benchmark"
-    return run_experiments(experiments, RunFolder(folder), execution, command, entrants.objects, check=check)
+    return run_experiments(experiments, RunFolder(folder), execution, command, objects, check=check, strict=True)
 
 
 def _why_not_admitted(entry: Entry, named: bool) -> str | None:
@@ -82,9 +88,9 @@ def tasks_of(boards: Sequence[Board], track: Track, tasks: Sequence[Task]) -> di
     return found
 
 
-def _criterion(name: str) -> Criterion:
-    if name in CRITERIA:
-        return CRITERIA[name]
+def _criterion(name: str | Criterion) -> Criterion:
+    if not isinstance(name, str) or name in CRITERIA:
+        return Criterion.of(name)
     with closing(Sandbox()) as sandbox:
         criterion: Criterion = sandbox.call(Recipe.load, Objects().recipe("criteria", name), time_limit=LOAD_TIME_LIMIT)
     return criterion
@@ -98,11 +104,19 @@ def scores_of(boards: Sequence[Board], track: Track, tasks: Sequence[Task], orig
             if problem := _why_not_admitted(series.entry, named=False):
                 raise InputError(f"{series.name} cannot enter this track: {problem}.")
             facts, aim = series.entry.facts, series.entry.facts.aim
-            scores.entrants[series.name] = Entrant(
+            scores.entrants[entered_as(series.entry)] = Entrant(
                 origin, facts.candidates, facts.base_model, aim.label if aim else None, facts.code
             )
             scores.lines += _lines(series, board, task)
     return scores.within(tasks)
+
+
+def entered_as(entry: Entry) -> str:
+    """Only the built-in method itself, as it comes, has its name in a standing."""
+    is_itself = entry.facts.plugin == entry.method and not changes(entry.options)
+    return (
+        entry.method if is_itself or not registry.is_built_in("methods", entry.method) else f"{entry.method} (entered)"
+    )
 
 
 def _lines(series: Series, board: Board, task: Task) -> list[Score]:
@@ -116,7 +130,7 @@ def _lines(series: Series, board: Board, task: Task) -> list[Score]:
             task.dataset,
             task.train_rows,
             split,
-            series.name,
+            entered_as(series.entry),
             None if np.isnan(found).any() else round(float(found[split]), DIGITS),
             round(outcome.seconds, 2),
             outcome.split and digest([board.record.summary.fingerprint, outcome.split])[:8],

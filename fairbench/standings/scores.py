@@ -88,4 +88,4 @@ def published_tracks() -> list[Track]:
 
 def _place(track: Track) -> tuple[bool, str, bool, bool, bool]:
     is_other_criterion, is_other_model = track.criterion != Track.criterion, track.model != Track.model
-    return is_other_criterion, track.criterion, is_other_model, track.blind, bool(track.scenario)
+    return is_other_criterion, track.criterion_name, is_other_model, track.blind, bool(track.scenario)

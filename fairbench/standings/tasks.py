@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fairbench.errors import InputError, require_known
+from fairbench.measures import Criterion
 from fairbench.plugins.references import short_name
 from fairbench.text import slug
 
@@ -25,14 +26,18 @@ MOST_CANDIDATES = 32
 
 @dataclass(frozen=True)
 class Track:
-    criterion: str = "equalized_odds"
+    criterion: str | Criterion = "equalized_odds"  # a name, a reference, or one from Python
     model: str = "logistic"
     blind: bool = False
     scenario: str | None = None
 
     @property
+    def criterion_name(self) -> str:
+        return short_name(self.criterion) if isinstance(self.criterion, str) else self.criterion.name
+
+    @property
     def name(self) -> str:
-        words = [short_name(self.criterion), short_name(self.model), "blind" if self.blind else "aware", self.scenario]
+        words = [self.criterion_name, short_name(self.model), "blind" if self.blind else "aware", self.scenario]
         return slug(*(word.replace("=", "-").replace(".", "_") for word in words if word))
 
 

@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from fairbench.errors import InputError
-from fairbench.inference.resampling import Tally
 from fairbench.plugins.references import file_of, short_name
 from fairbench.results import frontier
 from fairbench.results.boards import Board, Series
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import Objects
+from fairbench.running.refitting import TOLERANCE, mean_objective
 from fairbench.running.runner import Execution
-from fairbench.standings.entering import Entrants, fit, tasks_of
+from fairbench.standings.entering import Entrants, entered_as, fit, tasks_of
 from fairbench.standings.tasks import Task, Track
 
 TASKS, SPLITS_EACH = 4, 2
-TOLERANCE = 0.002  # another processor rounds otherwise, and training can amplify that
+REFIT = "refitted"
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def verify(
         task: (board, series)
         for board, task in tasks_of(boards, track, tasks).items()
         for series in board.series
-        if series.name == method and not series.problem
+        if entered_as(series.entry) == method and not series.problem
     }
     sample = {
         task: rng.sample(range(task.splits), SPLITS_EACH) for task in rng.sample(list(held), min(TASKS, len(held)))
@@ -57,13 +57,11 @@ def verify(
     entry = next(iter(held.values()))[1].entry
     options = entry.options.model_dump(exclude_defaults=True) | {"use": _located(method, entry.facts.plugin, folder)}
     with tempfile.TemporaryDirectory(prefix="fairbench-") as scratch:
-        done = fit(
-            track, list(sample), Entrants([method], {method: options}, Objects()), Path(scratch), execution, thin
-        )
+        done = fit(track, list(sample), Entrants([REFIT], {REFIT: options}, Objects()), Path(scratch), execution, thin)
     differences = {}
     for board, task in tasks_of(done.boards, track, tasks).items():
         for split in sample[task]:
-            theirs, ours = (_figures(each, method, split) for each in (held[task][0], board))
+            theirs, ours = _figures(held[task][0], entry.method, split), _figures(board, REFIT, split)
             apart = np.inf if len(theirs) != len(ours) or not len(ours) else np.abs(theirs - ours).max()
             differences[f"{task.dataset} at {task.train_rows:,} rows, split {split}"] = float(apart)
     return Verdict(method, differences)
@@ -96,6 +94,6 @@ def _figures(board: Board, method: str, split: int) -> np.ndarray:
     if series.problem:
         return np.empty(0)
     (outcome,) = series.outcomes
-    counts = Tally.of([(outcome.test, each.test) for each in outcome.candidates if outcome.test]).by_split
-    objectives = board.criterion.objective(counts, board.record.protocol.score)
-    return np.append(frontier.by_split(series, board), np.nanmean(objectives))
+    return np.append(
+        frontier.by_split(series, board), mean_objective(outcome, board.criterion, board.record.protocol.score)
+    )

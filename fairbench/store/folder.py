@@ -111,6 +111,9 @@ class RunFolder:
     def write(self, key: str, outcome: Outcome) -> None:
         if outcome.error and (rival := self.read(key)) and not rival.error:
             return  # another run finished this cell meanwhile
+        self.replace(key, outcome)
+
+    def replace(self, key: str, outcome: Outcome) -> None:
         write_atomically(self._cell_path(key), _encode(key, outcome))
 
     def _cell_path(self, key: str) -> Path:

@@ -71,6 +71,7 @@ class Frappe(PostProcessor):
 METHOD = Frappe().as_method(
     strengths=(0.0, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
     criteria="any",
+    requires=("torch",),
     seeded=True,
     exact_path=False,  # stacking changes the rounding, and training amplifies that
     cost=25.0,

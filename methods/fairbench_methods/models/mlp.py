@@ -39,6 +39,7 @@ MODEL = Model(
     build=Mlp,
     grid={"l2": (0.3, 3.0, 30.0)},
     encoding="sparse",
+    requires=("torch",),
     revision=2,
     summary="A neural network with 64 hidden units.",
 )

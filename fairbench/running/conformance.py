@@ -1,27 +1,32 @@
 """Checks that a method keeps the promises that the protocol relies on."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
-from fairbench.errors import FitError, describe
+from fairbench.errors import FitError, InputError
 from fairbench.kinds.estimator import FairClassifier, resolve
-from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
 from fairbench.measures import CRITERIA
 from fairbench.plugins import pickling, registry
 from fairbench.plugins.accepting import as_method
 from fairbench.plugins.method import Method, Setting
+from fairbench.plugins.references import anchored
 from fairbench.protocol.fitting import Fitted, fit_all, seed_globals
-from fairbench.protocol.tuning import Task, own_rows, useless_nuisance, without_effect
+from fairbench.protocol.rehearsal import nuisance_acting_only_under_pressure, trial_rows
+from fairbench.protocol.tuning import Task
 from fairbench.protocol.workspace import Rows
+from fairbench.running.probe import absent_packages
+from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
+from fairbench.running.sandbox import Pool, Sandbox
 
 PATH_AGREEMENT = 0.005  # the mean difference in decisions that solver tolerances may explain
+NO_STATE = "no state between fits"
 
 
 class NotApplicable(Exception):
@@ -50,19 +55,6 @@ class Conformance:
         return "\n".join(f"{c.status:8} {c.name}{': ' if c.detail else ''}{c.detail}" for c in self.checks)
 
 
-def trial_rows(size: int = 900, n_groups: int = 2, seed: int = 1) -> Training:
-    """Data on which a plain model has wide gaps, encoded as the harness would."""
-    rng = np.random.default_rng(seed)
-    groups = rng.integers(n_groups, size=size)
-    shift = groups / (n_groups - 1) - 0.5
-    X = rng.normal(size=(size, 4)) + np.outer(shift, [0.8, 0, 0, 0])
-    y = rng.random(size) < expit(X @ [1.2, -0.9, 0.5, 0] + 1.2 * shift - 0.3)
-    one_hot = range(4, 4 + n_groups)
-    names = [*"abcd", *(f"group = {group}" for group in range(n_groups))]
-    columns = ColumnMap(names, [0, 1, 2, 3], [one_hot], list(one_hot), list(one_hot))
-    return Training(np.hstack([X, np.eye(n_groups)[groups]]), y.astype(np.int64), groups, np.ones(size), columns)
-
-
 def _require(condition: Any, problem: str) -> None:
     if not condition:
         raise FitError(problem)
@@ -81,12 +73,15 @@ class _Subject:
         """Made anew each time, so that no fit is served from an earlier one."""
         return trial_rows(n_groups=self.n_groups)
 
-    def setting(self, strength: Any, seed: int = 0) -> Setting:
-        return self.task.setting(strength, self.task.first_values(), seed)
+    def setting(self, strength: Any, seed: int = 0, values: dict[str, Any] | None = None) -> Setting:
+        return self.task.setting(strength, self.task.first_values() | (values or {}), seed)
 
     def fit(self, strength: Any, seed: int = 0, training: Training | None = None) -> Fitted:
+        return self.fit_alone(self.setting(strength, seed), training)
+
+    def fit_alone(self, setting: Setting, training: Training | None = None) -> Fitted:
         alone = as_method(replace(self.method, path=None))
-        return Fitted.of(self.method, *fit_all(alone, training or self.training(), [self.setting(strength, seed)]))
+        return Fitted.of(self.method, *fit_all(alone, training or self.training(), [setting]))
 
     def decide(self, fitted: Fitted, rows: Rows | None = None) -> np.ndarray:
         seed_globals(0)
@@ -185,33 +180,23 @@ def _nuisance_matters(subject: _Subject) -> None:
     _require(not (problem := nuisance_acting_only_under_pressure(task)), str(problem))
 
 
-def nuisance_acting_only_under_pressure(task: Task) -> str | None:
-    """A parameter that does nothing at all on trial rows may still matter on real ones, and is left to the tuning."""
-    method, options = task.method, task.method.nuisance_values(task.model)
-
-    def idle_at(strength: Any) -> list[str]:
-        rows, settings = trial_rows(300), [task.setting(strength, task.first_values() | each, 0) for each in options]
-        fits = (Fitted.of(method, each) for each in fit_all(method, rows, settings))
-        return without_effect(options, [each.trained_probability(own_rows(rows)) for each in fits])
-
-    idle = idle_at(method.no_pressure) if len(options) > 1 else []
-    always_idle = idle_at(method.strengths[-1]) if idle else []
-    useless = [name for name in idle if name not in always_idle]
-    return useless_nuisance(useless) if useless else None
-
-
 def _path_equals_fits(subject: _Subject) -> None:
     method = subject.method
     if not (method.path or isinstance(method.build(subject.setting(subject.middle)), FairClassifier)):
         raise NotApplicable("it has no path")
-    along = fit_all(method, subject.training(), [subject.setting(strength) for strength in method.strengths])
-    for strength, estimator in zip(method.strengths, along, strict=True):
-        fitted = Fitted.of(method, estimator)
-        if method.exact_path:
-            difference = np.abs(subject.decide(fitted) - subject.decide(subject.fit(strength))).mean()
-            _require(difference <= PATH_AGREEMENT, f"at strength {strength}, {difference:.1%} of the decisions differ")
-    if not method.exact_path:
+    settings = [
+        subject.setting(strength, 0, values) for strength in method.strengths for values in method.grid_values()
+    ]
+    along = [Fitted.of(method, estimator) for estimator in fit_all(method, subject.training(), settings)]
+    if not (method.exact_path or "torch" in (method.requires or ())):
         raise NotApplicable("its path runs, and does not claim to be exact")
+    for setting, fitted in zip(settings, along, strict=True):
+        alone = subject.decide(subject.fit_alone(setting))
+        difference, allowed = np.abs(subject.decide(fitted) - alone).mean(), PATH_AGREEMENT
+        if difference > allowed and not method.exact_path:  # training amplifies rounding, at most as it does a seed
+            others = [subject.decide(subject.fit_alone(replace(setting, seed=seed))) for seed in (1, 2, 3)]
+            allowed += 2 * max(np.abs(other - alone).mean() for other in others)
+        _require(difference <= allowed, f"at strength {setting.strength}, {difference:.1%} of the decisions differ")
 
 
 def _sparse_equals_dense(subject: _Subject) -> None:
@@ -232,6 +217,8 @@ def _three_groups(subject: _Subject) -> None:
 def _other_base_model(subject: _Subject) -> None:
     if not subject.method.uses_base_model:
         raise NotApplicable("it takes no base model")
+    if absent := absent_packages(registry.load_model("mlp").requires):
+        raise NotApplicable(f"the mlp cannot run: {absent}")
     _output(_Subject(subject.method, model="mlp"))
 
 
@@ -257,17 +244,57 @@ CHECKS: dict[str, Callable[[_Subject], None]] = {
 }
 
 
+def _perform(name: str, recipe: Recipe) -> Check:
+    try:
+        CHECKS[name](_Subject(recipe.load()))
+    except NotApplicable as reason:
+        return Check(name, "skipped", str(reason))
+    return Check(name, "passed")
+
+
+def _outputs_after(recipe: Recipe, earlier_seeds: list[int]) -> np.ndarray:
+    """Of one fit, which follows fits on the rows that these seeds generate."""
+    subject = _Subject(recipe.load())
+    for rows in [*(trial_rows(seed=seed) for seed in earlier_seeds), subject.training()]:
+        fitted = Fitted.of(subject.method, *fit_all(subject.method, rows, [subject.setting(subject.middle)]))
+        seed_globals(0)
+        outputs = subject.outputs(fitted)
+    return outputs
+
+
+def _no_state(recipe: Recipe, pool: Pool) -> Check:
+    """It must come first, while the pool's process is fresh."""
+    with closing(Sandbox()) as sandbox:
+        fresh = sandbox.call(_outputs_after, recipe, [], time_limit=None)
+    with pool.borrow() as sandbox:
+        used = sandbox.call(_outputs_after, recipe, [2, 3], time_limit=None)
+    _require(
+        np.allclose(fresh, used, rtol=0, atol=1e-9, equal_nan=True),
+        "a fit differs after fits on other rows; keep nothing in a module, class or file, and follow the seed",
+    )
+    return Check(NO_STATE, "passed")
+
+
 def check(method: Any) -> Conformance:
     """Check an installed name, a Method or an estimator. In a test: `assert fairbench.check(METHOD)`."""
-    subject = _Subject(registry.load(method) if isinstance(method, str) else as_method(method))
-    checks = []
-    for name, run_check in CHECKS.items():
+    if isinstance(method, str):
+        recipe = Objects().recipe("methods", anchored(method, Path.cwd()))
+    else:
+        recipe = Objects({"methods": {"The method": method}}).recipe("methods", "The method")
+    with closing(Pool()) as pool:
+        with pool.borrow() as sandbox:
+            required = sandbox.call(_required, recipe, time_limit=LOAD_TIME_LIMIT)
+        if absent := absent_packages(required):
+            raise InputError(f"The method cannot be checked: {absent}.")
         try:
-            with threadpool_limits(1):
-                run_check(subject)
-            checks.append(Check(name, "passed"))
-        except NotApplicable as reason:
-            checks.append(Check(name, "skipped", str(reason)))
-        except Exception as error:
-            checks.append(Check(name, "failed", describe(error)))
+            checks = [_no_state(recipe, pool)]
+        except FitError as error:
+            checks = [Check(NO_STATE, "failed", str(error))]
+        for name in CHECKS:
+            found = pool.attempt(_perform, name, recipe, time_limit=None)
+            checks.append(Check(name, "failed", str(found)) if isinstance(found, FitError) else found)
     return Conformance(checks)
+
+
+def _required(recipe: Recipe) -> list[str]:
+    return list(recipe.load().requires or ())

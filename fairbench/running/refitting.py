@@ -1,0 +1,95 @@
+"""Finding a plugin that keeps state between fits. One split's training rows are another's test rows."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairbench.data.dataset import Dataset
+from fairbench.inference.resampling import Tally
+from fairbench.measures import Criterion
+from fairbench.protocol.outcome import Outcome
+from fairbench.running.jobs import Job, perform
+from fairbench.running.recipe import tenant_of
+from fairbench.running.sandbox import Pool
+from fairbench.store.folder import RunFolder
+
+TOLERANCE = 0.002  # another processor rounds otherwise, and training can amplify that
+STRICT_REFITS = 3
+KEEPS_STATE = (
+    "refitted in a fresh process, it gives other results. It keeps state between fits, and so may learn from rows "
+    "that it is later tested on"
+)
+NOT_REPEATABLE = "refitted in a fresh process, it gives other results each time. Draw all randomness from the seed"
+
+
+@dataclass(frozen=True)
+class Refits:
+    """If `strict`, a plugin must repeat its results. Otherwise it fails only if it is shown to keep state."""
+
+    folder: RunFolder
+    datasets: Mapping[str, Dataset]
+    computed_here: Collection[str]
+    time_limit: float
+    strict: bool
+
+    def fail_the_unrepeatable(self, jobs: Sequence[Job]) -> None:
+        """All its cells fail, so that the next run computes them all again."""
+        for own in _by_plugin(jobs):
+            finished = {job.key: found for job in own if (found := self.folder.read(job.key)) and not found.error}
+            sample = self._sample([job for job in own if job.key in finished])
+            faults = (self._fault(job, finished[job.key]) for job in sample)
+            if fault := next(filter(None, faults), None):
+                for key, outcome in finished.items():
+                    self.folder.replace(key, outcome.model_copy(update={"error": fault}))
+
+    def _sample(self, jobs: Sequence[Job]) -> Sequence[Job]:
+        """Late splits followed the most fits, and small ones are the quickest."""
+        if not self.strict:
+            jobs = [job for job in jobs if job.key in self.computed_here][1:]
+        ordered = sorted(jobs, key=lambda job: (job.protocol.train_rows or 0, -job.repeat))
+        return ordered[: STRICT_REFITS if self.strict else 1]
+
+    def _fault(self, job: Job, stored: Outcome) -> str | None:
+        fresh = self._refit(job)
+        if _agree(job, stored, fresh, exactly=job.key in self.computed_here):
+            return None
+        if _agree(job, fresh, self._refit(job), exactly=True):
+            return KEEPS_STATE
+        return NOT_REPEATABLE if self.strict else None
+
+    def _refit(self, job: Job) -> Outcome:
+        outcomes: dict[str, Outcome] = {}
+        with closing(Pool()) as pool:
+            perform([job], pool, self.datasets, self.time_limit, outcomes.__setitem__)
+        return outcomes[job.key]
+
+
+def _by_plugin(jobs: Sequence[Job]) -> Iterator[list[Job]]:
+    """The built-in ones are held to this by the tests."""
+    found: dict[str, list[Job]] = {}
+    for job in jobs:
+        if job.work and job.tenant:
+            found.setdefault(tenant_of(job.work.recipe, job.work.base), []).append(job)
+    return (own for tenant, own in found.items() if tenant)
+
+
+def _agree(job: Job, first: Outcome, second: Outcome, exactly: bool) -> bool:
+    if len(first.candidates) != len(second.candidates):
+        return False
+    if exactly or not first.candidates:
+        return np.allclose(_counts(first), _counts(second), rtol=0, atol=0.01)
+    assert job.work
+    ours, theirs = (mean_objective(each, job.work.criterion, job.protocol.score) for each in (first, second))
+    return bool(np.isclose(ours, theirs, rtol=0, atol=TOLERANCE, equal_nan=True))
+
+
+def _counts(outcome: Outcome) -> list[np.ndarray]:
+    return [np.append(each.test, each.folds) for each in outcome.candidates]
+
+
+def mean_objective(outcome: Outcome, criterion: Criterion, score: str) -> float:
+    """Of its candidates, on the test rows."""
+    counts = Tally.of([(outcome.test, each.test) for each in outcome.candidates if outcome.test]).by_split
+    return float(np.nanmean(criterion.objective(counts, score)))
