@@ -64,6 +64,21 @@ def with_measures(rng, frame):
     )
 
 
+def in_branches(rng, frame):
+    """Each branch lies within one group, and has a risk of its own."""
+    count = len(frame) // 18 if len(frame) < 1000 else 40
+    branch = 2 * rng.integers(count // 2, size=len(frame)) + (frame.sex == "f")
+    y = rng.random(len(frame)) < expit(rng.normal(size=count)[branch] + frame.y - 0.5)
+    return frame.assign(branch=[f"B{each}" for each in branch], y=y.astype(int))
+
+
+def monthly(rng, frame):
+    """Few persons with many rows each, whose label changes from month to month."""
+    few = frame[:60].assign(k=[f"C{number}" for number in range(60)], age=rng.integers(18, 80, 60))
+    rows = few.loc[few.index.repeat(24)]
+    return rows.assign(x0=rng.permutation(rows.x0), y=rows.y ^ (rng.random(len(rows)) < 0.25).astype(int))
+
+
 REPEATING = {
     "a numeric identifier, 5% of labels varying": numbered,
     "a counter in a sorted file": sorted_and_counted,
@@ -74,8 +89,13 @@ REPEATING = {
     "half of the rows twice": lambda rng, frame: pd.concat([frame, frame[: len(frame) // 2]]),
     "a fifth of the rows twice": lambda rng, frame: pd.concat([frame, frame[: len(frame) // 5]]),
     "persons without an identifier": visits,
+    "sixty persons with 24 rows each": monthly,
 }
-STRANGERS = {"strangers": lambda rng, frame: frame, "strangers, with telling measures": with_measures}
+STRANGERS = {
+    "strangers": lambda rng, frame: frame,
+    "strangers, with telling measures": with_measures,
+    "strangers, in branches that each serve one group": in_branches,
+}
 
 
 def errs(kind, size, grain, seed):

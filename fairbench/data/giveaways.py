@@ -1,168 +1,163 @@
-"""Features that give away the label, or a protected column."""
+"""Features that give a protected column away, alone or together. docs/own-data.md states the rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from fairbench.data.combining import Combiner, fewest_needed
 from fairbench.data.dataset import Features
-from fairbench.measures import area_of_tally, ratio
+from fairbench.data.rankings import FEW_VALUES, Feature, Ranking, each_feature, enough_rows, means_in_even_rows
 
-ENOUGH_ROWS = 50_000
-FEW_VALUES = 32
-FEWEST_EACH = 20  # members, and others: fewer are told apart by chance
-GIVES_LABEL, GIVES_GROUP = 0.97, 0.98  # areas under the ROC curve
+FEWEST_EACH = 10  # members, and others: fewer are told apart by chance
+GIVES_GROUP = 0.98  # the area under the ROC curve
 MISTYPED = 0.93  # the balanced accuracy of a copy with a few errors, whose AUC is no higher than that
+SETTLED, SETTLED_SHARE = 0.02, 1 / 3  # the outsiders' share among the rows settled, and their share of the group
 FOLLOWS_NUMBER = 0.9  # the share of a cut column's variance, in ranks
+EXACT = 0.99  # the share of the variance that an identity explains, such as shares that add up to 1
+ROWS_TO_COMBINE = 10_000
 NOTABLE_PROXY, MOST_PROXIES = 0.6, 3
 
 
 @dataclass(frozen=True)
-class _Feature:
-    values: np.ndarray  # NaN where it is blank
-    is_number: bool
+class Protected:
+    """What a blind model must not know of each row."""
+
+    categories: Sequence[np.ndarray]  # the groups, and each protected column's own values
+    numbers: Sequence[np.ndarray]  # of the columns that were cut into groups
+    weights: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> "Protected":
+        weights = self.weights[rows]
+        return Protected(
+            [each[rows] for each in self.categories], [each[rows] for each in self.numbers], weights / weights.mean()
+        )
 
     @cached_property
-    def _factorized(self) -> tuple[np.ndarray, np.ndarray]:
-        return pd.factorize(self.values, use_na_sentinel=False)
+    def members_by_column(self) -> list[list[np.ndarray]]:
+        masks = ([codes == value for value in np.unique(codes)[:FEW_VALUES]] for codes in self.categories)
+        return [[member for member in column if _smaller_side(member) >= FEWEST_EACH] for column in masks]
 
-    @cached_property
-    def _order(self) -> np.ndarray:
-        """Of the codes by their values, with the blank last."""
-        return np.argsort(self._factorized[1])
-
-    def area(self, marked: np.ndarray) -> float:
-        return max(map(_area, self._rankings(marked)))
-
-    def _rankings(self, marked: np.ndarray, rows: np.ndarray | slice = slice(None)) -> Iterator[np.ndarray]:
-        """For each way to rank the rows by this feature: the unmarked and the marked at each rank."""
-        codes, distinct = self._factorized
-        codes, marked = codes[rows], marked[rows]
-        tally = _tally(codes, marked, len(distinct))
-        if self.is_number:
-            yield tally[:, self._order]
-            if np.isnan(distinct).any():  # blanks may be the lowest as well as the highest
-                yield tally[:, np.roll(self._order, 1)]
-        if not self.is_number or tally.any(axis=0).sum() <= FEW_VALUES:
-            ranks = np.unique(_means_in_even_rows(codes, marked), return_inverse=True)[1]
-            yield _tally(ranks[codes[1::2]], marked[1::2], len(ranks))
-
-    def gives_away(self, member: np.ndarray) -> bool:
-        """In all rows, or in those where it is filled in: a title gives away the sex of all who have one."""
-        codes, distinct = self._factorized
-        counted = ~np.isnan(distinct)
-        counted[(_tally(codes, member, len(distinct)).min(axis=0) * counted).argmax()] = False  # the least telling
-        return self._tells(member, slice(None)) or self._tells(member, np.flatnonzero(counted[codes]))
-
-    def _tells(self, member: np.ndarray, rows: np.ndarray | slice) -> bool:
-        own = member[rows]
-        if min(own.sum(), (~own).sum()) < (FEWEST_EACH // 2 if isinstance(rows, slice) else FEWEST_EACH):
-            return False
-        return any(_area(each) >= GIVES_GROUP or _is_mistyped_copy(each) for each in self._rankings(member, rows))
-
-    def follows(self, number: np.ndarray) -> bool:
-        filled = ~np.isnan(self.values)
-        values, ranks = self.values[filled], _ranks(number[filled])
-        if len(ranks) < 2 * FEWEST_EACH:
-            return False
-        if self.is_number and _explained(_ranks(values), ranks) >= FOLLOWS_NUMBER:
-            return True
-        codes = self._factorized[0][filled]
-        return _explained(_means_in_even_rows(codes, ranks)[codes[1::2]], ranks[1::2]) >= FOLLOWS_NUMBER
+    @property
+    def members(self) -> list[np.ndarray]:
+        return [member for column in self.members_by_column for member in column]
 
 
-def label_copies(features: Features, y: np.ndarray) -> dict[int, float]:
-    """The features that all but determine the label, by their places, with their AUC."""
-    rows = enough_rows(len(y))
-    areas = {place: each.area(y[rows] == 1) for place, each in _each_feature(features.take(rows))}
-    return {place: area for place, area in areas.items() if area >= GIVES_LABEL}
-
-
-def protected_copies(
-    features: Features, categories: Sequence[np.ndarray], numbers: Sequence[np.ndarray]
-) -> tuple[int, ...]:
-    """The places of the features that give away a value of these `categories`, or follow one of the cut `numbers`."""
+def protected_copies(features: Features, protected: Protected) -> tuple[int, ...]:
+    """The places of the features without which the others give nothing away."""
     rows = enough_rows(len(features.groups))
-    members, others = _members(categories, rows), _unprotected(features, rows)
-    found = {
-        place
-        for place, each in others.items()
-        if any(map(each.gives_away, members)) or any(each.follows(number[rows]) for number in numbers)
-    }
-    flags = {place: each for place, each in others.items() if len(pd.unique(each.values[~np.isnan(each.values)])) <= 2}
-    return tuple(sorted(found.union(*(_other_flags(flags, member) for member in members))))
+    others, protected = _unprotected(features, rows), protected.take(rows)
+    found = {place for place, each in others.items() if _gives_away(each, protected)}
+    some = slice(ROWS_TO_COMBINE)
+    rest = {place: Feature(each.values[some], each.is_number) for place, each in others.items() if place not in found}
+    return tuple(sorted(found | _together(rest, protected.take(some))))
 
 
-def proxies(features: Features, categories: Sequence[np.ndarray]) -> dict[int, float]:
+def proxies(features: Features, protected: Protected) -> dict[int, float]:
     """Of the features that a blind run keeps, those that best tell a large group from the rest, with their AUC."""
     rows = enough_rows(len(features.groups))
-    members = [member for member in _members(categories, rows) if min(member.sum(), (~member).sum()) >= 100]
-    kept = {place: each for place, each in _unprotected(features, rows).items() if place not in features.withheld}
-    areas = {place: round(max(map(each.area, members), default=0.5), 2) for place, each in kept.items()}
+    protected = protected.take(rows)
+    large = [member for member in protected.members if _smaller_side(member) >= 100]
+    areas = {
+        place: round(max((each.area(member, protected.weights) for member in large), default=0.5), 2)
+        for place, each in _unprotected(features, rows).items()
+        if place not in features.withheld
+    }
     best = sorted(areas, key=areas.__getitem__, reverse=True)[:MOST_PROXIES]
     return {place: areas[place] for place in best if areas[place] >= NOTABLE_PROXY}
 
 
-def _other_flags(flags: dict[int, _Feature], member: np.ndarray) -> list[int]:
-    """The rest of a one-hot set: flags that exclude the members and each other, and leave few others out."""
-    sides = [(place, each.values == value) for place, each in flags.items() for value in pd.unique(each.values)]
-    covered, found = member.copy(), []
-    for place, rows in sorted(sides, key=lambda side: -side[1].sum()):
-        shares_none = (rows & member).sum() <= 0.1 * rows.sum() * member.mean()
-        if rows.any() and shares_none and (rows & covered).sum() <= 0.05 * rows.sum():
-            covered |= rows
-            found.append(place)
-    balanced_accuracy = (1 + covered[~member].mean()) / 2
-    return found if balanced_accuracy >= MISTYPED and member.sum() >= FEWEST_EACH else []
+def _gives_away(feature: Feature, protected: Protected) -> bool:
+    """In all rows, or in those where it is filled in."""
+    filled = ~np.isnan(feature.values)
+    if _tells_the_group(feature, protected):
+        return True
+    if filled.sum() < 4 * FEWEST_EACH:
+        return False
+    if not filled.all():
+        feature, protected = Feature(feature.values[filled], feature.is_number), protected.take(filled)
+        if _tells_the_group(feature, protected):
+            return True
+    return any(_follows(feature, number, protected.weights) for number in protected.numbers)
 
 
-def _members(categories: Sequence[np.ndarray], rows: np.ndarray) -> list[np.ndarray]:
-    members = (codes[rows] == value for codes in categories for value in np.unique(codes)[:FEW_VALUES])
-    return [member for member in members if 0 < member.sum() < len(rows)]
-
-
-def enough_rows(n_rows: int) -> np.ndarray:
-    return np.random.default_rng(0).choice(n_rows, min(n_rows, ENOUGH_ROWS), replace=False)
-
-
-def _each_feature(features: Features) -> Iterator[tuple[int, _Feature]]:
-    numbers = (_Feature(values, True) for values in features.numbers.T)
-    categories = (_Feature(np.where(codes == 0, np.nan, codes), False) for codes in features.codes.T)
-    return enumerate([*numbers, *categories])
-
-
-def _unprotected(features: Features, rows: np.ndarray) -> dict[int, _Feature]:
-    own = np.flatnonzero(features.defines_group)
-    return {place: each for place, each in _each_feature(features.take(rows)) if place not in own}
-
-
-def _tally(codes: np.ndarray, marked: np.ndarray, size: int) -> np.ndarray:
-    return np.bincount(codes + size * marked, minlength=2 * size).reshape(2, size)
-
-
-def _means_in_even_rows(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Each category's, to be judged on the odd rows. Else rare categories would look perfect."""
-    size = codes.max() + 1
-    sums, counts = np.bincount(codes[::2], values[::2], size), np.bincount(codes[::2], minlength=size)
-    return (sums + values.mean()) / (counts + 1)
-
-
-def _area(tally: np.ndarray) -> float:
-    area = area_of_tally(*tally)
-    return 0.5 if np.isnan(area) else max(area, 1 - area)
-
-
-def _is_mistyped_copy(tally: np.ndarray) -> bool:
-    """Whether a threshold recovers the marks. For a small group, it must not take in far more others than members."""
-    smaller_first = tally[::-1] if tally[1].sum() < tally[0].sum() else tally
-    for ranked in (smaller_first, smaller_first[:, ::-1]):
-        hits, others = ranked.cumsum(axis=1)
-        balanced_accuracy = (ratio(hits, hits[-1]) + 1 - ratio(others, others[-1])) / 2
-        if ((balanced_accuracy >= MISTYPED) & (others <= 2 * hits)).any():
+def _tells_the_group(feature: Feature, protected: Protected) -> bool:
+    for members in protected.members_by_column:
+        by_group = [feature.rankings(member, protected.weights) for member in members]
+        if any(map(_is_copy, by_group)) or sum(map(_settles_many, by_group)) >= 2:
             return True
     return False
+
+
+def _is_copy(rankings: list[Ranking]) -> bool:
+    ends = (end for ranking in rankings for end in ranking.from_both_ends())
+    return any(ranking.area >= GIVES_GROUP for ranking in rankings) or any(map(_recovers_the_marks, ends))
+
+
+def _recovers_the_marks(ranking: Ranking) -> bool:
+    """By a threshold. For a small group, that must not take in far more others than members."""
+    smaller, larger = sorted([ranking.marked, ranking.others], key=np.sum)
+    hits, strays = smaller.cumsum(), larger.cumsum()
+    balanced_accuracy = (hits / hits[-1] + 1 - strays / strays[-1]) / 2
+    return bool(((balanced_accuracy >= MISTYPED) & (strays <= 2 * hits)).any())
+
+
+def _settles_many(rankings: list[Ranking]) -> bool:
+    """Whether some of its values are all but proof of this group, and much of the group has them."""
+    for ranking in (end for each in rankings for end in each.from_both_ends()):
+        ranks = ranking.pure_ranks(SETTLED)
+        if ranking.share_of_marked(ranks) >= SETTLED_SHARE and ranking.marked[:ranks].sum() >= FEWEST_EACH:
+            return True
+    return False
+
+
+def _follows(feature: Feature, number: np.ndarray, weights: np.ndarray) -> bool:
+    ranks = _ranks(number)
+    if feature.is_number and _explained(_ranks(feature.values), ranks) >= FOLLOWS_NUMBER:
+        return True
+    guesses = means_in_even_rows(feature.codes, ranks, weights)[feature.codes[1::2]]
+    return _explained(guesses, ranks[1::2]) >= FOLLOWS_NUMBER
+
+
+def _together(features: dict[int, Feature], protected: Protected) -> set[int]:
+    """Features to leave out, until no weighted sum of the rest is a copy of a protected column."""
+    if len(features) < 2 or len(protected.weights) < 8 * FEWEST_EACH:
+        return set()
+    combiner, found = Combiner(features, protected.weights), set[int]()
+    for target in [*protected.numbers, *protected.members]:
+        while culprits := _culprits(combiner, [place for place in features if place not in found], target):
+            found.update(culprits)
+    return found
+
+
+def _culprits(combiner: Combiner, places: list[int], target: np.ndarray) -> list[int]:
+    """Every part of an identity goes. Of features that only add up to a good guess, the most telling one does."""
+    truth, weights = target[combiner.held], combiner.held_weights
+
+    def is_exact(used: list[int]) -> bool:
+        return _explained(combiner.guesses(used, target), truth) >= EXACT
+
+    def is_copy(used: list[int]) -> bool:
+        guesses = Feature(combiner.guesses(used, target), is_number=True)
+        if truth.dtype != bool:
+            return _explained(_ranks(guesses.values), _ranks(truth)) >= FOLLOWS_NUMBER
+        return _smaller_side(truth) >= FEWEST_EACH and _is_copy(guesses.rankings(truth, weights))
+
+    if not (places and is_copy(places)):
+        return []
+    telling_first = sorted(places, key=lambda place: -_explained(combiner.guesses([place], target), truth))
+    return fewest_needed(telling_first, is_exact) if is_exact(places) else fewest_needed(telling_first, is_copy)[:1]
+
+
+def _unprotected(features: Features, rows: np.ndarray) -> dict[int, Feature]:
+    own = np.flatnonzero(features.defines_group)
+    return {place: each for place, each in each_feature(features.take(rows)) if place not in own}
+
+
+def _smaller_side(member: np.ndarray) -> int:
+    return min(member.sum(), (~member).sum())
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
@@ -170,4 +165,5 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def _explained(guesses: np.ndarray, values: np.ndarray) -> float:
+    values = values.astype(float)
     return float(np.corrcoef(guesses, values)[0, 1] ** 2) if np.ptp(guesses) and np.ptp(values) else 0.0

@@ -10,13 +10,15 @@ import pandas as pd
 from scipy import special
 
 from fairbench.data.columns import Columns
+from fairbench.data.dataset import Features
 from fairbench.data.periods import holds_dates
-from fairbench.data.repeats import MOST_ROWS_EACH, SURE, Pairs, rank_rows, without_placeholders
+from fairbench.data.repeats import MOST_ROWS_EACH, SURE, Pairs, number_rows, rank_rows, without_placeholders
 from fairbench.errors import InputError
 
 FEWEST_PERSONS = 20
 FEW_ROWS_EACH = 10  # a household at most; a place has more
 MANY_VALUES = 200  # more than an age or a year of birth has
+MOST_ROWS_OF_ANYONE = 1000  # on average
 MOST_SPELLINGS_TO_TIDY = 100_000
 # How often the rows of one value may differ in a trait, as a share of how often chance would have them differ.
 HARDLY_EVER, SELDOM, LESS_OFTEN = 0.05, 0.25, 0.8
@@ -52,7 +54,7 @@ def candidates(columns: Columns, others: Collection[str], rows: np.ndarray) -> I
         if name in others or columns.names.count(name) > 1 or not columns.holds_plain_cells(name):
             continue
         column, numbers = columns[name], None
-        if column.n_spellings < FEWEST_PERSONS:
+        if column.n_spellings < max(FEWEST_PERSONS, len(rows) / MOST_ROWS_OF_ANYONE):
             continue
         if column.mostly_numbers:
             with suppress(InputError):
@@ -67,13 +69,14 @@ def candidates(columns: Columns, others: Collection[str], rows: np.ndarray) -> I
             yield Candidate(name, codes, numbers, numbers is None and holds_dates(column.first_texts))
 
 
-def as_identifier(candidate: Candidate, groups: np.ndarray, y: np.ndarray) -> Identifier | None:
+def as_identifier(candidate: Candidate, features: Features, y: np.ndarray) -> Identifier | None:
     """A person's rows share the group, and a household's at least lean to one label.
 
     So do the rows of any measure that matters. But there, rows with neighbouring values agree as well as rows with
     the same value, and for an identifier they do not.
     """
-    codes, numbers, pairs = candidate.codes, candidate.numbers, Pairs.of(candidate.codes)
+    codes, numbers, groups = candidate.codes, candidate.numbers, features.groups
+    pairs = Pairs.of(codes)
     group, label = pairs.against_any_row(groups), pairs.against_any_row(y)
     if not (group.at_most(SELDOM) or label.at_most(LESS_OFTEN)):
         return None
@@ -91,12 +94,28 @@ def as_identifier(candidate: Candidate, groups: np.ndarray, y: np.ndarray) -> Id
     if not (is_sure or may_be):
         return None
     first = np.setdiff1d(np.flatnonzero(codes >= 0), pairs.later, assume_unique=True)
+    # A branch or a school may lie within one group too. But its many rows have little else in common.
+    may_be_places = values < MANY_VALUES and filled / values > FEW_ROWS_EACH and not label.at_most(SELDOM)
+    if may_be_places and not _share_traits(pairs, first, features):
+        return None
     is_code = (
         numbers is None
         or (group.at_most(HARDLY_EVER) and counts_up(numbers[first]))
         or (_look_issued(numbers[first]) and not _tell_the_label(numbers[first], y[first]))
     )
     return Identifier(candidate, is_code, is_sure, group.share + label.share)
+
+
+def _share_traits(pairs: Pairs, first: np.ndarray, features: Features) -> bool:
+    """Whether the features that stay the same within each value tell most values apart, as a person's do."""
+    traits = [features.groups[first]]
+    for place, column in enumerate(features.columns()[:-1]):
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        is_code = place >= len(features.defines_group) or counts_up(column[first])
+        is_another_name = is_code and len(pd.unique(codes[first])) == len(first)
+        if pairs.against_any_row(codes).at_most(SELDOM) and not is_another_name:
+            traits.append(codes[first])
+    return number_rows(traits).max() + 1 >= len(first) / 3
 
 
 def numbers_the_rows(name: str, numbers: np.ndarray, y: np.ndarray) -> bool:

@@ -19,10 +19,11 @@ from fairbench.data.download import locate
 from fairbench.data.features import Schema, choose_features, require_usable
 from fairbench.data.files.reading import read_table
 from fairbench.data.files.table import Table, from_frame
-from fairbench.data.giveaways import label_copies, protected_copies, proxies
+from fairbench.data.giveaways import Protected, protected_copies, proxies
 from fairbench.data.groups import bands, read_groups, refuse_continuous, require_comparable, require_groups
 from fairbench.data.identifiers import as_identifier, candidates
 from fairbench.data.labels import Labels, key
+from fairbench.data.leaks import leaks
 from fairbench.data.persons import NO_PERSON, Persons, find_persons, named_persons
 from fairbench.data.rows import Rows, read_shift, read_weights, select_rows
 from fairbench.data.suspicions import suspicions
@@ -78,13 +79,14 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     left_out |= {name: "identifies persons" for name in schema.names if name in codes_of_persons}
     schema, features = schema.without(left_out), features.without(np.isin(schema.names, codes_of_persons))
     require_usable(schema, features, left_out)
-    _refuse_label_copies(columns, card, schema, features.take(y != UNKNOWN), y[y != UNKNOWN])
-    categories, cut_numbers = _protected_values(columns, card, protected, outcomes)
+    _refuse_leaks(columns, card, schema, features, outcomes, persons.numbers)
+    weights = extras.get("weights", np.ones(len(y)))
+    hidden = _protected_values(columns, card, protected, outcomes, weights)
     also = read_also(columns, card, kept, persons.numbers, features.fewest)
     features = replace(
         features,
-        copies=protected_copies(features, categories, cut_numbers),
-        also=tuple(_holding_also(columns, card, also, schema, features, kept)),
+        copies=protected_copies(features, hidden),
+        also=tuple(_holding_also(columns, card, also, schema, features, kept, weights)),
     )
     names = Names(schema.numeric, schema.categories, " & ".join(protected), groups.names)
     tested_on, decisions = extras.pop("tested_on", None), extras.pop("decisions", None)
@@ -121,7 +123,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
             *suspicions(card, schema, features),
         ],
         copies=[schema.names[place] for place in features.withheld],
-        proxies={schema.names[place]: area for place, area in proxies(features, categories).items()},
+        proxies={schema.names[place]: area for place, area in proxies(features, hidden).items()},
         reference=None if card.reference is None else groups.keys.index(key(card.reference)),
         tested_on=tested_on,
         decisions=decisions,
@@ -274,7 +276,7 @@ def _persons(
     if card.person is not None and "--person" not in roles:
         return Persons(len(y)), []
     suspects = candidates(columns, [*roles.values(), *columns.find_all(card.protected, "--protected")], kept)
-    identifiers = [found for each in suspects if (found := as_identifier(each, features.groups, y))]
+    identifiers = [found for each in suspects if (found := as_identifier(each, features, y))]
     if "--person" in roles:
         persons = named_persons(columns, roles["--person"], kept)
     else:
@@ -285,36 +287,44 @@ def _persons(
 
 
 def _holding_also(
-    columns: Columns, card: Card, also: dict[str, Labels], schema: Schema, features: Features, kept: np.ndarray
+    columns: Columns,
+    card: Card,
+    also: dict[str, Labels],
+    schema: Schema,
+    features: Features,
+    kept: np.ndarray,
+    weights: np.ndarray,
 ) -> Iterator[int]:
     """The places of the further protected columns among the features, and of those that give one away."""
     for name, groups in also.items():
         yield from (place for place, feature in enumerate(schema.names) if feature == name)
         known = groups.codes >= 0
-        numbers = [columns.numbers(name)[kept][known]] if name in columns.find_keys(card.cut, "--cut") else []
-        yield from protected_copies(features.take(known), [groups.codes[known]], numbers)
+        numbers = [columns.numbers(name)[kept]] if name in columns.find_keys(card.cut, "--cut") else []
+        yield from protected_copies(features.take(known), Protected([groups.codes], numbers, weights).take(known))
 
 
-def _refuse_label_copies(columns: Columns, card: Card, schema: Schema, features: Features, y: np.ndarray) -> None:
-    allowed = columns.find_all(card.allow, "--allow")
-    areas = {schema.names[place]: area for place, area in label_copies(features, y).items()}
-    if found := {name: area for name, area in areas.items() if name not in allowed}:
+def _refuse_leaks(
+    columns: Columns, card: Card, schema: Schema, features: Features, outcomes: _Outcomes, persons: np.ndarray | None
+) -> None:
+    allowed, known = columns.find_all(card.allow, "--allow"), outcomes.y != UNKNOWN
+    features, persons = features if known.all() else features.take(known), None if persons is None else persons[known]
+    evidence = leaks(features, outcomes.y[known], persons, outcomes.labels)
+    if found := {schema.names[place]: why for place, why in evidence.items() if schema.names[place] not in allowed}:
         names = shlex.quote(",".join(f'"{name}"' if "," in name else name for name in found))
         raise InputError(
-            f"The label can be read from {listing(f'{name!r} (AUC {area:.3f})' for name, area in found.items())}. A "
+            f"The label can be read from {listing(f'{name!r} ({why})' for name, why in found.items())}. A "
             f"column that is filled in after the outcome would make every figure meaningless: leave it out with "
             f"--drop {names}. If it is known when the decision is made, keep it with --allow {names}."
         )
 
 
 def _protected_values(
-    columns: Columns, card: Card, protected: list[str], outcomes: _Outcomes
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The groups with each protected column's own categories, and the numbers of those that were cut."""
+    columns: Columns, card: Card, protected: list[str], outcomes: _Outcomes, weights: np.ndarray
+) -> Protected:
     kept, cut = outcomes.rows.kept, columns.find_keys(card.cut, "--cut")
     own = [bands(columns, name, cut[name]) if name in cut else columns.labels(name) for name in protected]
     categories = [outcomes.groups.codes, *(labels.codes[kept] for labels in own if len(own) > 1)]
-    return categories, [columns.numbers(name)[kept] for name in protected if name in cut]
+    return Protected(categories, [columns.numbers(name)[kept] for name in protected if name in cut], weights)
 
 
 def _blurring_notes(dataset: Dataset) -> Iterator[str]:

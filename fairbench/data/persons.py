@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.columns import Columns
-from fairbench.data.copies import copied_rows, included_again
+from fairbench.data.copies import copied_but_for_one_column, copied_rows, included_again
 from fairbench.data.dataset import Features
 from fairbench.data.identifiers import FEWEST_PERSONS, SELDOM, Identifier, as_identifier
 from fairbench.data.repeats import Pairs, number_rows, rank_rows, without_placeholders
@@ -73,7 +73,7 @@ def find_persons(identifiers: list[Identifier], features: Features, y: np.ndarra
     plainest_first = sorted(identifiers, key=lambda each: (not each.is_code, each.disagreement))
     sure, doubtful = ([each for each in plainest_first if each.is_sure == wanted] for wanted in (True, False))
     for each in (each for each in sure if each.is_code):
-        _join_by(each, persons, features.groups, y)
+        _join_by(each, persons, features, y)
     # A copy may have got a number or a time of its own.
     repeats = np.array([len(pd.unique(column)) < 0.9 * len(y) for column in features.columns()])
     repeating = list(compress(features.columns(), repeats))
@@ -81,21 +81,24 @@ def find_persons(identifiers: list[Identifier], features: Features, y: np.ndarra
         rows = persons.first_rows
         persons.join_found(find([column[rows] for column in repeating], y[rows]), "the same features (copies)")
     for each in (each for each in sure if not each.is_code):
-        _join_by(each, persons, features.groups, y)
+        _join_by(each, persons, features, y)
     may_single_out = repeats[: len(features.defines_group)] & ~features.defines_group
     for columns in _fine_combinations(compress(features.numbers.T, may_single_out)):
         rows = persons.first_rows
         found = _partial_copies([column[rows] for column in columns], features.groups[rows], y[rows])
         persons.join_found(found, "the same values in several fine-grained columns")
+    rows = persons.first_rows
+    found = copied_but_for_one_column([column[rows] for column in repeating], y[rows])
+    persons.join_found(found, "the same features in all columns but one")
     for each in doubtful:
-        _join_by(each, persons, features.groups, y)
+        _join_by(each, persons, features, y)
     return persons
 
 
-def _join_by(identifier: Identifier, persons: Persons, groups: np.ndarray, y: np.ndarray) -> None:
+def _join_by(identifier: Identifier, persons: Persons, features: Features, y: np.ndarray) -> None:
     """Once an identifier has explained the repeats, the strangers who share an income must not be chained to them."""
     candidate, rows = identifier.candidate, persons.first_rows
-    if as_identifier(candidate.take(rows), groups[rows], y[rows]):
+    if not persons.links or as_identifier(candidate.take(rows), features.take(rows), y[rows]):
         persons.join(candidate.codes, f"the same {candidate.name}")
         persons.linked_by.add(candidate.name)
         persons.in_doubt |= not identifier.is_sure

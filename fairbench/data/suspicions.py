@@ -7,8 +7,8 @@ import numpy as np
 from fairbench.data.card import Card
 from fairbench.data.dataset import Features
 from fairbench.data.features import Schema
-from fairbench.data.giveaways import enough_rows
 from fairbench.data.labels import key
+from fairbench.data.rankings import enough_rows
 from fairbench.errors import listing
 
 LIKELY_CODES = (

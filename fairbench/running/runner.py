@@ -12,7 +12,6 @@ from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
 from fairbench.data.card import Card
-from fairbench.data.dataset import Dataset
 from fairbench.data.download import DownloadError
 from fairbench.data.loader import Loaded, load
 from fairbench.data.source import Source
@@ -24,6 +23,7 @@ from fairbench.running.intake import Intake, take_in
 from fairbench.running.jobs import Job, into_bundles, perform
 from fairbench.running.merging import merge_into
 from fairbench.running.plan import Plan, recipes_for
+from fairbench.running.proxies import GroupGuess, guess_group, require_blind
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects
 from fairbench.running.refitting import Refits
 from fairbench.running.sandbox import Pool
@@ -124,7 +124,7 @@ class _Reader:
     def __init__(self, frame: pd.DataFrame | None) -> None:
         self._frame = frame
         self._loaded: dict[str, Loaded] = {}
-        self._areas: dict[str, float | FitError | None] = {}
+        self._guesses: dict[str, GroupGuess | FitError | None] = {}
 
     def __call__(self, card: Card) -> Loaded:
         key = repr([card.model_dump(exclude={"train_rows"}), bool(card.train_rows)])
@@ -133,16 +133,14 @@ class _Reader:
         return replace(self._loaded[key], summary=self._loaded[key].summary.model_copy())
 
     def group_auc(self, pool: Pool, intake: Intake) -> float | None:
-        if intake.data_key not in self._areas:
-            self._areas[intake.data_key] = pool.attempt(_group_auc, intake.loaded.dataset, time_limit=LOAD_TIME_LIMIT)
-        area = self._areas[intake.data_key]
-        return None if isinstance(area, FitError) else area
-
-
-def _group_auc(dataset: Dataset) -> float | None:
-    from fairbench.running.proxies import group_auc
-
-    return group_auc(dataset)
+        if intake.data_key not in self._guesses:
+            self._guesses[intake.data_key] = pool.attempt(
+                guess_group, intake.loaded.dataset, time_limit=LOAD_TIME_LIMIT
+            )
+        if not isinstance(guess := self._guesses[intake.data_key], GroupGuess):
+            return None
+        require_blind(guess, intake.loaded.card)
+        return guess.auc
 
 
 def _compute(jobs: Sequence[Job], plan: Plan, pool: Pool, folder: RunFolder, execution: Execution) -> None:

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import fairbench
+import telltales
 from fairbench import InputError
 from helpers import LOAN_OPTIONS, LOANS, QUICK, cli, loaded, loans, read
 
@@ -100,3 +102,33 @@ def test_a_column_that_gives_the_label_away_stops_the_run_until_it_is_dropped_or
     assert not (tmp_path / "run").exists()
     results = fairbench.run(frame, **LOANS, drop="stage", allow="recovered", methods="unconstrained", **QUICK)
     assert "recovered" in results.refit("unconstrained").description.inputs
+
+
+@pytest.mark.parametrize("size", telltales.SIZES)
+@pytest.mark.parametrize("kind", [kind for kinds in telltales.KINDS.values() for kind in kinds])
+def test_leaks_and_giveaways_are_told_from_honest_features(kind, size):
+    """docs/protocol.md has the table. Each rule is a test of chance, and so errs now and then in a small file."""
+    assert telltales.errors(kind, size, seeds=40 if size < 1000 else 10) <= (size < 1000)
+
+
+def test_features_that_only_trees_can_combine_stop_a_blind_run():
+    frame, rng = people(0)
+    frame["post"], frame["grade"] = rng.normal(size=(2, 1500))
+    frame["sex"] = np.where((frame.post > 0.5) ^ (frame.grade > -0.5), "female", "male")
+    options = {**LOANS, **QUICK, "blind": True, "methods": "unconstrained", "repeats": 1}
+    with pytest.raises(InputError, match="could still tell the group.*'(post|grade)', '(post|grade)'"):
+        fairbench.run(frame, **options)
+    assert not fairbench.run(frame, **options, drop="post").failed
+    assert not fairbench.run(frame, **options, allow="post").failed
+
+
+def test_proxies_are_weighted_as_the_rates_are():
+    """Each applicant has a row for each race, weighted by its probability."""
+    rng = np.random.default_rng(0)
+    chance, applicants = rng.beta(0.5, 0.5, 3000), loans(3000).assign(who=np.arange(3000))
+    applicants["bureau"] = rng.normal(chance)
+    frame = pd.concat([applicants.assign(race="a", p=chance), applicants.assign(race="b", p=1 - chance)])
+    options = {**LOANS, **QUICK, "protected": "race", "weights": "p", "person": "who"}
+    record = fairbench.run(frame, **options, blind=True, methods="unconstrained", repeats=1).boards[0].record
+    expected = roc_auc_score(frame.race == "a", frame.bureau, sample_weight=frame.p)
+    assert record.summary.proxies == {"bureau": round(expected, 2)} and abs(record.group_auc - expected) < 0.05

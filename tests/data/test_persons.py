@@ -7,6 +7,7 @@ import pytest
 import fairbench
 import repeated
 from fairbench.data.card import expand
+from fairbench.running.proxies import guess_group
 from helpers import QUICK, figures, loaded, read, reads_public_data
 
 OPTIONS = {"target": "y", "positive": 1, "protected": "sex"}
@@ -15,7 +16,7 @@ OPTIONS = {"target": "y", "positive": 1, "protected": "sex"}
 BEYOND_REACH = {
     "half of the rows twice": ["very coarse"],
     "a fifth of the rows twice": ["very coarse"],
-    "persons without an identifier": ["very coarse", "coarse"],
+    "persons without an identifier": ["very coarse"],
 }
 
 
@@ -90,4 +91,4 @@ def test_boosting_is_not_flattered_by_repeats():
 def test_the_built_in_data_sets_have_no_persons_but_those_declared_and_no_copies_of_the_group(name):
     found = loaded(name)
     assert (found.dataset.persons is not None) == (name in ("oulad", "diabetes"))
-    assert not found.summary.copies
+    assert not found.summary.copies and not guess_group(found.dataset).culprits
