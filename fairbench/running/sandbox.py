@@ -32,11 +32,7 @@ ENVIRONMENT = {
 }
 
 
-# Ctrl-C then reaches the parent alone, and is not recorded as a failure.
-DETACHED: dict[str, dict[str, Any]] = {
-    "posix": {"start_new_session": True},
-    "nt": {"creationflags": 0x200},  # CREATE_NEW_PROCESS_GROUP, which subprocess defines on Windows only
-}
+NEW_PROCESS_GROUP = 0x200  # subprocess defines it on Windows only
 MOST_IDLE = 3
 
 
@@ -60,7 +56,9 @@ class Sandbox:
             stdout=subprocess.PIPE,
             env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
             pass_fds=([lifeline] if POSIX else []),
-            **DETACHED[os.name],
+            # Ctrl-C then reaches the parent alone, and is not recorded as a failure.
+            start_new_session=POSIX,
+            creationflags=0 if POSIX else NEW_PROCESS_GROUP,
         )
         os.close(lifeline)
 
