@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -80,6 +80,28 @@ class Rate:
         one_decision = {CELLS[cell] for cell in self.events} == {(label, self.decision) for label in labels}
         return labels if one_decision and len(self.among) == 2 * len(labels) else ()
 
+    @property
+    def parts(self) -> tuple["Rate", ...]:
+        """The plain ratios of counts that it is the mean of."""
+        return (self,)
+
+
+class BalancedError(Rate):
+    """The mean of FPR and FNR. Its denominator is the number of rows that would measure a plain rate as well."""
+
+    def numerator(self, counts: Any) -> Any:
+        negatives, positives = FPR.denominator(counts), FNR.denominator(counts)
+        errors = FPR.numerator(counts) * positives + FNR.numerator(counts) * negatives
+        return 2 * errors / np.maximum(negatives + positives, 1e-300)
+
+    def denominator(self, counts: Any) -> Any:
+        negatives, positives = FPR.denominator(counts), FNR.denominator(counts)
+        return 4 * negatives * positives / np.maximum(negatives + positives, 1e-300)
+
+    @property
+    def parts(self) -> tuple[Rate, ...]:
+        return FPR, FNR
+
 
 @dataclass(frozen=True)
 class Term:
@@ -136,6 +158,7 @@ FNR = Rate("fnr", ["fn"], ["fn", "tp"], "FNR")
 PARITY = Rate("parity", ["tp", "fp"])
 PRECISION = Rate("precision", ["tp"], ["tp", "fp"])
 ERROR = Rate("error", ["fp", "fn"])
+BALANCED_ERROR = BalancedError("error", ["fp", "fn"], label="balanced error")
 RATES = {rate.name: rate for rate in (FPR, FNR, PARITY, PRECISION, ERROR)}
 USUAL_GAPS = (Gap(FPR), Gap(FNR), Gap(PARITY))  # every leaderboard shows them
 
@@ -157,7 +180,7 @@ class Criterion:
         object.__setattr__(self, "terms", terms)
         known = dict(RATES)
         for rate in (term.rate for term in self.terms):
-            if known.setdefault(rate.name, rate) != rate:
+            if known.setdefault(rate.name, rate) != rate and rate != BALANCED_ERROR:
                 raise InputError(f"Another rate is already called {rate.name!r}. Give this one a name of its own.")
         if len({*terms}) < len(terms):
             raise InputError(f"{self.name} lists a term twice.")
@@ -183,6 +206,10 @@ class Criterion:
         """A gap in TPR is the gap in FNR, whatever it is called."""
         return self == other or (bool(self.label_sets) and sorted(self.label_sets) == sorted(other.label_sets))
 
+    def under(self, score: str) -> "Criterion":
+        """The worst group's errors count as the score counts them. Otherwise one threshold for all would lower them."""
+        return BALANCED_WORST_GROUP if self == CRITERIA["worst_group"] and score == "balanced_accuracy" else self
+
     def costs(self, counts: np.ndarray) -> np.ndarray:
         """Of its terms, along a new first axis."""
         return np.stack([term.cost(counts) for term in self.terms])
@@ -193,12 +220,12 @@ class Criterion:
     @property
     def for_estimators(self) -> "str | Criterion":
         """A built-in one goes by its name."""
-        return self.name if self.name in CRITERIA else self
+        return self.name if CRITERIA.get(self.name) == self else self
 
     def as_data(self) -> Any:
         """A built-in one's name, or else all of it, so that stored results open without its plugin."""
-        if CRITERIA.get(self.name) == self:
-            return self.name
+        if stored := next((name for name, each in _STORED_AS.items() if each == self), None):
+            return stored
         terms = [{"kind": type(term).__name__, **vars(term.rate)} for term in self.terms]
         return {**vars(self), "terms": terms}
 
@@ -213,9 +240,10 @@ class Criterion:
             ]
             return cls(given["name"], terms, given["label"], given["meaning"])
         if not isinstance(given, Criterion):
-            require_known("criterion", given, list(CRITERIA))
-            return CRITERIA[given]
-        if CRITERIA.get(given.name, given) != given:
+            if given not in list(_STORED_AS):
+                require_known("criterion", given, list(CRITERIA))
+            return _STORED_AS[given]
+        if given.name in CRITERIA and given not in _STORED_AS.values():
             raise InputError(f"A built-in criterion is already called {given.name!r}. Give this one another name.")
         return given
 
@@ -235,3 +263,5 @@ CRITERIA = {
         Criterion("worst_group", [Worst(ERROR)], meaning="the group with the most errors has as few as can be"),
     )
 }
+BALANCED_WORST_GROUP = replace(CRITERIA["worst_group"], terms=[Worst(BALANCED_ERROR)])
+_STORED_AS = CRITERIA | {"worst_group, balanced": BALANCED_WORST_GROUP}

@@ -92,6 +92,8 @@ class Method:
             return criterion
         listed = USUAL_CRITERIA if self.criteria is None or self.criteria == LABEL_RATES else self.criteria
         own = [Criterion.of(each) for each in listed]
+        if criterion.name in CRITERIA and CRITERIA[criterion.name] in own:
+            return criterion
         return next(filter(criterion.asks_the_same_as, own), own[0] if own else None)
 
     def grid_values(self) -> list[dict[str, Any]]:

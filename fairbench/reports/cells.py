@@ -26,6 +26,7 @@ from fairbench.wording import (
     with_interval,
 )
 
+SHORT_TITLES = {"parity gap": "parity", "worst balanced error": "worst bal."}
 MARKS = {"close": "~", "undecided": "?"}
 LEGEND = (
     "A gap is the highest group's rate minus the lowest, as expected on new people. FPR and FNR are the false positive "
@@ -57,7 +58,7 @@ def figure_columns(table: Leaderboard, gaps: int = 3) -> dict[str, str]:
         room = max(len(own), 2 if shows_ratio else gaps)
         shown = list(dict.fromkeys([*own, *USUAL_GAPS]))[:room]
         terms = (term for term in table.board.terms.values() if term in shown)
-        columns |= {term.key: "parity" if term == Gap(PARITY) else term.label for term in terms}
+        columns |= {term.key: SHORT_TITLES.get(term.label, term.label) for term in terms}
     if shows_ratio:
         return columns | {"ratio": "ratio", "objective": "objective"}
     return columns | {"objective": "objective", FRONTIER_SCORE: "frontier"}

@@ -104,7 +104,7 @@ class Plan:
         if known.identity != record.identity or known.protocol.differences(record.protocol):
             raise InputError(f"The name {name!r} is used with two different sets of data or protocol settings.")
         self.datasets[intake.data_key] = intake.loaded.dataset
-        criteria = map(self._criterion, experiment.criteria)
+        criteria = [self._criterion(name).under(record.protocol.score) for name in experiment.criteria]
         for criterion, model, blind in product(criteria, experiment.models, experiment.blind):
             self._require_usable(model)
             blank = Entry(

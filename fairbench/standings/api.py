@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairbench.errors import InputError, listing, require_known
-from fairbench.measures import Criterion
+from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins.accepting import as_criterion
 from fairbench.plugins.references import short_name
 from fairbench.protocol.settings import Protocol
@@ -129,7 +129,12 @@ def _track(given: dict[str, Any], folder: str | PathLike[str] | None) -> Track:
     from fairbench.results.boards import open_boards
 
     held = dict.fromkeys(
-        Track(board.criterion.for_estimators, board.model, board.blind, board.axes["scenario"])
+        Track(
+            CRITERIA.get(board.criterion.name, board.criterion).for_estimators,
+            board.model,
+            board.blind,
+            board.axes["scenario"],
+        )
         for board in open_boards([Path(folder)])
     )
     fitting = [track for track in held if replace(track, **given).name == track.name]

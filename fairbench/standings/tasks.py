@@ -58,7 +58,7 @@ def tasks(track: Track, datasets: Sequence[str] = (), sizes: Sequence[int] = (),
         found = [Task(name, min(DATASETS), QUICK_SPLITS) for name in BUNDLED]
     if (track.scenario or "").startswith("label-bias"):
         found = [task for task in found if task.dataset not in NO_FAVOURABLE_OUTCOME]
-    if track.criterion == "worst_group":  # it counts plain errors, which say little where an outcome is rare
+    if track.criterion == "worst_group":  # it is published on these only
         found = [task for task in found if task.score == "accuracy"]
     for name in datasets:
         require_known("data set of this benchmark track", name, sorted({task.dataset for task in found}))

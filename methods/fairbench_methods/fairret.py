@@ -19,10 +19,10 @@ def _forms(criterion: Criterion, n_groups: int) -> "Tensor":
     units = np.eye(4 * n_groups).reshape(-1, n_groups, 2, 2)
     units = np.concatenate([units, units.sum(axis=1, keepdims=True)], axis=1)
     forms = []
-    for term in criterion.terms:
-        events, among = term.rate.numerator(units), term.rate.denominator(units)
+    for term, rate in ((each, part) for each in criterion.terms for part in each.rate.parts):
+        events, among = rate.numerator(units), rate.denominator(units)
         # The library compares TPRs, and a ratio of FNRs would be another penalty.
-        is_turned = isinstance(term, Gap) and term.rate.labels and term.rate.decision == 0
+        is_turned = isinstance(term, Gap) and rate.labels and rate.decision == 0
         forms.append([among - events if is_turned else events, among])
     return torch.tensor(np.array(forms).transpose(2, 1, 0, 3), dtype=torch.float32).contiguous()
 
@@ -40,7 +40,12 @@ def soft_rates(logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor
     slopes, intercepts = _sums_as_lines(y, groups, weights, criterion)
     sums = (logits.sigmoid() @ slopes).view(*logits.shape[:-1], *intercepts.shape) + intercepts
     events, among = sums.unbind(-3)
-    return events / among.clamp(min=1e-12)
+    rates, sizes = events / among.clamp(min=1e-12), [len(term.rate.parts) for term in criterion.terms]
+    if max(sizes) == 1:
+        return rates
+    import torch
+
+    return torch.stack([parts.mean(-2) for parts in rates.split(sizes, -2)], -2)
 
 
 def norm_penalty(logits: "Tensor", y: "Tensor", groups: "Tensor", weights: "Tensor", criterion: Criterion) -> "Tensor":

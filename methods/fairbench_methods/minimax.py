@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from fairbench import Scorer, Solutions, Training, distinct
+from fairbench import Criterion, Scorer, Solutions, Training, distinct
 from fairbench_methods.agarwal import Lottery
 from fairbench_methods.numerics.programmes import solve_programme
 
@@ -17,6 +17,7 @@ class Minimax(Lottery):
     """A lottery over refitted base models. It lowers the worst group's loss by `strength` of all that it can."""
 
     strength: float = 1.0
+    criterion: str | Criterion = "worst_group"
     loss: str = "error"
     rounds: int = 12
 
@@ -34,15 +35,24 @@ class Minimax(Lottery):
     def _play(self, training: Training, shares: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
         """The rounds' models, and their losses by (round, group)."""
         members, losses, exponents = [self.fit_base(training)], [], np.log(shares)
-        costs, signs = self.label_costs(training)[training.y], 2 * training.y - 1
+        signs, costs, tilts = 2 * training.y - 1, self.label_costs(training)[training.y], np.ones(len(training.y))
+        if any(len(term.rate.parts) > 1 for term in Criterion.of(self.criterion).terms):
+            costs = _balancing_each_group(training)
+            tilts = costs / (self.label_costs(training)[training.y] if self.balanced else 1)
         for round_ in range(1, self.rounds + 1):
             scores = members[-1].scores_once(training.X)
             by_row = (scores > 0) != training.y if self.loss == "error" else np.logaddexp(0, -signs * scores)
             losses.append(training.group_means(by_row * costs))
             exponents += STEP * losses[-1] / (losses[0] @ shares + 1e-12) / np.sqrt(round_)
             if round_ < self.rounds:  # the total weight stays as it is, and so does the ridge's share
-                members.append(self.fit_base(training, weights=(softmax(exponents) / shares)[training.groups]))
+                members.append(self.fit_base(training, weights=tilts * (softmax(exponents) / shares)[training.groups]))
         return members, np.array(losses)
+
+
+def _balancing_each_group(training: Training) -> np.ndarray:
+    """Each row's cost, under which a group's mean error is its balanced error."""
+    base_rates = training.group_means(training.y)[training.groups]
+    return 0.5 / np.where(training.y == 1, base_rates, 1 - base_rates)
 
 
 def _best_mixture(losses: np.ndarray, costs: np.ndarray, bound: float | None) -> np.ndarray:
