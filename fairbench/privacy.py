@@ -13,6 +13,32 @@ def holders(codes: np.ndarray, persons: np.ndarray | None) -> np.ndarray:
     return np.bincount(np.unique(persons * size + codes) % size)
 
 
+def people(rows: np.ndarray, persons: np.ndarray | None) -> int:
+    """How many have a row of this mask."""
+    return int(rows.sum()) if persons is None else len(np.unique(persons[rows]))
+
+
+def for_statistics(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> np.ndarray:
+    """Values whose mean and deviation give no one's away.
+
+    A far outlier would dominate both. And if all but a few people have common values, both could be solved for theirs.
+    """
+    low, high = sorted(sign * _held_by_enough(sign * values, persons, fewest) for sign in (-1, 1))
+    values = np.clip(values, low - (high - low), high + (high - low))
+    codes = np.unique(values, return_inverse=True)[1]
+    is_rare = (holders(codes, persons) < fewest)[codes]
+    return blurred(values, persons, fewest) if people(is_rare, persons) < fewest else values
+
+
+def _held_by_enough(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> float:
+    """The highest value that `fewest` people reach."""
+    if persons is not None:
+        np.maximum.at(highest := np.full(persons.max() + 1, -np.inf), persons, values)
+        values = highest[np.isfinite(highest)]
+    place = max(len(values) - fewest, 0)
+    return float(np.partition(values, place)[place])
+
+
 def blurred(values: np.ndarray, persons: np.ndarray | None, fewest: int = FEWEST_PEOPLE) -> np.ndarray:
     """Each value that fewer than `fewest` people hold becomes a mean over that many people with values near it.
 
@@ -35,14 +61,14 @@ def blurred(values: np.ndarray, persons: np.ndarray | None, fewest: int = FEWEST
     return shown
 
 
-def _runs(people: np.ndarray, fewest: int) -> np.ndarray:
+def _runs(shares: np.ndarray, fewest: int) -> np.ndarray:
     """Number consecutive runs of `fewest` people or more. They start at the top, where values lie furthest apart."""
-    upto = people[::-1].cumsum()
+    upto = shares[::-1].cumsum()
     ends = (
         np.searchsorted(upto, np.append(0, upto) + fewest - 1e-9) + 1
     ).tolist()  # of a run that starts at each place
-    is_start, start = np.zeros(len(people), dtype=int), 0
-    while ends[start] <= len(people) and ends[ends[start]] <= len(people):  # what is left over joins the last run
+    is_start, start = np.zeros(len(shares), dtype=int), 0
+    while ends[start] <= len(shares) and ends[ends[start]] <= len(shares):  # what is left over joins the last run
         start = ends[start]
         is_start[start] = 1
     return is_start.cumsum()[::-1]

@@ -1,6 +1,7 @@
 """Criteria and metrics that the harness was not written for."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame
 from hypothesis import given
@@ -18,7 +19,8 @@ from fairbench.protocol.settings import Protocol
 from fairbench.reports.pack import write_pack
 from fairbench_methods.decoupled import Decoupled
 from fairbench_methods.hardt import Hardt
-from helpers import LOANS, QUICK, biased, cli, dataset_of, figures, install_plugins, loans
+from fairbench_methods.minimax import Minimax
+from helpers import LOANS, QUICK, biased, cli, dataset_of, figures, install_plugins, loans, rates_by_group
 
 OMISSION = Rate("false_omission", events=["fn"], among=["fn", "tn"])
 MINE = Criterion("equal_omission", [Gap(OMISSION)])
@@ -213,3 +215,42 @@ def test_two_metrics_of_one_name_are_refused(tmp_path):
         (tmp_path / f"{name}.py").write_text("def metric(y, probabilities, groups, weights):\n    return 0.0\n")
     with pytest.raises(fairbench.InputError, match="Two metrics would be called metric"):
         fairbench.run(dataset="toy", methods="unconstrained", metrics=[f"{tmp_path}/{name}.py:metric" for name in "ab"])
+
+
+def test_under_balanced_accuracy_one_threshold_for_all_gains_little_for_the_worst_group():
+    class Shift(fairbench.PostProcessor):
+        def learn(self, scores, training):
+            pass
+
+        def rule(self, scores, X, groups):
+            return scores - self.strength
+
+    frame = loans(5000, offset=-3.3)
+    methods = {"shift": Shift().as_method(strengths=[0, 0.5, 1, 2]), "plain": "unconstrained", "minimax": "minimax"}
+    options = {"criterion": "worst_group", "score": "balanced_accuracy", "methods": methods}
+    results = fairbench.run(frame, **LOANS, **QUICK, **options)
+    rows = figures(results)
+    assert abs(rows["shift"]["objective"] - rows["plain"]["objective"]) < 0.02
+    for row in rows.values():
+        assert row["worst_error"] == pytest.approx(max((g["fpr"] + g["fnr"]) / 2 for g in row["groups"]), abs=0.005)
+    assert max(map(len, results.render().splitlines())) <= 100
+
+
+def test_minimax_lowers_the_worst_balanced_error_on_its_own_rows():
+    X, y, groups = biased(4000)
+    criterion = Criterion.of("worst_group").under("balanced_accuracy")
+
+    def worst(strength):
+        fitted = Minimax(strength, criterion=criterion, balanced=True).fit(X, y, sensitive_features=groups)
+        chances = fitted.decision_probability(X)
+        return max(rates_by_group(chances, y, groups, "fpr") + rates_by_group(chances, y, groups, "fnr")) / 2
+
+    assert worst(1.0) < worst(0.0) - 0.005
+
+
+@pytest.mark.parametrize("scale", [1 / 117.3, 1000])
+def test_the_scale_of_the_weights_changes_no_result(scale):
+    frame = loans(900).assign(w=np.random.default_rng(0).integers(50, 200, 900))
+    options = {**LOANS, **QUICK, "weights": "w", "methods": ["hedged", "penalized-sd"], "repeats": 2}
+    first, second = (fairbench.run(rows, **options).to_frame() for rows in (frame, frame.assign(w=frame.w * scale)))
+    pd.testing.assert_frame_equal(first.drop(columns="seconds"), second.drop(columns="seconds"), atol=1e-6)

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 
 import fairbench
 from fairbench import InputError
@@ -67,7 +68,7 @@ def test_no_count_nor_a_difference_of_two_is_one_persons_amount(shared):
         counts = np.array([[*each.test, *np.ravel(each.validation)] for each in cell.candidates])
         sums += [*cell.test.totals, *counts.ravel(), *np.diff(counts, axis=0).ravel()]
     # A mean of five whole numbers is by chance a sixth one in about one case of 8,000.
-    assert len(sums) > 10_000 and np.isin(FRAME.amount, np.abs(sums).round(2)).sum() <= 1
+    assert len(sums) > 10_000 and np.isin(FRAME.amount, (np.abs(sums) * FRAME.amount.mean()).round(1)).sum() <= 1
 
 
 @pytest.mark.xdist_group("privacy")
@@ -131,3 +132,55 @@ def test_coefficients_follow_renamed_columns(tmp_path):
     assert set(weights(FRAME, ["unconstrained", "zafar"])) == {("income", "-"), ("debt ratio", "+")}
     swapped = FRAME.rename(columns={"income": "debt ratio", "debt ratio": "income"})
     assert set(weights(swapped, ["unconstrained"])) == {("income", "+"), ("debt ratio", "-")}
+
+
+def numbers_in(path):
+    """Every number of a saved model, a pack or a site."""
+    found = []
+    for content in contents(path):
+        if content.startswith(b"\x93NUMPY"):
+            found += list(np.load(io.BytesIO(content)).astype(float).ravel())
+        else:
+            found += re.findall(rb"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?", content)
+    return np.array(found, dtype=float)
+
+
+@pytest.mark.parametrize("usual", [[0.0], [0.0, 1000.0]])
+@pytest.mark.parametrize("rows_each", [1, 6])
+def test_a_value_that_one_person_has_follows_from_no_mean_and_deviation(usual, rows_each, tmp_path):
+    frame = loans(600).assign(who=np.arange(600), judgment=np.resize(usual, 600))
+    frame.loc[0, ["judgment", "income"]] = 731.0, 7777777.0
+    frame = pd.concat([frame, *[frame[:1]] * (rows_each - 1)])
+    results = fairbench.run(frame, **LOANS, **QUICK, person="who", methods="unconstrained", out=tmp_path / "run")
+    (model := results.refit("unconstrained")).save(tmp_path / "model")
+    encoder = model.description.encoder
+    for column, centre, scale in zip(encoder.columns, encoder.centres, encoder.scales, strict=True):
+        name = model.description.features.numeric[column]
+        others, secret = frame[name][frame.who > 0], frame[name].iloc[0]
+        # Even someone who knows every other row learns next to nothing.
+        from_mean = (len(frame) * centre - others.sum()) / rows_each
+        from_scale = np.sqrt(abs(len(frame) * (scale**2 + centre**2) - (others**2).sum()) / rows_each)
+        assert (
+            name not in ("judgment", "income") or min(abs(from_mean / secret - 1), abs(from_scale / secret - 1)) > 0.2
+        )
+    write_pack(tmp_path / "run", tmp_path / "pack")
+    results.report(tmp_path / "site")
+    assert not any(b"7777777" in content.replace(b".7777777", b"") for content in contents(tmp_path / "pack"))
+    assert all(7777777 not in numbers_in(tmp_path / name) for name in ("model", "pack", "site"))
+    assert "highest values of income" in " ".join(results.render().split())
+
+
+@pytest.mark.parametrize("rate", [None, 0.4])
+def test_no_threshold_gives_back_a_value_where_there_is_one_feature(rate, tmp_path):
+    """With one feature, a score stands for one value of it."""
+    frame = loans(500)[["income", "sex", "status"]].assign(income=lambda rows: rows.income + RNG.random(500))
+    methods = ["unconstrained", "hardt", "hedged", "decoupled", "reject-option", "pleiss", "oxonfair", "linear-post"]
+    results = fairbench.run(
+        frame, **LOANS, **QUICK, favourable="repaid", rate=rate, methods=methods, repeats=1, folds=2
+    )
+    for name in results.to_frame().query("status == 'ok' and method in @methods").method:
+        (model := results.refit(name)).save(tmp_path / "model")
+        scores = logit(model.predict(frame, seed=0).score.to_numpy())
+        stored, centre = numbers_in(tmp_path / "model"), getattr(model.estimator, "centre_", 0)
+        for shown in (scores, scores - centre, expit(scores)):
+            assert np.abs(shown[:, None] - stored).min() > 1e-11, name

@@ -1,8 +1,9 @@
 """What the cells of one column mean: missing, a number, or one of a few labels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,23 @@ class Column:
         self._codes = codes.astype(np.min_scalar_type(-len(distinct) - 1))
         self._distinct = distinct.astype(distinct.categories.dtype) if hasattr(distinct, "categories") else distinct
         self._typed = self._distinct.dtype.kind in "iuf"
+        self._value_labels: dict[str, str] = {}  # by the stored code
+
+    @classmethod
+    def of_codes(cls, name: str, codes: pd.Series, labels: Mapping[Any, str], markers: Markers) -> "Column":
+        """Either its code or its label names a value. If most values have no label, the column holds numbers."""
+        declared = {key(marker) for marker in markers.missing}
+        present = [code for code in codes.dropna().unique() if not {key(code), key(labels.get(code, code))} & declared]
+        if 2 * sum(code in labels for code in present) >= len(present):
+            column = cls(name, codes.map({code: tidy(labels.get(code, code)) for code in present}), markers)
+        else:
+            column = cls(name, codes.where(codes.isin(present)).infer_objects(), markers)
+        column._value_labels = {tidy(code): tidy(labels[code]) for code in present if code in labels}
+        return column
+
+    @property
+    def labelled_numbers(self) -> dict[str, str]:
+        return self._value_labels if self._typed else {}
 
     @property
     def n_spellings(self) -> int:
@@ -63,7 +81,7 @@ class Column:
 
     @cached_property
     def _texts(self) -> list[str]:
-        return [tidy(cell) for cell in self._distinct.tolist()]
+        return [self.labelled_numbers.get(text, text) for text in map(tidy, self._distinct.tolist())]
 
     @cached_property
     def _is_missing(self) -> list[bool]:
@@ -74,7 +92,7 @@ class Column:
 
     @cached_property
     def labels(self) -> Labels:
-        return Labels.gather(self._codes, (None if gone else t for t, gone in self._spellings()))
+        return Labels.gather(self._codes, (None if gone else t for t, gone in self._spellings()), self._value_labels)
 
     @property
     def marks_of_missing(self) -> list[str]:
@@ -135,7 +153,7 @@ class Column:
         distinct = np.full(self.n_spellings + 1, np.nan)
         if self._typed:
             distinct[:-1] = np.asarray(self._distinct, dtype=float)
-            if self._declared:
+            if self._declared or self._value_labels:
                 distinct[:-1][self._is_missing] = np.nan
         else:
             plain = self._digits.str.replace("," if mark == "." else ".", "").str.replace(",", ".")

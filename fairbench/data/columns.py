@@ -1,6 +1,6 @@
 """A table's columns, read as its card says."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from fairbench.data.card import Layout
 from fairbench.data.column import MISSING, Column, Markers
 from fairbench.data.files.table import Table
 from fairbench.data.labels import Labels, key
-from fairbench.errors import InputError, Problems
+from fairbench.errors import InputError, Problems, listing
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,18 @@ class Columns:
             pairs = [(marker, *marker.rpartition("=")[::2]) for marker in self._layout.missing]
             missing = [value if column and key(column) == key(name) else whole for whole, column, value in pairs]
             meant = [*self._layout.not_missing, *self._meant.get(key(name), ()), *self._recode.get(key(name), ())]
-            cells = self._table.frame[self.find(name, "a feature")]
-            self._raw[name] = Column(name, cells, Markers(missing, meant))
+            title, markers = self.find(name, "a feature"), Markers(missing, meant)
+            if coded := self._table.coded.get(title):
+                self._raw[name] = Column.of_codes(name, coded.codes, coded.labels, markers)
+            else:
+                self._raw[name] = Column(name, self._table.frame[title], markers)
         return self._raw[name]
+
+    def notes_on_labelled_numbers(self, names: Iterable[str]) -> Iterator[str]:
+        found = {f"{name}={code}": label for name in names for code, label in self[name].labelled_numbers.items()}
+        if found:
+            shown = listing(f"{mark} ({label!r})" for mark, label in found.items())
+            yield f"Read as numbers, although they have a label: {shown}. If one means missing, pass it to --missing."
 
     def __getitem__(self, name: str) -> Column:
         if key(name) not in self._recode:

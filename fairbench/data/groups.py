@@ -35,16 +35,16 @@ def read_groups(
     renamed = [part.rename(anywhere | own) for part, own in zip(parts, by_column, strict=True)]
     groups = intersect(renamed, [*anywhere, *(known or ())])
     if known is None:
-        require_groups(list(anywhere), [name for labels in [*parts, groups] for name in labels.names], "--merge")
+        require_groups(list(anywhere), [*parts, groups], "--merge")
         for part, own in zip(parts, by_column, strict=True):
-            require_groups(list(own), part.names, "--merge")
+            require_groups(list(own), [part], "--merge")
         _refuse_ambiguous(anywhere, dict(zip(protected, parts, strict=True)))
     return groups.rename(anywhere) if len(parts) > 1 else groups
 
 
 def _refuse_ambiguous(renamed: Mapping[str, str], parts: Mapping[str, Labels]) -> None:
     for old, new in renamed.items():
-        if len(holders := [name for name, part in parts.items() if key(old) in part.keys]) > 1:
+        if len(holders := [name for name, part in parts.items() if part.key_of(old) in part.keys]) > 1:
             olds = ",".join(value for value in renamed if renamed[value] == new)
             raise InputError(
                 f"--merge is ambiguous: {old!r} is a value of {' and of '.join(map(repr, holders))}. "
@@ -52,9 +52,10 @@ def _refuse_ambiguous(renamed: Mapping[str, str], parts: Mapping[str, Labels]) -
             )
 
 
-def require_groups(names: Sequence[str], known: Sequence[str], option: str) -> None:
+def require_groups(names: Sequence[str], columns: Sequence[Labels], option: str) -> None:
     for name in names:
-        if key(name) not in map(key, known):
+        if not any(labels.key_of(name) in labels.keys for labels in columns):
+            known = (each for labels in columns for each in labels.names)
             raise InputError(f"{option} names {name!r}, which is no group. There are: {listing(dict.fromkeys(known))}.")
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -40,9 +40,12 @@ class Labels:
 
     codes: np.ndarray
     names: list[str]
+    stored_as: Mapping[str, str] = field(default_factory=dict)  # from a file's own codes to the names
 
     @classmethod
-    def gather(cls, codes: np.ndarray, names: Iterable[str | None]) -> "Labels":
+    def gather(
+        cls, codes: np.ndarray, names: Iterable[str | None], stored_as: Mapping[str, str] | None = None
+    ) -> "Labels":
         """Join the names that share a key, and number them in order of first appearance."""
         spellings = list(names)
         joined, _ = pd.factorize(np.array([name and key(name) for name in spellings] + [None], dtype=object))
@@ -52,23 +55,29 @@ class Labels:
         renumbered[present], order = pd.factorize(rows[present])
         uses = np.bincount(codes[present], minlength=len(spellings))
         commonest = {joined[i]: spellings[i] for i in np.lexsort((-np.arange(len(uses)), uses))}
-        return cls(renumbered, [str(commonest[code]) for code in order])
+        return cls(renumbered, [str(commonest[code]) for code in order], stored_as or {})
 
     @cached_property
     def keys(self) -> list[str]:
         return [key(name) for name in self.names]
 
     def take(self, rows: np.ndarray) -> "Labels":
-        return Labels.gather(self.codes[rows], self.names)
+        return Labels.gather(self.codes[rows], self.names, self.stored_as)
 
     def rename(self, names: Mapping[str, str]) -> "Labels":
         """The name "*" stands for all that are not listed."""
-        by_key = {key(old): new for old, new in names.items()}
-        return Labels.gather(self.codes, (by_key.get(key(name), by_key.get("*", name)) for name in self.names))
+        by_key = {self.key_of(old): new for old, new in names.items()}
+        renamed = (by_key.get(key(name), by_key.get("*", name)) for name in self.names)
+        return Labels.gather(self.codes, renamed, self.stored_as)
+
+    def key_of(self, value: str) -> str:
+        """Of the label that the user means, who may give its stored code."""
+        wanted = key(value)
+        return key(self.stored_as[wanted]) if wanted in self.stored_as and wanted not in self.keys else wanted
 
     def places_in(self, values: Iterable[str]) -> np.ndarray:
         """Each row's place among `values`, or -1."""
-        places = {key(value): place for place, value in enumerate(values)}
+        places = {self.key_of(value): place for place, value in enumerate(values)}
         return np.array([places.get(name, -1) for name in self.keys] + [-1])[self.codes]
 
     def tally(self) -> str:

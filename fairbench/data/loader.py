@@ -18,7 +18,7 @@ from fairbench.data.dataset import Dataset, DataSummary, Features, GroupSummary,
 from fairbench.data.download import locate
 from fairbench.data.features import Schema, choose_features, require_usable
 from fairbench.data.files.reading import read_table
-from fairbench.data.files.table import Table, from_frame
+from fairbench.data.files.table import Table, from_frame, joined
 from fairbench.data.giveaways import Protected, protected_copies, proxies
 from fairbench.data.groups import bands, read_groups, refuse_continuous, require_comparable, require_groups
 from fairbench.data.identifiers import as_identifier, candidates
@@ -120,11 +120,12 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
             *notes,
             *_blurring_notes(dataset),
             *schema.missing_notes(features.numbers, features.codes),
-            *suspicions(card, schema, features),
+            *suspicions(card, schema, features, persons.numbers),
+            *columns.notes_on_labelled_numbers(schema.numeric),
         ],
         copies=[schema.names[place] for place in features.withheld],
         proxies={schema.names[place]: area for place, area in proxies(features, hidden).items()},
-        reference=None if card.reference is None else groups.keys.index(key(card.reference)),
+        reference=None if card.reference is None else groups.keys.index(groups.key_of(card.reference)),
         tested_on=tested_on,
         decisions=decisions,
     )
@@ -142,8 +143,7 @@ def read_files(card: Card) -> tuple[Table, dict[str, str]]:
     for path, table in zip(paths, tables, strict=True):
         if differing := set(table.frame.columns) ^ set(tables[0].frame.columns):
             raise InputError(f"{paths[0]} and {path} differ in the columns {listing(sorted(differing))}.")
-    joined = pd.concat([table.frame for table in tables], ignore_index=True)
-    return Table(joined, tables[0].delimiter), {path.name: pooch.file_hash(str(path)) for path in paths}
+    return joined(tables), {path.name: pooch.file_hash(str(path)) for path in paths}
 
 
 def _named_values(card: Card) -> dict[str, list[str]]:
@@ -206,7 +206,7 @@ def _outcomes(columns: Columns, card: Card, name: str, protected: list[str], pro
     labels, groups = all_labels.take(rows.kept), all_groups.take(rows.kept)
     with problems.noting():
         require_comparable(groups, protected)
-        require_groups([] if card.reference is None else [card.reference], groups.names, "--reference")
+        require_groups([] if card.reference is None else [card.reference], [groups], "--reference")
     y, known = target.matching(labels, name, card.positive, "--positive"), labels.codes >= 0
     if y[known].all():
         raise InputError(

@@ -55,7 +55,7 @@ def select_rows(columns: Columns, card: Card, target: str, labels: Labels, group
         rows.drop(
             groups.codes < 0, f"without a group ({where})", "" if card.in_all else how_to_keep(columns, *card.protected)
         )
-    require_groups(card.drop_groups, groups.names, "--drop-group")
+    require_groups(card.drop_groups, [groups], "--drop-group")
     rows.drop(groups.places_in(card.drop_groups) >= 0, f"in {listing(card.drop_groups)}, as asked")
     if card.weights:
         rows.drop(columns.numbers(columns.find(card.weights, "--weights")) == 0, "whose weight is 0")
@@ -81,11 +81,11 @@ def _refuse_recoded(columns: Columns, card: Card, name: str, values: list[str], 
 
 
 def read_weights(columns: Columns, name: str, rows: np.ndarray) -> np.ndarray:
-    """Whole numbers count rows. Other weights have no scale of their own, and are brought to a mean of 1."""
+    """With a mean of 1, as they have no scale of their own."""
     weights = columns.numbers(name)[rows]
     if bad := int((~(weights > 0)).sum()):
         raise InputError(f"--weights names {name!r}, which is blank or negative in {bad:,} rows. Mend or remove them.")
-    return weights if (weights == weights.round()).all() else weights / weights.mean()
+    return weights / weights.mean()
 
 
 def read_shift(columns: Columns, card: Card, rows: np.ndarray) -> tuple[np.ndarray, str]:
@@ -95,7 +95,7 @@ def read_shift(columns: Columns, card: Card, rows: np.ndarray) -> tuple[np.ndarr
     for name, values in columns.find_keys(card.test_on, "--test-on").items():
         _refuse_recoded(columns, card, name, values, "--test-on")
         labels = columns.labels(name).take(rows)
-        if absent := [value for value in values if key(value) not in labels.keys]:
+        if absent := [value for value in values if labels.key_of(value) not in labels.keys]:
             raise InputError(f"--test-on names {absent[0]!r}, but {name!r} holds: {labels.tally()}.")
         shifted, words = labels.places_in(values) >= 0, f"{name} is {' or '.join(values)}"
     for name, start in columns.find_keys(card.test_from, "--test-from").items():

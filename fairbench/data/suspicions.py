@@ -10,6 +10,7 @@ from fairbench.data.features import Schema
 from fairbench.data.labels import key
 from fairbench.data.rankings import enough_rows
 from fairbench.errors import listing
+from fairbench.privacy import people
 
 LIKELY_CODES = (
     *(-1, -2, -7, -8, -9),
@@ -18,19 +19,24 @@ LIKELY_CODES = (
 )
 
 
-def suspicions(card: Card, schema: Schema, features: Features) -> Iterator[str]:
-    """These are only pointed out, so no fit depends on them."""
-    features = features.take(enough_rows(len(features.groups)))
-    vouched = set(map(key, card.numeric))
-    found = {
-        name: codes
-        for name, values in zip(schema.numeric, features.numbers.T, strict=True)
-        if key(name) not in vouched and (codes := _likely_codes(values))
-    }
-    if found:
-        marks = ",".join(f"{name}={code:.0f}" for name, codes in found.items() for code in codes)
-        shown = listing(f"{' and '.join(f'{code:.0f}' for code in codes)} in {name}" for name, codes in found.items())
+def suspicions(card: Card, schema: Schema, features: Features, persons: np.ndarray | None) -> Iterator[str]:
+    """These are only pointed out, so no fit depends on them. The note is stored, and so quotes no rare value."""
+    rows, vouched = enough_rows(len(features.groups)), set(map(key, card.numeric))
+    common, rare = [], []
+    for name, values in zip(schema.numeric, features.numbers.T, strict=True):
+        for code in () if key(name) in vouched else _likely_codes(values[rows]):
+            if people(values == code, persons) >= features.fewest:
+                common.append((name, f"{code:.0f}"))
+            else:
+                rare.append(name)
+    if common:
+        marks, shown = ",".join(map("=".join, common)), listing(f"{code} in {name}" for name, code in common)
         yield f"Read as numbers, but perhaps codes for a missing value: {shown}. If so, pass --missing '{marks}'."
+    if rare:
+        yield (
+            f"Look at the lowest and highest values of {listing(dict.fromkeys(rare))}: one may be a code for a missing "
+            "value. If so, pass it to --missing."
+        )
 
 
 def _likely_codes(values: np.ndarray) -> list[float]:

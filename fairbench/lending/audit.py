@@ -107,13 +107,14 @@ def audit(
             notes.append(
                 f"{title}: left out {unknown:,} rows where it is blank, or held by under {FEWEST_PEOPLE} people."
             )
+    notes += columns.notes_on_labelled_numbers(name for name in names if name in columns.find_keys(card.cut, "--cut"))
     return Audit(card.name, card.positive, found, notes)
 
 
 def _notes_on(decisions: Labels, favourable: str) -> Iterator[str]:
     if blank := int((decisions.codes < 0).sum()):
         yield f"Left out {blank:,} rows without a decision."
-    if len(others := [name for name in decisions.names if key(name) != key(favourable)]) > 1:
+    if len(others := [name for name in decisions.names if key(name) != decisions.key_of(favourable)]) > 1:
         yield f"These all count as unfavourable: {listing(others, most=10)}."
 
 

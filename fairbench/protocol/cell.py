@@ -88,6 +88,11 @@ def evaluate_current(dataset: Dataset, protocol: Protocol, split: Split) -> Outc
     return tally.outcome
 
 
+def _digits(dataset: Dataset, is_holdout: bool) -> int:
+    """That a stored count keeps. A weight may be far below 1."""
+    return 8 if dataset.weights is not None else 6 if is_holdout else 3
+
+
 class _Sums:
     """Adds up values over some rows, by block, group and label."""
 
@@ -95,14 +100,14 @@ class _Sums:
         self._width, own = (int(groups.max()) + 1) * dataset.n_labels, groups[part.rows]
         self._cells = part.blocks * self._width + dataset.n_labels * np.maximum(own, 0) + dataset.y[part.rows]
         self._weights, self._blocks = dataset.test_weights[part.rows] * (own >= 0), np.unique(part.blocks)
-        self._size = part.n_blocks * self._width
+        self._size, self._digits = part.n_blocks * self._width, _digits(dataset, is_holdout=len(self._blocks) == 1)
         self.tested = Tested(
             blocks=self._blocks.tolist(), n_blocks=part.n_blocks, n_labels=dataset.n_labels, totals=self.of(1.0)
         )
 
     def of(self, values: Any) -> Sums:
         used = np.bincount(self._cells, values * self._weights, self._size).reshape(-1, self._width)[self._blocks]
-        rounded = used.round(6 if len(used) == 1 else 3).ravel().tolist()
+        rounded = used.round(self._digits).ravel().tolist()
         return [int(each) if each % 1 == 0 else each for each in rounded]
 
 
@@ -176,7 +181,7 @@ def _measure(trial: Trial, nuisance: dict[str, Any], tally: _Tally, space: Works
     fitted, training, test = trial.fitted, space.training, space.encode(tally.split.test.rows)
     assert fitted
     fields = tally.sums(lambda rows: fitted.decide(space.encode(rows)))
-    digits = 6 if space.protocol.design == "holdout" else 3
+    digits = _digits(tally.dataset, is_holdout=space.protocol.design == "holdout")
     fields["validation"] = np.sum(trial.by_fold, axis=0).round(digits).tolist()
     fields["folds"] = np.round(trial.by_fold, digits).tolist()
     if space.protocol.select_on == "training":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-TIED = 1e-9
+TIED, BEYOND_ALL = 1e-9, 1e300
 FEW = 0.002  # so small a share of tied rows is not worth a lottery
 
 
@@ -23,7 +23,13 @@ class Cutoff:
         above, tied = cls(threshold)._sides(scores)
         chance = float(np.clip((share * total - weights[above].sum()) / weights[tied].sum(), 0, 1))
         matters = tied.sum() > 1 and min(chance, 1 - chance) * weights[tied].sum() > FEW * total
-        return cls(threshold, chance if matters else round(chance))
+        if matters:
+            return cls(threshold, chance)
+        # With few features, a row's own score would give its values back. So the cut lies between two scores.
+        decided = above | tied if round(chance) else above
+        if decided.all() or not decided.any():
+            return cls(-BEYOND_ALL if decided.all() else BEYOND_ALL)
+        return cls(float(scores[decided].min() + scores[~decided].max()) / 2)
 
     @property
     def randomised(self) -> bool:

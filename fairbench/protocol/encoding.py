@@ -8,7 +8,7 @@ from scipy import sparse
 from fairbench.data.dataset import Features, Names
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.measures import quantile
-from fairbench.privacy import holders
+from fairbench.privacy import for_statistics, holders, people
 
 NEAR_MEDIAN = 20  # people
 POOLED = -1  # the level of all rare categories, which is also the code of one that a file has anew
@@ -44,9 +44,7 @@ class Encoder:
         hidden = np.isin(np.arange(rows.numbers.shape[1] + rows.codes.shape[1]), rows.withheld) & blind
         hidden_numbers, hidden_codes = np.split(hidden, [rows.numbers.shape[1]])
         columns = np.flatnonzero(~(rows.defines_group & blind | hidden_numbers))
-        # A number that hardly anyone has would be given away by its mean.
-        known = [_people(~np.isnan(rows.numbers[:, column]), persons) for column in columns]
-        columns = columns[[not 0 < count < rows.fewest for count in known]]
+        columns = columns[[not _singles_out(rows.numbers[:, column], persons, rows.fewest) for column in columns]]
         numbers = rows.numbers[:, columns].T
         statistics = [_statistics(values, weights, persons, rows.fewest) for values in numbers]
         medians, centres, scales = np.array(statistics).reshape(-1, 3).T
@@ -58,7 +56,7 @@ class Encoder:
             medians=medians.tolist(),
             centres=centres.tolist() if standard else [0.0] * len(columns),
             scales=scales.tolist() if standard else [1.0] * len(columns),
-            flagged=[place for place, own in enumerate(numbers) if _people(np.isnan(own), persons) >= rows.fewest],
+            flagged=[place for place, own in enumerate(numbers) if people(np.isnan(own), persons) >= rows.fewest],
             levels=[*levels, np.unique(rows.groups).tolist()] if with_group else levels,
             with_group=with_group,
         )
@@ -114,21 +112,25 @@ def _categories(rows: Features, with_group: bool) -> list[np.ndarray]:
     return [*rows.codes.T, *([rows.groups] if with_group else [])]
 
 
-def _people(rows: np.ndarray, persons: np.ndarray | None) -> int:
-    return int(rows.sum()) if persons is None else len(np.unique(persons[rows]))
+def _singles_out(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> bool:
+    """Whether hardly anyone has this number, or hardly anyone departs from its usual value."""
+    known = ~np.isnan(values)
+    if fewest == 1 or not known.any():
+        return False
+    return people(known, persons) < fewest or 0 < people(known & (values != np.median(values[known])), persons) < fewest
 
 
 def _levels(codes: np.ndarray, persons: np.ndarray | None, fewest: int) -> list[int]:
     is_common = holders(codes, persons) >= fewest
     common = np.flatnonzero(is_common).tolist()
-    return [*common, POOLED] if _people(~is_common[codes], persons) >= fewest else common
+    return [*common, POOLED] if people(~is_common[codes], persons) >= fewest else common
 
 
 def _median(values: np.ndarray, weights: np.ndarray, persons: np.ndarray | None, fewest: int) -> float:
     """It is stored, and the exact one may be a single person's value."""
     equal = (weights == weights[0]).all()  # no sort is needed then
     median = float(np.median(values)) if equal else quantile(values, weights, 0.5)
-    if fewest == 1 or _people(values == median, persons) >= fewest:
+    if fewest == 1 or people(values == median, persons) >= fewest:
         return median
     levels, codes = np.unique(values, return_inverse=True)
     nearest = np.argsort(np.abs(levels - median), kind="stable")
@@ -143,8 +145,11 @@ def _statistics(
     missing = np.isnan(values)
     if missing.all():
         return 0.0, 0.0, 1.0
+    values, whose = values.copy(), None if persons is None else persons[~missing]
+    if fewest > 1:
+        values[~missing] = for_statistics(values[~missing], whose, fewest)
     size = np.abs(values[~missing]).max() or 1.0  # dividing first keeps squares of extreme values finite
-    median = _median(values[~missing], weights[~missing], None if persons is None else persons[~missing], fewest)
+    median = _median(values[~missing], weights[~missing], whose, fewest)
     filled = np.where(missing, median, values) / size
     mean = np.average(filled, weights=weights)
     deviation = np.sqrt(np.average((filled - mean) ** 2, weights=weights)) if np.ptp(filled) else 0

@@ -9,8 +9,8 @@ from fairbench.data.card import Names, Value
 from fairbench.schema import Strict
 
 # Raise it whenever splits, encoding, tuning or counting change. tests/protocol/test_revisions.py notices if they do.
-REVISION = 3
-SAME_FITS_SINCE = 2  # later revisions changed only how a candidate is chosen, so their results can share a table
+REVISION = 4
+CHOSEN_BY_FOLDS_SINCE = 3  # that revision changed no fit, so its results can share a table with those of the second
 MAX_REPEATS = 1000
 DESIGN_KEYS = ("test_size", "train_rows", "test_on", "test_from")
 

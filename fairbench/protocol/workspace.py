@@ -41,6 +41,11 @@ def in_best_form(X: sparse.csr_array) -> Any:
     return share(X if X.nnz < 0.5 * X.shape[0] * X.shape[1] else X.toarray())
 
 
+def with_mean_1(weights: np.ndarray) -> np.ndarray:
+    """So that a fit depends neither on their scale, even in its last bits, nor on the test rows' weights."""
+    return (weights / weights.mean()).astype(np.float32).astype(float)
+
+
 def _part(X: Any, rows: np.ndarray) -> Any:
     return X if rows.all() else share(X[np.flatnonzero(rows)])
 
@@ -78,7 +83,7 @@ class Workspace:
     def _prepare(self, places: np.ndarray) -> tuple[Encoder, Training, Applicants]:
         data, protocol = self._dataset, self.protocol
         rows = data.with_outcome(self._train[places])
-        features, weights, persons = data.features.take(rows), data.weights_of(rows), data.persons_of(rows)
+        features, weights, persons = data.features.take(rows), with_mean_1(data.weights_of(rows)), data.persons_of(rows)
         encoder = Encoder.fit(features, weights, persons, blind=self._blind, standard=protocol.encoding == "standard")
         columns = encoder.describe(features, data.names)
         if not columns.names:

@@ -7,7 +7,7 @@ from fairbench.lending.answer import RATE_TOLERANCE
 from fairbench.lending.ratios import FOUR_FIFTHS, lowest_four_fifths
 from fairbench.measures import ERROR, Worst
 from fairbench.protocol.designs import FOLDS
-from fairbench.protocol.settings import REVISION
+from fairbench.protocol.settings import CHOSEN_BY_FOLDS_SINCE
 from fairbench.reports.findings import score_name
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import OTHER_MODEL, Row
@@ -51,12 +51,14 @@ def _of_the_run(table: Leaderboard) -> Iterator[str]:
         yield "One split cannot show how much fits vary. Use --repeats 5."
     if any(len(row.series.outcomes) > len(row.outcomes) and row.name != CURRENT_MODEL for row in table.rows):
         yield f"Some methods have more splits. The table uses the {repeats} that all have."
-    if table.board.record.revision < REVISION and any(each.folds for row in table.rows for each in row.chosen):
+    if table.board.record.revision < CHOSEN_BY_FOLDS_SINCE and any(
+        each.folds for row in table.rows for each in row.chosen
+    ):
         yield "Some results are from an earlier protocol, so all methods are chosen by its rule: by the pooled folds."
     if Worst(ERROR) in table.board.criterion.terms and table.protocol.score == "balanced_accuracy":
         yield (
             "The worst error counts plain errors, and the score does not. So a method can gain just by giving the "
-            "rarer label less often in all groups."
+            "rarer label less often in all groups. A new run counts both alike."
         )
     yield from _thin_groups(table)
     if compared := [row for row in table.rows if row.versus_hardt]:

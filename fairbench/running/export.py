@@ -126,7 +126,9 @@ def _reload(row: Row, data: pd.DataFrame | Path | None) -> Loaded:
     card = card.model_copy(update={"allow": row.data.numeric + row.data.categorical})
     loaded = load(card, data if isinstance(data, pd.DataFrame) else None)
     if loaded.summary.fingerprint != row.data.fingerprint:
-        raise InputError(f"The data of {row.data.name} have changed since the run. Run again before exporting.")
+        raise InputError(
+            f"The data of {row.data.name} have changed since the run, or are read otherwise now. Run again first."
+        )
     if row.board.blind and (copies := [name for name in loaded.summary.copies if name not in row.data.copies]):
         raise InputError(
             f"The run had features that give the group away: {listing(copies)}. Run again before exporting."

@@ -8,8 +8,8 @@ from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, PlainVa
 from fairbench.data.dataset import DataSummary
 from fairbench.data.source import Source
 from fairbench.errors import InputError
-from fairbench.measures import Criterion
-from fairbench.protocol.settings import REVISION, SAME_FITS_SINCE, Protocol
+from fairbench.measures import CRITERIA, Criterion
+from fairbench.protocol.settings import CHOSEN_BY_FOLDS_SINCE, REVISION, Protocol
 from fairbench.schema import Strict
 
 FORMAT = 3
@@ -127,12 +127,14 @@ class DataRecord(BaseModel):
 
     @property
     def fit_revision(self) -> int:
-        return SAME_FITS_SINCE if SAME_FITS_SINCE <= self.revision <= REVISION else self.revision
+        """The first revision with the same fits. The fourth changed weights, cut-offs and private data's scales."""
+        is_plain = self.summary.public and not (self.summary.groups[0].weights or self.protocol.fixed_rate)
+        return 2 if self.revision == 3 or (self.revision == 4 and is_plain) else self.revision
 
     @property
     def chooses_by_folds(self) -> bool:
         """Whether a candidate's folds count by themselves too, or only pooled."""
-        return self.revision >= 3 and self.protocol.select_on == "validation"
+        return self.revision >= CHOSEN_BY_FOLDS_SINCE and self.protocol.select_on == "validation"
 
     @property
     def stores_coefficients(self) -> bool:
@@ -152,6 +154,6 @@ class Manifest(BaseModel):
 
 def require_distinct_criteria(entries: Iterable[Entry], remedy: str) -> None:
     known: dict[str, Criterion] = {}
-    for criterion in (entry.criterion for entry in entries):
+    for criterion in (entry.criterion for entry in entries if entry.criterion.name not in CRITERIA):
         if known.setdefault(criterion.name, criterion) != criterion:
             raise InputError(f"Two different criteria are called {criterion.name!r}. {remedy}")

@@ -119,7 +119,7 @@ def test_whole_number_weights_give_the_encoding_and_the_rates_of_repeated_rows()
         [[group[key] for key in keys] for group in figures(each)["current model"]["groups"]]
         for each in (weighted, plain)
     )
-    np.testing.assert_allclose(ours, theirs)
+    np.testing.assert_allclose(np.multiply(ours, [frame.weight.mean(), 1, 1, 1, 1]), theirs)
     assert weighted.boards[0].record.summary.base_rate == pytest.approx((repeated.status == "default").mean())
 
     datasets = dataset_of(frame, **LOANS, weights="weight", person="who"), dataset_of(repeated, **LOANS, person="who")

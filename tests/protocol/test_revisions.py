@@ -5,7 +5,9 @@ To store them: python tests/protocol/test_revisions.py
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -35,13 +37,13 @@ def behaviour(subject):
     kind, _, name = subject.partition(" ")
     frame = loans(1200)
     dataset = dataset_of(frame, **LOANS)
+    # As read from a file, but encoded as public data are: that stays the same from one protocol to the next.
+    dataset = replace(dataset, features=replace(dataset.features, fewest=1))
     if kind == "method":
-        # Weights count as rows, so these reach what a method does only on large data.
-        heavy = dataset_of(frame.assign(weight=1000), **LOANS, weights="weight")
-        cells = [
-            run_cell(dataset, name, Protocol()),
-            run_cell(heavy, name, Protocol(folds=2), criterion="demographic_parity"),
-        ]
+        cells = [run_cell(dataset, name, Protocol())]
+        # An estimator counts weights as rows, so these reach what it does only on large data.
+        with mock.patch("fairbench.protocol.workspace.with_mean_1", lambda weights: 1000 * weights):
+            cells.append(run_cell(dataset, name, Protocol(folds=2), criterion="demographic_parity"))
         return registry.load(name).revision, [share for cell in cells for share in shares(cell)]
     if kind == "model":
         return registry.load_model(name).revision, shares(run_cell(dataset, "unconstrained", Protocol(), model=name))

@@ -1,7 +1,7 @@
 """A table of named columns, and the limits on its size."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -18,11 +18,20 @@ HEADER_WITHIN = 50
 
 
 @dataclass(frozen=True)
+class Coded:
+    """A column as a statistics program stores it. The table shows a code's label, where it has one."""
+
+    codes: pd.Series
+    labels: Mapping[Any, str]
+
+
+@dataclass(frozen=True)
 class Table:
     frame: pd.DataFrame
     delimiter: str | None = None
     original: pyarrow.Table | None = None  # the file's own titles, types and cells, for `predict` to give back
     stored_as: pyarrow.Schema | None = None  # its types, where `original` holds text as a dictionary
+    coded: dict[str, Coded] = field(default_factory=dict)
 
     def find(self, name: str, role: str) -> str:
         """The column that the user means, whatever its letter case and spacing."""
@@ -36,6 +45,25 @@ class Table:
 
 def from_frame(frame: pd.DataFrame, origin: object = "The DataFrame") -> Table:
     return Table(_named_columns(frame, origin))
+
+
+def with_value_labels(codes: pd.DataFrame, labels: Mapping[str, Mapping[Any, str]], origin: object) -> Table:
+    shown, coded = codes.copy(), {}
+    for name in labels.keys() & set(codes.columns):
+        shown[name] = codes[name].map({code: labels[name].get(code, code) for code in codes[name].dropna().unique()})
+        coded[tidy(name)] = Coded(codes[name], labels[name])
+    return Table(_named_columns(shown, origin), coded=coded)
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    """One under the other. A column keeps its codes if all have them under the same labels."""
+    first, frame = tables[0], pd.concat([table.frame for table in tables], ignore_index=True)
+    coded = {
+        name: Coded(pd.concat([table.coded[name].codes for table in tables], ignore_index=True), own.labels)
+        for name, own in first.coded.items()
+        if all(name in table.coded and table.coded[name].labels == own.labels for table in tables)
+    }
+    return Table(frame, first.delimiter, coded=coded)
 
 
 def from_arrow(cells: pyarrow.Table, origin: object, delimiter: str | None = None) -> Table:

@@ -2,8 +2,6 @@
 
 import io
 import re
-import struct
-import warnings
 from collections import defaultdict
 from dataclasses import replace
 
@@ -49,17 +47,13 @@ def read_parquet(origin: object, content: bytes) -> Table:
 
 def read_stata(origin: object, content: bytes) -> Table:
     """A value with a label is read as that label, as Stata shows it."""
+    import pyreadstat
+
     try:
-        with warnings.catch_warnings(action="ignore"), pd.read_stata(io.BytesIO(content), iterator=True) as reader:
-            # pandas would label the values itself, but refuses two codes that share a label.
-            frame, label_sets = reader.read(convert_categoricals=False), reader.value_labels()
-            set_names = reader._lbllist
-    except (ValueError, LookupError, struct.error) as error:
-        raise InputError(f"Cannot read {origin} as a Stata file: {' '.join(str(error).split())[:200]}") from None
-    for name, set_name in zip(frame.columns, set_names, strict=True):
-        if labels := label_sets.get(set_name):
-            frame[name] = frame[name].map({code: labels.get(code, code) for code in frame[name].dropna().unique()})
-    return table.from_frame(frame, origin)
+        codes, about = pyreadstat.read_dta(io.BytesIO(content), dates_as_pandas_datetime=True)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise InputError(f"Cannot read {origin} as a Stata file: {error}") from None
+    return table.with_value_labels(codes, about.variable_value_labels, origin)
 
 
 def read_arff(origin: object, content: bytes, layout: Layout) -> Table:
