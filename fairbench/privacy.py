@@ -18,13 +18,27 @@ def people(rows: np.ndarray, persons: np.ndarray | None) -> int:
     return int(rows.sum()) if persons is None else len(np.unique(persons[rows]))
 
 
+def singles_out(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> bool:
+    """Whether hardly anyone has this number, or hardly anyone departs from its usual value."""
+    known = ~np.isnan(values)
+    if fewest == 1 or not known.any():
+        return False
+    departs = known & (values != np.median(values[known]))
+    return people(known, persons) < fewest or 0 < people(departs, persons) < fewest
+
+
+def without_far_outliers(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> np.ndarray:
+    """They are pulled in, as one would dominate any mean that it is part of."""
+    low, high = sorted(sign * _held_by_enough(sign * values, persons, fewest) for sign in (-1, 1))
+    return np.clip(values, low - (high - low), high + (high - low))
+
+
 def for_statistics(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> np.ndarray:
     """Values whose mean and deviation give no one's away.
 
-    A far outlier would dominate both. And if all but a few people have common values, both could be solved for theirs.
+    If all but a few people have common values, both could be solved for theirs.
     """
-    low, high = sorted(sign * _held_by_enough(sign * values, persons, fewest) for sign in (-1, 1))
-    values = np.clip(values, low - (high - low), high + (high - low))
+    values = without_far_outliers(values, persons, fewest)
     codes = np.unique(values, return_inverse=True)[1]
     is_rare = (holders(codes, persons) < fewest)[codes]
     return blurred(values, persons, fewest) if people(is_rare, persons) < fewest else values

@@ -18,7 +18,7 @@ from fairbench import InputError
 from fairbench.privacy import blurred
 from fairbench.reports.pack import write_pack
 from fairbench.store.folder import RunFolder
-from helpers import LOANS, QUICK, ROOT, figures, loans
+from helpers import LOANS, QUICK, ROOT, figures, loans, read
 
 RNG = np.random.default_rng(0)
 FRAME = loans(480).assign(
@@ -184,3 +184,17 @@ def test_no_threshold_gives_back_a_value_where_there_is_one_feature(rate, tmp_pa
         stored, centre = numbers_in(tmp_path / "model"), getattr(model.estimator, "centre_", 0)
         for shown in (scores, scores - centre, expit(scores)):
             assert np.abs(shown[:, None] - stored).min() > 1e-11, name
+
+
+def test_a_far_outlier_follows_from_no_knot_of_a_repair(tmp_path):
+    frame = loans(600)
+    frame.loc[0, "income"] = 7777777.0
+    model = fairbench.run(frame, **LOANS, **QUICK, methods="feldman-repair", repeats=1).refit("feldman-repair")
+    encoder = model.description.encoder
+    highest = max(table[0].max() for table in model.estimator.tables_[0]) * encoder.scales[0] + encoder.centres[0]
+    assert 5 * highest < 0.2 * frame.income[0]
+
+
+def test_a_number_that_hardly_anyone_departs_from_is_listed_as_left_out():
+    summary = read(loans(600).assign(judgment=[731.0, *[0.0] * 599])).summary
+    assert "judgment" not in summary.numeric and "under 5 people" in summary.left_out["judgment"]

@@ -29,7 +29,7 @@ from fairbench.data.rows import Rows, read_shift, read_weights, select_rows
 from fairbench.data.suspicions import suspicions
 from fairbench.errors import InputError, Problems, listing
 from fairbench.measures import UNKNOWN
-from fairbench.privacy import FEWEST_PEOPLE
+from fairbench.privacy import FEWEST_PEOPLE, singles_out
 from fairbench_datasets import toy
 
 
@@ -77,7 +77,10 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
     )
     persons, codes_of_persons = _persons(columns, card, roles, features, outcomes)
     left_out |= {name: "identifies persons" for name in schema.names if name in codes_of_persons}
-    schema, features = schema.without(left_out), features.without(np.isin(schema.names, codes_of_persons))
+    for name, values in zip(schema.numeric, features.numbers.T, strict=True):
+        if name not in protected and singles_out(values, persons.numbers, features.fewest):
+            left_out[name] = f"the same for all but under {FEWEST_PEOPLE} people, whose values a model would give away"
+    schema, features = schema.without(left_out), features.without(np.isin(schema.names, list(left_out)))
     require_usable(schema, features, left_out)
     _refuse_leaks(columns, card, schema, features, outcomes, persons.numbers)
     weights = extras.get("weights", np.ones(len(y)))

@@ -15,6 +15,7 @@ from fairbench.kinds.matrices import ColumnMap, share
 from fairbench.kinds.scorer import Scorer
 from fairbench.measures import Criterion
 from fairbench.plugins.model import Base
+from fairbench.privacy import FEWEST_PEOPLE
 
 INNER_FOLDS = 3
 
@@ -57,6 +58,7 @@ class Training:
     rate: float | None = None  # the share of rows that must be decided 1, if it is fixed
     persons: np.ndarray | None = None
     seed: int | None = 0
+    fewest: int = FEWEST_PEOPLE  # whom a value that is saved must describe; 1 for public data
     folds: list[Fold] = field(default_factory=list)
     meter: Meter = field(default_factory=Meter)
     _fits: dict[Hashable, tuple[Scorer, float]] = field(default_factory=dict)
@@ -104,6 +106,8 @@ class Training:
         X = self.X if X is None else X
         y = np.asarray(self.y if y is None else y, dtype=np.int64)
         weights = np.asarray(self.weights if weights is None else weights, dtype=float)
+        if not (np.isfinite(weights).all() and (weights >= 0).all()):
+            raise FitError("it gave some rows a weight that is negative, infinite or NaN")
         changed = [] if X is self.X else [X.data, X.indices, X.indptr] if sparse.issparse(X) else [X]
         key = base.key, *(hashlib.sha1(np.ascontiguousarray(part).data).digest() for part in (y, weights, *changed))
         if key in self._fits:
@@ -128,7 +132,7 @@ class Training:
         fit, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
         persons = None if self.persons is None else self.persons[fit]
         rows = share(self.X[fit]), self.y[fit], self.groups[fit], self.weights[fit]
-        part = Training(*rows, self.columns, self.rate, persons, self.seed, meter=self.meter)
+        part = Training(*rows, self.columns, self.rate, persons, self.seed, self.fewest, meter=self.meter)
         return Fold(part, held, share(self.X[held]))
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from fairbench.data.dataset import Features, Names
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.measures import quantile
-from fairbench.privacy import for_statistics, holders, people
+from fairbench.privacy import for_statistics, holders, people, singles_out
 
 NEAR_MEDIAN = 20  # people
 POOLED = -1  # the level of all rare categories, which is also the code of one that a file has anew
@@ -44,7 +44,7 @@ class Encoder:
         hidden = np.isin(np.arange(rows.numbers.shape[1] + rows.codes.shape[1]), rows.withheld) & blind
         hidden_numbers, hidden_codes = np.split(hidden, [rows.numbers.shape[1]])
         columns = np.flatnonzero(~(rows.defines_group & blind | hidden_numbers))
-        columns = columns[[not _singles_out(rows.numbers[:, column], persons, rows.fewest) for column in columns]]
+        columns = columns[[not singles_out(rows.numbers[:, column], persons, rows.fewest) for column in columns]]
         numbers = rows.numbers[:, columns].T
         statistics = [_statistics(values, weights, persons, rows.fewest) for values in numbers]
         medians, centres, scales = np.array(statistics).reshape(-1, 3).T
@@ -110,14 +110,6 @@ class Encoder:
 
 def _categories(rows: Features, with_group: bool) -> list[np.ndarray]:
     return [*rows.codes.T, *([rows.groups] if with_group else [])]
-
-
-def _singles_out(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> bool:
-    """Whether hardly anyone has this number, or hardly anyone departs from its usual value."""
-    known = ~np.isnan(values)
-    if fewest == 1 or not known.any():
-        return False
-    return people(known, persons) < fewest or 0 < people(known & (values != np.median(values[known])), persons) < fewest
 
 
 def _levels(codes: np.ndarray, persons: np.ndarray | None, fewest: int) -> list[int]:

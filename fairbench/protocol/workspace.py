@@ -93,7 +93,7 @@ class Workspace:
         arrays = _part(everyone.X, known), data.y[rows].astype(np.int64), features.groups, weights
         for array in arrays[1:]:
             array.setflags(write=False)
-        training = Training(*arrays, columns, self.rate, persons, self.seed, meter=self.meter)
+        training = Training(*arrays, columns, self.rate, persons, self.seed, features.fewest, meter=self.meter)
         if self.rate and not known.all():
             # Methods aim at the threshold. It decides another share of the rows that they see than of all applicants.
             scores = training.fit(resolve("logistic", 0)).scores(everyone.X)

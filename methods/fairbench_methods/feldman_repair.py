@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairbench import PreProcessor, Training, dense, remembered
-from fairbench.privacy import blurred
+from fairbench.privacy import blurred, without_far_outliers
 
 KNOTS = 64  # a saved model keeps at most this many values of a column for each group
 
@@ -16,7 +16,7 @@ def repair_tables(values: np.ndarray, training: Training) -> list[np.ndarray]:
 
     They are saved with the model, so a value that few people hold is first averaged with its neighbours.
     """
-    distributions = []
+    values, distributions = without_far_outliers(values, training.persons, training.fewest), []
     for group in range(training.n_groups):
         members = training.groups == group
         persons = None if training.persons is None else training.persons[members]
