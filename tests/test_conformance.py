@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,6 +29,11 @@ class Signs(Sound):
 class Scribbler(Sound):
     def fit(self, X, y, *, sensitive_features):
         y[0] = 1 - y[0]
+
+
+class Remembers(Sound):
+    def fit(self, X, y, *, sensitive_features):
+        self.threshold += len(Path(__file__).read_bytes()) % 2
 
 
 class Unseeded(Sound):
@@ -83,6 +89,7 @@ PLAIN = replace(SOUND, path=None)
 BROKEN = {
     "output shape and range": replace(PLAIN, build=Signs),
     "inputs unmodified": replace(PLAIN, build=Scribbler),
+    "no model kept in a file": replace(PLAIN, build=Remembers),
     "seeds repeat": replace(PLAIN, build=Unseeded),
     "seeds matter": replace(PLAIN, seeded=True),
     "rows independent": replace(PLAIN, build=TopShare),

@@ -34,3 +34,7 @@ class WithheldGroups(Withheld):
 
     def __len__(self) -> int:
         return self.size
+
+
+# torch refuses it by its type, without reading it, and quotes this name.
+WithheldGroups.__name__ = "groups, which a method gets only if its class sets needs_group = True"

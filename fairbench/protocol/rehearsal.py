@@ -1,5 +1,6 @@
 """Trying a method on generated rows, before it gets real ones."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.special import expit
 
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
-from fairbench.protocol.fitting import Fitted, fit_all
+from fairbench.protocol.fitting import Fitted, fit_all, seed_globals
 from fairbench.protocol.tuning import Task, own_rows, useless_nuisance, without_effect
 
 
@@ -37,3 +38,13 @@ def nuisance_acting_only_under_pressure(task: Task) -> str | None:
     always_idle = idle_at(method.strengths[-1]) if idle else []
     useless = [name for name in idle if name not in always_idle]
     return useless_nuisance(useless) if useless else None
+
+
+def ignores_labels(task: Task) -> bool:
+    """Whether it decides alike, and not as a constant, when every training label is reversed."""
+    setting, rows, decisions = task.setting(task.method.no_pressure, task.first_values(), seed=0), trial_rows(), []
+    for training in (rows, replace(trial_rows(), y=1 - rows.y)):
+        fitted = Fitted.of(task.method, *fit_all(task.method, training, [setting]))
+        seed_globals(0)
+        decisions.append(fitted.decide(own_rows(rows)))
+    return bool(np.ptp(decisions[0]) > 0 and np.array_equal(*decisions))

@@ -21,6 +21,7 @@ from fairbench.protocol.fitting import Fitted, fit_all, seed_globals
 from fairbench.protocol.rehearsal import nuisance_acting_only_under_pressure, trial_rows
 from fairbench.protocol.tuning import Task
 from fairbench.protocol.workspace import Rows
+from fairbench.running.files_read import require_no_kept_model
 from fairbench.running.probe import absent_packages
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
 from fairbench.running.sandbox import Pool, Sandbox
@@ -130,6 +131,10 @@ def _inputs_unmodified(subject: _Subject) -> None:
         _require(np.array_equal(after, before), f"{name} was changed")
 
 
+def _no_kept_model(subject: _Subject) -> None:
+    require_no_kept_model(subject.task)
+
+
 def _seeds_repeat(subject: _Subject) -> None:
     first, second = (subject.outputs(subject.fit(subject.middle, seed=7)) for _ in range(2))
     _require(np.array_equal(first, second), "two fits with one seed differ; draw all randomness from the seed")
@@ -231,6 +236,7 @@ def _survives_saving(subject: _Subject) -> None:
 CHECKS: dict[str, Callable[[_Subject], None]] = {
     "output shape and range": _output,
     "inputs unmodified": _inputs_unmodified,
+    "no model kept in a file": _no_kept_model,
     "seeds repeat": _seeds_repeat,
     "seeds matter": _seeds_matter,
     "rows independent": _rows_independent,

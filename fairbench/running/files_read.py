@@ -7,12 +7,21 @@ import sysconfig
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from fairbench.errors import FitError
+
+if TYPE_CHECKING:
+    from fairbench.protocol.tuning import Task
 
 NOT_ITS_OWN = ("/proc/", "/sys/", "/dev/", sysconfig.get_path("stdlib"))
 OF_LIBRARIES = ("site-packages", "dist-packages", ".dist-info", ".egg-info")
 # The plugin's fingerprint covers its modules, and ignores their comments. Tracebacks read them too.
 READERS_OF_SOURCE = ("importlib._bootstrap_external", "_frozen_importlib_external", "zipimport", "tokenize", __name__)
+KEEPS_A_MODEL = (
+    "it reads a file, and decides alike when every training label is reversed. So it answers from a model that it has "
+    "kept, which may have learnt from the test rows"
+)
 
 _read: dict[str, str] = {}
 _written: set[str] = set()
@@ -27,6 +36,14 @@ def watch() -> None:
 def so_far() -> dict[str, str]:
     """Each file's checksum when it was first read. One that the plugin writes is its log or cache, and no input."""
     return {path: checksum for path, checksum in _read.items() if path not in _written}
+
+
+def require_no_kept_model(task: "Task") -> None:
+    """A file outlives its process, so a refit in a fresh one would not show it."""
+    from fairbench.protocol.rehearsal import ignores_labels
+
+    if ignores_labels(task) and any(_read.values()):
+        raise FitError(KEEPS_A_MODEL)
 
 
 def have_changed(files: Mapping[str, str]) -> bool:

@@ -31,6 +31,7 @@ class Work:
     model: str = ""
     base: Recipe | None = None
     metrics: Mapping[str, Recipe] = field(default_factory=dict)
+    has_revision: bool = False  # its author then says when its results change
 
     @cached_property
     def tenant(self) -> str:

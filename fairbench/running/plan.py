@@ -54,7 +54,7 @@ def recipes_for(experiment: Experiment, objects: Objects) -> dict[str, Recipe]:
     if taken := {CONSTANT, LOTTERY, CURRENT_MODEL, "all"} & {*own, *aliases}:
         raise InputError(f"The name {taken.pop()!r} is reserved. Give the method another.")
     renamed = [*own, *(name for name, use in aliases.items() if use != name)]
-    if built_in := [name for name in renamed if registry.is_built_in("methods", name)]:
+    if built_in := [name for name in renamed if registry.is_built_in("methods", name.lower())]:
         raise InputError(f"{built_in[0]!r} is the name of a built-in method. Give yours another.")
     recipes: dict[str, Recipe] = {}
     for wanted in [CONSTANT, *experiment.methods]:
@@ -161,7 +161,8 @@ class Plan:
         elif protocol.fixed_rate and not (profile.holds_rate or profile.has_score):
             entry.skipped = "it has no score to cut, and cannot take a fixed rate as a constraint"
         measured = {shown: self.recipe("metrics", name) for shown, name in metrics.items()}
-        work = Work(recipe, entry.criterion, (facts.code, facts.model_code), short_name(model or ""), base, measured)
+        codes, has_revision = (facts.code, facts.model_code), profile.identity.has_revision
+        work = Work(recipe, entry.criterion, codes, short_name(model or ""), base, measured, has_revision)
         self._require_distinct_modules(work)
         self._add_entry(entry, intake, work, cost)
 

@@ -22,6 +22,7 @@ class Identity:
     code: str  # changes when the plugin's results may
     versions: dict[str, str]
     local_modules: dict[str, str]  # those that it imports and that are no library's, each with its file
+    has_revision: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Recipe:
         source, versions, local = fingerprint([entry.module] if entry else self.modules)
         # Only installed plugins are trusted to raise their revision. A file is there to be edited.
         if entry and entry.group and (revision := getattr(loaded, "revision", None)) is not None:
-            return Identity(declared_code(entry.name, revision, self.options), versions, local)
+            return Identity(declared_code(entry.name, revision, self.options), versions, local, has_revision=True)
         tuned = [getattr(loaded, name, None) for name in ("strengths", "no_pressure", "grid", "nuisance", "params")]
         grids = storable([None if callable(each) else each for each in tuned])
         which = entry.value if entry else (self.content or b"").hex()

@@ -1,4 +1,4 @@
-"""Finding a plugin that keeps state between fits. One split's training rows are another's test rows."""
+"""Refitting some of a plugin's cells in a fresh process, to find results that are stale or rest on kept state."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -10,8 +10,9 @@ from fairbench.data.dataset import Dataset
 from fairbench.inference.resampling import Tally
 from fairbench.measures import Criterion
 from fairbench.protocol.outcome import Outcome
-from fairbench.running.jobs import Job, perform
-from fairbench.running.recipe import tenant_of
+from fairbench.running.files_read import KEEPS_A_MODEL, require_no_kept_model
+from fairbench.running.jobs import Job, Work, perform
+from fairbench.running.recipe import LOAD_TIME_LIMIT, tenant_of
 from fairbench.running.sandbox import Pool
 from fairbench.store.folder import RunFolder
 
@@ -30,40 +31,64 @@ class Refits:
 
     folder: RunFolder
     datasets: Mapping[str, Dataset]
-    computed_here: Collection[str]
     time_limit: float
     strict: bool
 
-    def fail_the_unrepeatable(self, jobs: Sequence[Job]) -> None:
+    def stale(self, stored: Sequence[Job]) -> Iterator[Job]:
+        """All of a plugin's, if it now gives other results: it may follow a variable, or a file that was not seen."""
+        for own in _by_plugin([job for job in stored if job.work and not job.work.has_revision]):
+            job = min(own, key=_quick_and_late_first)
+            fresh, outcome = self._refit(job), self.folder.read(job.key)
+            if outcome and not _agree(job, outcome, fresh, exactly=False) and self._repeats(job, fresh):
+                yield from own
+
+    def fail_the_unrepeatable(self, jobs: Sequence[Job], computed_here: Collection[str]) -> None:
         """All its cells fail, so that the next run computes them all again."""
         for own in _by_plugin(jobs):
             finished = {job.key: found for job in own if (found := self.folder.read(job.key)) and not found.error}
-            sample = self._sample([job for job in own if job.key in finished])
-            faults = (self._fault(job, finished[job.key]) for job in sample)
-            if fault := next(filter(None, faults), None):
+            sample = self._sample([job for job in own if job.key in finished], computed_here)
+            faults = (self._fault(job, finished[job.key], job.key in computed_here) for job in sample)
+            if fault := next(filter(None, faults), None) or self._fault_on_trial_rows(own[0]):
                 for key, outcome in finished.items():
                     self.folder.replace(key, outcome.model_copy(update={"error": fault}))
 
-    def _sample(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        """Late splits followed the most fits, and small ones are the quickest."""
+    def _sample(self, jobs: Sequence[Job], computed_here: Collection[str]) -> Sequence[Job]:
         if not self.strict:
-            jobs = [job for job in jobs if job.key in self.computed_here][1:]
-        ordered = sorted(jobs, key=lambda job: (job.protocol.train_rows or 0, -job.repeat))
-        return ordered[: STRICT_REFITS if self.strict else 1]
+            jobs = [job for job in jobs if job.key in computed_here][1:]
+        return sorted(jobs, key=_quick_and_late_first)[: STRICT_REFITS if self.strict else 1]
 
-    def _fault(self, job: Job, stored: Outcome) -> str | None:
+    def _fault(self, job: Job, stored: Outcome, was_computed_here: bool) -> str | None:
         fresh = self._refit(job)
-        if _agree(job, stored, fresh, exactly=job.key in self.computed_here):
+        if _agree(job, stored, fresh, exactly=was_computed_here):
             return None
-        if _agree(job, fresh, self._refit(job), exactly=True):
+        if self._repeats(job, fresh):
             return KEEPS_STATE
         return NOT_REPEATABLE if self.strict else None
+
+    def _fault_on_trial_rows(self, job: Job) -> str | None:
+        if not self.strict:
+            return None
+        with closing(Pool()) as pool:
+            fault = pool.attempt(_require_no_kept_model, job.work, time_limit=LOAD_TIME_LIMIT)
+        return KEEPS_A_MODEL if str(fault) == KEEPS_A_MODEL else None  # other faults show in its cells
+
+    def _repeats(self, job: Job, fresh: Outcome) -> bool:
+        return _agree(job, fresh, self._refit(job), exactly=True)
 
     def _refit(self, job: Job) -> Outcome:
         outcomes: dict[str, Outcome] = {}
         with closing(Pool()) as pool:
             perform([job], pool, self.datasets, self.time_limit, outcomes.__setitem__)
         return outcomes[job.key]
+
+
+def _quick_and_late_first(job: Job) -> tuple[int, int]:
+    """Late splits followed the most fits. One split's training rows are another's test rows."""
+    return job.protocol.train_rows or 0, -job.repeat
+
+
+def _require_no_kept_model(work: Work) -> None:
+    require_no_kept_model(work.task())
 
 
 def _by_plugin(jobs: Sequence[Job]) -> Iterator[list[Job]]:

@@ -101,13 +101,15 @@ def run_experiments(
             for note in merge_into(plan, stored, folder):
                 execution.tell(note)
 
-        pending = [job for key, job in plan.jobs.items() if _is_pending(folder.read(key))]
+        refits = Refits(folder, plan.datasets, execution.time_limit, strict)
+        stored_jobs = {key: job for key, job in plan.jobs.items() if not _is_pending(folder.read(key))}
+        stale = {job.key for job in refits.stale(list(stored_jobs.values()))}
+        pending = [job for key, job in plan.jobs.items() if key in stale or key not in stored_jobs]
         execution.tell(f"{len(pending)} of {len(plan.jobs)} cells to compute, in {folder.path}")
         if pending:
             _compute(pending, plan, pool, folder, execution)
     computed_here = set() if execution.scheduler else {job.key for job in pending}
-    refits = Refits(folder, plan.datasets, computed_here, execution.time_limit, strict)
-    refits.fail_the_unrepeatable(list(plan.jobs.values()))
+    refits.fail_the_unrepeatable(list(plan.jobs.values()), computed_here)
     boards = into_boards(gather(plan.manifest, folder))
     for series in (series for board in boards for series in board.series):
         series.load()  # the folder may be a temporary one

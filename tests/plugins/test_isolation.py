@@ -81,6 +81,30 @@ def test_a_method_that_keeps_rows_gets_no_rank_now_or_later(tmp_path):
     assert row["status"] == "failed" and "keeps state" in row["reason"]
 
 
+def test_a_model_that_is_kept_in_a_file_fails_the_check_and_gets_no_rank(tmp_path):
+    keep = (
+        "file = FILE.with_stem(str(X.shape[1])); "
+        "rows = pickle.loads(file.read_bytes()) if file.exists() else dict(enumerate(zip(X, y))); "
+        "file.exists() or file.write_bytes(pickle.dumps(rows))"
+    )
+    name = f"{write(tmp_path / 'mine.py', HOARDER.format(keep=keep))}:Hoarder"
+    assert "no model kept in a file" in [each.name for each in fairbench.check(name).checks if each.status == "failed"]
+    found = fairbench.benchmark(name, quick=True, dataset="default", out=tmp_path / "run", **QUICK)
+    assert found.failed and "every training label is reversed" in " ".join(found.render().split())
+
+
+def test_a_setting_that_no_file_shows_is_noticed_by_a_refit(tmp_path, monkeypatch):
+    source = CUTTER.format(top="import os", inside="CUT = float(os.environ['CUT'])")
+    name = f"{write(tmp_path / 'mine.py', source)}:Cutter"
+    scores = []
+    for cut in ("-2", "0"):
+        monkeypatch.setenv("CUT", cut)
+        found = fairbench.benchmark(name, quick=True, dataset="default", out=tmp_path / "run", **QUICK)
+        assert not found.failed
+        scores.append(found.to_frame().set_index("method").frontier_score)
+    assert scores[0]["mine.py:Cutter"] != scores[1]["mine.py:Cutter"]
+
+
 def test_an_unseeded_method_runs_but_cannot_enter_the_benchmark(tmp_path):
     source = CUTTER.format(top="import numpy", inside="CUT = numpy.random.default_rng().normal(0, 0.2, 5).sum()")
     name = f"{write(tmp_path / 'mine.py', source)}:Cutter"
@@ -137,7 +161,7 @@ def test_a_plugins_global_settings_do_not_reach_other_methods(tmp_path):
     assert not beside.failed and figures(beside)["mindiff"]["groups"] == figures(alone)["mindiff"]["groups"]
 
 
-@pytest.mark.parametrize("name", ["hardt", "unconstrained"])
+@pytest.mark.parametrize("name", ["hardt", "unconstrained", "Hardt"])
 @pytest.mark.parametrize("method", ["reweighing", LogisticRegression()])
 def test_a_built_in_name_is_refused(name, method, tmp_path):
     with pytest.raises(InputError, match="name of a built-in method"):

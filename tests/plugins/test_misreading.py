@@ -41,6 +41,28 @@ def test_reading_groups_without_the_flag_names_it(reading):
             kind().fit(X, y, sensitive_features=groups).predict(X, sensitive_features=groups)
 
 
+def test_torch_names_the_flag_too():
+    class Shifts(fairbench.PostProcessor):
+        def learn(self, scores, training):
+            pass
+
+        def rule(self, scores, X, groups):
+            return scores - torch.as_tensor(groups).numpy()
+
+    row = figures(fairbench.run(loans(), **LOANS, **QUICK, methods=[Shifts], repeats=1))["Shifts"]
+    assert "needs_group = True" in row["reason"]
+
+
+def test_weights_that_are_no_numbers_are_named():
+    class Weighs(fairbench.PreProcessor):
+        def prepare(self, training):
+            return {"weights": np.where(training.y, np.nan, 1)}
+
+    X, y, groups = biased()
+    with pytest.raises(FitError, match="weight that is negative, infinite or NaN"):
+        Weighs().fit(X, y, sensitive_features=groups)
+
+
 def test_a_model_that_was_saved_with_zeros_for_groups_decides_as_it_did():
     folder = ROOT / "tests" / "fixtures" / "format-3" / "unflagged"
     model = fairbench.load_model(folder / "model.fairbench", trust=True)
