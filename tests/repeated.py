@@ -32,6 +32,12 @@ def visits(rng, frame, varying=0.05):
     return rows.assign(x0=rng.permutation(rows.x0), y=rows.y ^ (rng.random(len(rows)) < varying).astype(int))
 
 
+def statements(rng, frame):
+    """A month and a balance vary too."""
+    rows = visits(rng, frame)
+    return rows.assign(month=rng.integers(1, 13, len(rows)), balance=50 * rng.integers(200, size=len(rows)))
+
+
 def numbered(rng, frame):
     return visits(rng, frame.assign(k=rng.choice(9 * 10**8, len(frame), replace=False) + 10**8))
 
@@ -89,6 +95,7 @@ REPEATING = {
     "half of the rows twice": lambda rng, frame: pd.concat([frame, frame[: len(frame) // 2]]),
     "a fifth of the rows twice": lambda rng, frame: pd.concat([frame, frame[: len(frame) // 5]]),
     "persons without an identifier": visits,
+    "persons without an identifier, three columns varying": statements,
     "sixty persons with 24 rows each": monthly,
 }
 STRANGERS = {

@@ -38,6 +38,21 @@ def two_years(rng, frame):
     return {"born": year - frame.age - rng.integers(2, size=len(frame)), "applied": year}
 
 
+def two_years_with_blanks(rng, frame):
+    years = two_years(rng, frame)
+    return years | {"born": years["born"].mask(some(rng, frame, 0.1))}
+
+
+def mistyped_titles(rng, frame):
+    mistyped = titles(rng, frame).mask(some(rng, frame, 0.03), titles(rng, frame.sample(frac=1, random_state=rng)))
+    return {"title": mistyped.mask(some(rng, frame, 0.45), "Dr")}
+
+
+def repayments(rng, frame):
+    owed = amounts(rng, frame)
+    return {"owed": owed, "paid": owed * np.where(frame.y, rng.uniform(0.2, 0.95, len(frame)), 1)}
+
+
 def shares(rng, frame):
     first, second, third = rng.dirichlet([0.5] * 3, len(frame)).round(3).T
     return {"age": 100 * first, "second": second, "third": third}
@@ -62,11 +77,13 @@ LEAKS = {
         "k": np.where(f.y & some(r, f, 0.5), r.choice([*"abc"], len(f)), "n")
     },
     "a flag on half of the commoner label": lambda r, f: {"k": (1 - f.y) * some(r, f, 0.5)},
+    "two amounts that differ only for the rarer label": repayments,
 }
 HONEST = {
     "a score with an AUC of 0.76": score_with_auc(1.0),
     "a score with an AUC of 0.9": score_with_auc(1.81),
     "an amount that mostly the rarer label has": lambda r, f: {"k": amounts(r, f) * some(r, f, 0.03 + 0.3 * f.y)},
+    "two scores with an AUC of 0.9 each": lambda r, f: {name: r.normal(1.81 * f.y) for name in "kl"},
     "a hundred small places": lambda r, f: {"k": [f"p{each}" for each in r.integers(100, size=len(f))]},
 }
 GIVEAWAYS = {
@@ -76,7 +93,13 @@ GIVEAWAYS = {
         lambda r, f: {"title": titles(r, f).mask(some(r, f, 0.33), "Dr").mask(some(r, f, 0.5))},
         {},
     ),
+    "a title, neutral for 45% and drawn at random for 3%": (mistyped_titles, {}),
+    "a flag for each title, neutral for 45%": (
+        lambda r, f: pd.get_dummies(titles(r, f).mask(some(r, f, 0.45), "Dr"), dtype=int),
+        {},
+    ),
     "two years whose difference is the age": (two_years, BY_AGE),
+    "the same, with one blank for 10%": (two_years_with_blanks, BY_AGE),
     "shares that add up to the protected one": (shares, BY_AGE),
     "two amounts whose quotient is the age": (quotient, BY_AGE),
 }

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from fairbench.data.repeats import SURE, Agreement, Pairs, hash_column, number_rows, rank_rows, without_placeholders
+from fairbench.data.repeats import SURE, Agreement, Pairs, number_rows, rank_rows, without_placeholders
 
 MOST_TIMES = 10
-ROWS_TO_SCREEN = 10_000
-FEW_REPEATS = 0.02
 UNLIKELY = 1e-5
 AGREE_BETTER = 0.6  # copies differ in the label at most this share as often as rows that are nearly alike
 
@@ -36,39 +34,6 @@ def copied_rows(columns: list[np.ndarray], y: np.ndarray) -> np.ndarray | None:
         return None
     copied = _come_in_bunches(columns, y) or (_outnumber_chance(pairs, columns) and _agree_too_well(pairs, columns, y))
     return patterns if copied else None
-
-
-def copied_but_for_one_column(columns: list[np.ndarray], y: np.ndarray) -> np.ndarray | None:
-    """The same with each column left out in turn, such as the month of a person's rows. The last one always stays."""
-    if len(columns) < 3:
-        return None
-    finest = sorted(range(len(columns)), key=lambda place: -len(pd.unique(columns[place][:ROWS_TO_SCREEN])))[:2]
-    screens = [_Screen(columns, y, by) for by in finest]
-    for place in range(len(columns) - 1):
-        screen = screens[1] if place == finest[0] else screens[0]
-        if screen.suspects(place) and (patterns := copied_rows(_without(columns, place), y)) is not None:
-            return patterns
-    return None
-
-
-class _Screen:
-    """A part of a large table: the rows with some values of one column. A random part would split each person."""
-
-    def __init__(self, columns: list[np.ndarray], y: np.ndarray, by: int) -> None:
-        codes = pd.factorize(columns[by], use_na_sentinel=False)[0]
-        rows = np.flatnonzero(codes <= np.searchsorted(np.bincount(codes).cumsum(), ROWS_TO_SCREEN))
-        self._columns, self._y, self._is_whole = [column[rows] for column in columns], y[rows], len(rows) == len(y)
-        self._hashes = [hash_column(column, place) for place, column in enumerate(self._columns)]
-        self._of_all = sum(self._hashes)
-
-    def suspects(self, left_out: int) -> bool:
-        if len(pd.unique(self._of_all - self._hashes[left_out])) > (1 - FEW_REPEATS) * len(self._y):
-            return False
-        return self._is_whole or copied_rows(_without(self._columns, left_out), self._y) is not None
-
-
-def _without(columns: list[np.ndarray], place: int) -> list[np.ndarray]:
-    return columns[:place] + columns[place + 1 :]
 
 
 def _come_in_bunches(columns: list[np.ndarray], y: np.ndarray) -> bool:

@@ -1,6 +1,6 @@
 """Features that give a protected column away, alone or together. docs/own-data.md states the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +14,9 @@ from fairbench.data.rankings import FEW_VALUES, Feature, Ranking, each_feature, 
 FEWEST_EACH = 10  # members, and others: fewer are told apart by chance
 GIVES_GROUP = 0.98  # the area under the ROC curve
 MISTYPED = 0.93  # the balanced accuracy of a copy with a few errors, whose AUC is no higher than that
-SETTLED, SETTLED_SHARE = 0.02, 1 / 3  # the outsiders' share among the rows settled, and their share of the group
+# The outsiders' share among the rows that are settled. It is lower for a number, whose far ends are pure by chance.
+SETTLED_BY_CATEGORY, SETTLED_BY_NUMBER = 0.07, 0.02
+SETTLED_SHARE = 1 / 3  # of the group
 FOLLOWS_NUMBER = 0.9  # the share of a cut column's variance, in ranks
 EXACT = 0.99  # the share of the variance that an identity explains, such as shares that add up to 1
 ROWS_TO_COMBINE = 10_000
@@ -50,9 +52,17 @@ def protected_copies(features: Features, protected: Protected) -> tuple[int, ...
     rows = enough_rows(len(features.groups))
     others, protected = _unprotected(features, rows), protected.take(rows)
     found = {place for place, each in others.items() if _gives_away(each, protected)}
-    some = slice(ROWS_TO_COMBINE)
-    rest = {place: Feature(each.values[some], each.is_number) for place, each in others.items() if place not in found}
-    return tuple(sorted(found | _together(rest, protected.take(some))))
+    for flags in _one_hot_sets(others):
+        category = sum(level * others[place].values for level, place in enumerate(flags, start=1))
+        if _tells_the_group(Feature(np.asarray(category), is_number=False), protected):
+            found.update(flags)
+    filled = np.all([~np.isnan(each.values) for each in others.values() if each.is_number] or [rows >= 0], axis=0)
+    for usable in (rows >= 0, filled) if not filled.all() else (filled,):  # a filled-in blank spoils an identity
+        some = np.flatnonzero(usable)[:ROWS_TO_COMBINE]
+        rest = {place: each.take(some) for place, each in others.items() if place not in found}
+        if len(rest) > 1 and len(some) >= 8 * FEWEST_EACH:
+            found |= _together(rest, protected.take(some))
+    return tuple(sorted(found))
 
 
 def proxies(features: Features, protected: Protected) -> dict[int, float]:
@@ -77,16 +87,29 @@ def _gives_away(feature: Feature, protected: Protected) -> bool:
     if filled.sum() < 4 * FEWEST_EACH:
         return False
     if not filled.all():
-        feature, protected = Feature(feature.values[filled], feature.is_number), protected.take(filled)
+        feature, protected = feature.take(filled), protected.take(filled)
         if _tells_the_group(feature, protected):
             return True
     return any(_follows(feature, number, protected.weights) for number in protected.numbers)
 
 
+def _one_hot_sets(features: dict[int, Feature]) -> Iterator[list[int]]:
+    """Runs of neighbouring flags, of which no row has two. Together they are one column of categories."""
+    run: list[int] = []
+    for place, feature in features.items():
+        is_flag = feature.is_number and np.isin(feature.values, (0, 1)).all()
+        if not is_flag or any((feature.values * features[other].values).any() for other in run):
+            yield from [run] if len(run) > 1 else ()
+            run = []
+        run += [place] if is_flag else []
+    yield from [run] if len(run) > 1 else ()
+
+
 def _tells_the_group(feature: Feature, protected: Protected) -> bool:
+    outsiders = SETTLED_BY_NUMBER if feature.is_number else SETTLED_BY_CATEGORY
     for members in protected.members_by_column:
         by_group = [feature.rankings(member, protected.weights) for member in members]
-        if any(map(_is_copy, by_group)) or sum(map(_settles_many, by_group)) >= 2:
+        if any(map(_is_copy, by_group)) or sum(_settles_many(each, outsiders) for each in by_group) >= 2:
             return True
     return False
 
@@ -104,10 +127,10 @@ def _recovers_the_marks(ranking: Ranking) -> bool:
     return bool(((balanced_accuracy >= MISTYPED) & (strays <= 2 * hits)).any())
 
 
-def _settles_many(rankings: list[Ranking]) -> bool:
+def _settles_many(rankings: list[Ranking], outsiders: float) -> bool:
     """Whether some of its values are all but proof of this group, and much of the group has them."""
     for ranking in (end for each in rankings for end in each.from_both_ends()):
-        ranks = ranking.pure_ranks(SETTLED)
+        ranks = ranking.pure_ranks(outsiders)
         if ranking.share_of_marked(ranks) >= SETTLED_SHARE and ranking.marked[:ranks].sum() >= FEWEST_EACH:
             return True
     return False
@@ -123,8 +146,6 @@ def _follows(feature: Feature, number: np.ndarray, weights: np.ndarray) -> bool:
 
 def _together(features: dict[int, Feature], protected: Protected) -> set[int]:
     """Features to leave out, until no weighted sum of the rest is a copy of a protected column."""
-    if len(features) < 2 or len(protected.weights) < 8 * FEWEST_EACH:
-        return set()
     combiner, found = Combiner(features, protected.weights), set[int]()
     for target in [*protected.numbers, *protected.members]:
         while culprits := _culprits(combiner, [place for place in features if place not in found], target):

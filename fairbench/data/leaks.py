@@ -13,6 +13,8 @@ PURE, MIXED = 0.005, 0.5  # the other label's share of a slice, and of the rows 
 # How much of a label a pure slice must hold. Honest features often rule the rarer label out, but hardly ever in.
 OF_THE_RARER, OF_THE_COMMONER = 0.1, 1 / 3
 UNLIKELY = 1e-4
+ROWS_TO_PAIR = 1000
+FEWEST_EACH = 20
 
 
 def leaks(features: Features, y: np.ndarray, persons: np.ndarray | None, labels: tuple[str, str]) -> dict[int, str]:
@@ -26,14 +28,26 @@ def leaks(features: Features, y: np.ndarray, persons: np.ndarray | None, labels:
             found[place] = f"AUC {area:.3f}"
         elif evidence := next(_pure_slices(_coarse(feature, apart), y[apart], labels), None):
             found[place] = evidence
-    return found
+    return found or _pair_that_leaks(features.numbers[:ROWS_TO_PAIR], y[:ROWS_TO_PAIR])
+
+
+def _pair_that_leaks(numbers: np.ndarray, y: np.ndarray) -> dict[int, str]:
+    """Two numbers whose order tells the label, such as what was paid and what was owed."""
+    if np.bincount(y, minlength=2).min() < FEWEST_EACH:
+        return {}
+    signs = np.where(y == 1, 1 / y.sum(), -1 / (1 - y).sum())
+    for place, column in enumerate(numbers.T):
+        areas = 0.5 + np.abs(signs @ (column[:, None] < numbers)) / 2
+        if areas.max() >= GIVES_LABEL:
+            return dict.fromkeys([place, int(areas.argmax())], f"AUC {areas.max():.3f} as one of a pair")
+    return {}
 
 
 def _coarse(feature: Feature, rows: np.ndarray | slice) -> Feature:
     """Many categories are names or places. Of those, only whether a row has the usual one can record what happened."""
     if not feature.is_number and feature.codes.max() >= FEW_VALUES:
         return Feature((feature.codes == np.bincount(feature.codes).argmax())[rows].astype(float), is_number=True)
-    return feature if isinstance(rows, slice) else Feature(feature.values[rows], feature.is_number)
+    return feature if isinstance(rows, slice) else feature.take(rows)
 
 
 def _pure_slices(feature: Feature, y: np.ndarray, labels: tuple[str, str]) -> Iterator[str]:

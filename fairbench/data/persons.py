@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.columns import Columns
-from fairbench.data.copies import copied_but_for_one_column, copied_rows, included_again
+from fairbench.data.copies import copied_rows, included_again
 from fairbench.data.dataset import Features
 from fairbench.data.identifiers import FEWEST_PERSONS, SELDOM, Identifier, as_identifier
 from fairbench.data.repeats import Pairs, number_rows, rank_rows, without_placeholders
+from fairbench.data.visits import copied_but_for_some_columns
 
 NO_PERSON = "none"
 FINE_ENOUGH = 50  # combinations of values for each row, at which few strangers share one
@@ -88,8 +89,8 @@ def find_persons(identifiers: list[Identifier], features: Features, y: np.ndarra
         found = _partial_copies([column[rows] for column in columns], features.groups[rows], y[rows])
         persons.join_found(found, "the same values in several fine-grained columns")
     rows = persons.first_rows
-    found = copied_but_for_one_column([column[rows] for column in repeating], y[rows])
-    persons.join_found(found, "the same features in all columns but one")
+    found = copied_but_for_some_columns([column[rows] for column in repeating], y[rows])
+    persons.join_found(found, "the same features in all but a few columns")
     for each in doubtful:
         _join_by(each, persons, features, y)
     return persons

@@ -62,6 +62,9 @@ class Feature:
     def codes(self) -> np.ndarray:
         return self._factorized[0]
 
+    def take(self, rows: np.ndarray) -> "Feature":
+        return Feature(self.values[rows], self.is_number)
+
     def rankings(self, marked: np.ndarray, weights: np.ndarray) -> list[Ranking]:
         """One for each way to put its values in order. Each has some marked rows, and some others."""
         codes, distinct = self._factorized

@@ -66,10 +66,10 @@ class Pairs:
 
 def number_rows(columns: list[np.ndarray]) -> np.ndarray:
     """Equal for rows that are equal in all these columns."""
-    return pd.factorize(sum(hash_column(column, place) for place, column in enumerate(columns)))[0]
+    return pd.factorize(sum(_hash_column(column, place) for place, column in enumerate(columns)))[0]
 
 
-def hash_column(column: np.ndarray, place: int) -> np.ndarray:
+def _hash_column(column: np.ndarray, place: int) -> np.ndarray:
     """A row's hash is the sum of its columns'."""
     return pd.util.hash_array(column) * np.uint64(pow(0x9E3779B97F4A7C15, place, 2**64))
 

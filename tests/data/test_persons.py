@@ -17,6 +17,7 @@ BEYOND_REACH = {
     "half of the rows twice": ["very coarse"],
     "a fifth of the rows twice": ["very coarse"],
     "persons without an identifier": ["very coarse"],
+    "persons without an identifier, three columns varying": ["very coarse"],
 }
 
 
