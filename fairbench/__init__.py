@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 _HOMES = {
     "api": ("Results", "load_results", "run", "run_suite"),
     "running.conformance": ("check",),
-    "errors": ("FitError", "InputError"),
+    "support.errors": ("FitError", "InputError"),
     "kinds.estimator": ("Solutions", "distinct"),
     "kinds.matrices": ("dense", "remembered", "share", "with_intercept"),
     "kinds.networks": ("NetworkTrained", "TorchPenalty", "forward"),
@@ -24,7 +24,6 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from fairbench.api import Results, load_results, run, run_suite
-    from fairbench.errors import FitError, InputError
     from fairbench.kinds.estimator import Solutions, distinct
     from fairbench.kinds.matrices import dense, remembered, share, with_intercept
     from fairbench.kinds.networks import NetworkTrained, TorchPenalty, forward
@@ -38,6 +37,7 @@ if TYPE_CHECKING:
     from fairbench.running.conformance import check
     from fairbench.saving.model import SavedModel, load_model
     from fairbench.standings.api import Benchmark, benchmark
+    from fairbench.support.errors import FitError, InputError
 else:
     __all__ = sorted(name for names in _HOMES.values() for name in names)
 

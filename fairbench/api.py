@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from fairbench.data.card import expand
 from fairbench.data.source import Source
-from fairbench.errors import InputError, listing, require_known
 from fairbench.lending.answer import answer
 from fairbench.lending.plain import plain_answer
 from fairbench.measures import Criterion
@@ -26,7 +25,8 @@ from fairbench.results.boards import Board, narrow, open_boards
 from fairbench.results.curves import curves as find_curves
 from fairbench.results.leaderboard import Leaderboard, View, rank_boards
 from fairbench.results.row import Row
-from fairbench.writing import write_atomically
+from fairbench.support.errors import InputError, listing, require_known
+from fairbench.support.writing import write_atomically
 
 if TYPE_CHECKING:
     from pandas import DataFrame

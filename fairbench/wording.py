@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any, Self
 
 from fairbench.data.dataset import DataSummary
-from fairbench.errors import listing
 from fairbench.inference.statistics import Estimate
 from fairbench.protocol.settings import parse_scenario
+from fairbench.support.errors import listing
 
 
 class Detailed(str):

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from fairbench import Criterion, Training
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.reports import figures
-from fairbench.writing import write_atomically
+from fairbench.support.writing import write_atomically
 from fairbench_methods.hardt import ThresholdProgram
 from fairbench_methods.hedged import ExpectedObjective, Outlook
 from fairbench_methods.numerics.roc import Mixture, mixture_of, mixture_probability

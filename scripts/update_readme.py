@@ -15,7 +15,7 @@ from fairbench.standings.api import Benchmark
 from fairbench.standings.scores import Scores, published_tracks
 from fairbench.standings.standing import Standing
 from fairbench.standings.tasks import Track
-from fairbench.writing import write_atomically
+from fairbench.support.writing import write_atomically
 
 ROOT = Path(__file__).parent.parent
 START, END = "<!-- written by scripts/update_readme.py -->", "<!-- end of what it writes -->"

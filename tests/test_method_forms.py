@@ -218,7 +218,7 @@ def test_a_torch_penalty_conforms_and_keeps_a_fixed_rate():
 
 
 def test_imports_are_left_out_of_a_methods_seconds(tmp_path):
-    (tmp_path / "slow.py").write_text("from fairbench import clock\nclock.time.process_time = lambda: 1000.0")
-    script = "from fairbench import clock; clock.time.process_time = lambda: 1.0; clock.leave_out_imports()\n"
+    (tmp_path / "slow.py").write_text("from fairbench.support import clock\nclock.time.process_time = lambda: 1000.0")
+    script = "from fairbench.support import clock; clock.time.process_time = lambda: 1.0; clock.leave_out_imports()\n"
     script += "import slow; print(clock.cpu_seconds())"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == "1.0"

@@ -15,9 +15,9 @@ from scipy.special import expit, logit
 
 import fairbench
 from fairbench import InputError
-from fairbench.privacy import blurred
 from fairbench.reports.pack import write_pack
 from fairbench.store.folder import RunFolder
+from fairbench.support.privacy import blurred
 from helpers import LOANS, QUICK, ROOT, figures, loans, read
 
 RNG = np.random.default_rng(0)

@@ -10,7 +10,7 @@ from boards import FAIR, board
 from fairbench import InputError
 from fairbench.api import Results
 from fairbench.reports.pack import write_pack
-from fairbench.text import command_without_folders, without_folders
+from fairbench.support.text import command_without_folders, without_folders
 from helpers import LOAN_OPTIONS, ROOT, cli
 
 STORED = ROOT / "tests" / "fixtures" / "format-1"

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from fairbench.cli import audit, benchmark, catalogue, models, results, run
-from fairbench.errors import FitError, InputError
+from fairbench.support.errors import FitError, InputError
 
 app = typer.Typer(
     help="Compare fairness methods for binary classification under one protocol.",
@@ -45,7 +45,7 @@ def main() -> None:
     try:
         app(prog_name="fairbench")
     except (InputError, FitError) as error:
-        from fairbench.text import printable
+        from fairbench.support.text import printable
 
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

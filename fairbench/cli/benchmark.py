@@ -7,7 +7,7 @@ from typer import Exit, Option
 
 from fairbench.cli import options
 from fairbench.cli.options import given, split, text
-from fairbench.errors import require_known
+from fairbench.support.errors import require_known
 
 
 def benchmark(

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Exit
 
-from fairbench.errors import FitError, listing
-from fairbench.text import printable, wrap
+from fairbench.support.errors import FitError, listing
+from fairbench.support.text import printable, wrap
 
 if TYPE_CHECKING:
     from fairbench.plugins.method import Method

@@ -13,9 +13,9 @@ from typer import Argument, Option
 from fairbench.cli import options
 from fairbench.cli.options import Force, given, split, text
 from fairbench.cli.results import Folder
-from fairbench.errors import InputError
-from fairbench.text import printable, wrap
-from fairbench.writing import require_free, write_atomically
+from fairbench.support.errors import InputError
+from fairbench.support.text import printable, wrap
+from fairbench.support.writing import require_free, write_atomically
 
 
 def export(

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from fairbench.errors import InputError
-from fairbench.text import printable
+from fairbench.support.errors import InputError
+from fairbench.support.text import printable
 
 
 def text(metavar: str, help: str) -> Any:

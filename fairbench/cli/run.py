@@ -10,7 +10,7 @@ from typer import Context, Exit, Option
 
 from fairbench.cli import options
 from fairbench.cli.options import assignments, given, split, text
-from fairbench.errors import InputError, require_known
+from fairbench.support.errors import InputError, require_known
 
 LISTS = (
     *("methods", "criterion", "model", "metrics", "protected", "also", "drop_groups", "drop", "allow", "categorical"),

@@ -9,7 +9,7 @@ from fairbench.data.columns import Columns
 from fairbench.data.dataset import Dataset, GroupSummary
 from fairbench.data.groups import read_groups, refuse_continuous, require_comparable
 from fairbench.data.labels import Labels
-from fairbench.privacy import holders
+from fairbench.support.privacy import holders
 
 
 def read_attribute(columns: Columns, card: Card, name: str, rows: np.ndarray) -> Labels:

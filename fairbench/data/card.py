@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 import fairbench_datasets
-from fairbench.errors import InputError, require_known
-from fairbench.schema import Strict, read_toml
+from fairbench.support.errors import InputError, require_known
+from fairbench.support.schema import Strict, read_toml
 
 BUILT_IN = Path(fairbench_datasets.__file__).parent
 

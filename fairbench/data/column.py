@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.labels import INVISIBLE, Labels, key, tidy
-from fairbench.errors import InputError, listing
+from fairbench.support.errors import InputError, listing
 
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 MISSING = frozenset(

@@ -12,7 +12,7 @@ from fairbench.data.card import Layout
 from fairbench.data.column import MISSING, Column, Markers
 from fairbench.data.files.table import Table
 from fairbench.data.labels import Labels, key
-from fairbench.errors import InputError, Problems, listing
+from fairbench.support.errors import InputError, Problems, listing
 
 
 @dataclass(frozen=True)

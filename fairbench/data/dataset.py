@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from fairbench.measures import UNKNOWN
-from fairbench.privacy import FEWEST_PEOPLE, blurred
-from fairbench.text import wrap
+from fairbench.support.privacy import FEWEST_PEOPLE, blurred
+from fairbench.support.text import wrap
 
 
 class GroupSummary(BaseModel):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pooch
 
 from fairbench.data.card import File
-from fairbench.errors import InputError
+from fairbench.support.errors import InputError
 
 
 class DownloadError(InputError):

@@ -11,8 +11,8 @@ from fairbench.data.columns import Columns
 from fairbench.data.dataset import Features
 from fairbench.data.identifiers import numbers_the_rows
 from fairbench.data.periods import holds_dates
-from fairbench.errors import InputError, Problems, listing
 from fairbench.measures import UNKNOWN
+from fairbench.support.errors import InputError, Problems, listing
 
 MAX_ENCODED_COLUMNS = 2000
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairbench.data.columns import Columns
 from fairbench.data.labels import Labels, key
-from fairbench.errors import InputError, listing
+from fairbench.support.errors import InputError, listing
 
 MAX_GROUPS = 32
 MAX_NUMERIC_CODES = 12

@@ -13,7 +13,7 @@ from fairbench.data.columns import Columns
 from fairbench.data.dataset import Features
 from fairbench.data.periods import holds_dates
 from fairbench.data.repeats import MOST_ROWS_EACH, SURE, Pairs, number_rows, rank_rows, without_placeholders
-from fairbench.errors import InputError
+from fairbench.support.errors import InputError
 
 FEWEST_PERSONS = 20
 FEW_ROWS_EACH = 10  # a household at most; a place has more

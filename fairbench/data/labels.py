@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairbench.errors import listing
+from fairbench.support.errors import listing
 
 INVISIBLE = "\ufeff\u200b\u200e\u200f\u00ad\x1a"
 

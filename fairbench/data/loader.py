@@ -27,9 +27,9 @@ from fairbench.data.leaks import leaks
 from fairbench.data.persons import NO_PERSON, Persons, find_persons, named_persons
 from fairbench.data.rows import Rows, read_shift, read_weights, select_rows
 from fairbench.data.suspicions import suspicions
-from fairbench.errors import InputError, Problems, listing
 from fairbench.measures import UNKNOWN
-from fairbench.privacy import FEWEST_PEOPLE, singles_out
+from fairbench.support.errors import InputError, Problems, listing
+from fairbench.support.privacy import FEWEST_PEOPLE, singles_out
 from fairbench_datasets import toy
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairbench.data.columns import Columns
 from fairbench.data.labels import Labels, key
-from fairbench.errors import InputError
+from fairbench.support.errors import InputError
 
 YEAR = r"(?:19|20)\d\d"
 # A spreadsheet that takes 07.2020 for a number stores 7.202, and 07.2000 as 7.2.

@@ -8,7 +8,7 @@ from fairbench.data.groups import require_groups
 from fairbench.data.labels import Labels, key
 from fairbench.data.periods import from_on
 from fairbench.data.target import how_to_keep
-from fairbench.errors import InputError, listing
+from fairbench.support.errors import InputError, listing
 
 SAMPLE_SEED = 0
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from fairbench.data.card import Card, adapt, find_card
-from fairbench.errors import InputError
+from fairbench.support.errors import InputError
 
 
 class Source(BaseModel):

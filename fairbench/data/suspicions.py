@@ -9,8 +9,8 @@ from fairbench.data.dataset import Features
 from fairbench.data.features import Schema
 from fairbench.data.labels import key
 from fairbench.data.rankings import enough_rows
-from fairbench.errors import listing
-from fairbench.privacy import people
+from fairbench.support.errors import listing
+from fairbench.support.privacy import people
 
 LIKELY_CODES = (
     *(-1, -2, -7, -8, -9),

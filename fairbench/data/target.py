@@ -9,8 +9,8 @@ from fairbench.data.card import Card
 from fairbench.data.columns import Columns
 from fairbench.data.groups import bands
 from fairbench.data.labels import Labels, key
-from fairbench.errors import InputError, listing
 from fairbench.measures import UNKNOWN, area_under_roc
+from fairbench.support.errors import InputError, listing
 
 _COMPARISONS = {">": (operator.gt, "<="), ">=": (operator.ge, "<"), "<": (operator.lt, ">="), "<=": (operator.le, ">")}
 _COMPARISON = re.compile(r"(.*?)\s*([<>]=?)\s*([+-]?\d*\.?\d+)")

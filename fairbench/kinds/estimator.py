@@ -13,7 +13,6 @@ from sklearn.utils import TransformerTags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 
-from fairbench.errors import FitError, listing
 from fairbench.kinds.matrices import ColumnMap, as_matrix
 from fairbench.kinds.parameters import Parameters
 from fairbench.kinds.scorer import Part
@@ -25,6 +24,7 @@ from fairbench.plugins.accepting import as_model, described_by
 from fairbench.plugins.foreign import first_line
 from fairbench.plugins.method import USUAL_CRITERIA, Method, Setting
 from fairbench.plugins.model import Base
+from fairbench.support.errors import FitError, listing
 
 Solutions = Iterator[tuple[Any, dict[str, Any] | FitError]]
 

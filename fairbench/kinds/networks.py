@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from fairbench.errors import FitError
 from fairbench.kinds.estimator import FairClassifier, Solutions
 from fairbench.kinds.matrices import remembered
 from fairbench.kinds.processors import InProcessor, OnBaseModel
 from fairbench.kinds.training import Training
 from fairbench.kinds.withheld import Withheld
+from fairbench.support.errors import FitError
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
-from fairbench.errors import FitError
 from fairbench.kinds.estimator import FairClassifier, Solutions, resolve
 from fairbench.kinds.scorer import Scorer
 from fairbench.kinds.training import Training
 from fairbench.measures import balancing_weights, quantile
 from fairbench.plugins.model import Base
+from fairbench.support.errors import FitError
 
 
 def _one_by_one(batch: Sequence[Any], learn: Callable[[Any], Any]) -> Solutions:

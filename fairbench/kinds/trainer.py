@@ -17,9 +17,9 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim.adam import adam
 
-from fairbench.errors import FitError
 from fairbench.kinds.matrices import with_intercept
 from fairbench.kinds.networks import BATCH_SIZE
+from fairbench.support.errors import FitError
 
 FEWEST_STEPS, MOST_STEPS, STEPS_FOR_EACH_BATCH = 100, 300, 15
 LINEAR_RATE, HIDDEN_RATE = 0.1, 0.02  # without hidden layers, few weights must each travel further

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairbench.clock import cpu_seconds
-from fairbench.dealing import deal
-from fairbench.errors import FitError
 from fairbench.kinds.matrices import ColumnMap, share
 from fairbench.kinds.scorer import Scorer
 from fairbench.measures import Criterion
 from fairbench.plugins.model import Base
-from fairbench.privacy import FEWEST_PEOPLE
+from fairbench.support.clock import cpu_seconds
+from fairbench.support.dealing import deal
+from fairbench.support.errors import FitError
+from fairbench.support.privacy import FEWEST_PEOPLE
 
 INNER_FOLDS = 3
 

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from fairbench.errors import FitError
+from fairbench.support.errors import FitError
 
 
 class Withheld(NDArrayOperatorsMixin):

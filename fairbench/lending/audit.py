@@ -19,10 +19,10 @@ from fairbench.data.labels import Labels, key
 from fairbench.data.loader import read_files
 from fairbench.data.rows import read_weights
 from fairbench.data.source import Source
-from fairbench.errors import InputError, listing
 from fairbench.inference.statistics import ALPHA, Estimate
 from fairbench.lending.ratios import four_fifths
-from fairbench.privacy import FEWEST_PEOPLE, blurred
+from fairbench.support.errors import InputError, listing
+from fairbench.support.privacy import FEWEST_PEOPLE, blurred
 
 FEWEST_FOR_REFERENCE = 30  # a tiny group's lucky rate would make every other ratio look low
 MOST_COLUMNS = 5

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fairbench.errors import InputError, require_known
 from fairbench.measures.confusion import UNKNOWN, ratio, score
+from fairbench.support.errors import InputError, require_known
 
 CELLS = {"tn": (0, 0), "fp": (0, 1), "fn": (1, 0), "tp": (1, 1)}  # label and decision
 OTHER_GROUP_FIGURES = (

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import jinja2
 
-from fairbench.errors import InputError
 from fairbench.inference import statistics
 from fairbench.measures import CRITERIA
 from fairbench.paper import figures
@@ -14,8 +13,9 @@ from fairbench.reports.markdown import markdown_grid
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import Row
 from fairbench.store.records import CONSTANT, UNCONSTRAINED
+from fairbench.support.errors import InputError
+from fairbench.support.writing import write_folder
 from fairbench.wording import number
-from fairbench.writing import write_folder
 
 AVD, SD = "penalized-avd", "penalized-sd"
 BOTH = "equalized_odds"

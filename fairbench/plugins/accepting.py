@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from fairbench.errors import InputError
 from fairbench.measures import CRITERIA, SCORES, Criterion
 from fairbench.measures.metrics import Metric
 from fairbench.plugins.foreign import AlongPath, Foreign, first_line, fresh, last_step, require_unfitted, takes
 from fairbench.plugins.method import USUAL_CRITERIA, Method, Setting
 from fairbench.plugins.model import Base, Model, seeded
+from fairbench.support.errors import InputError
 
 
 def is_a_kind(estimator: Any) -> bool:

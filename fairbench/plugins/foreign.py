@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairbench.errors import FitError, InputError
 from fairbench.measures import balancing_weights
 from fairbench.plugins.method import Setting
+from fairbench.support.errors import FitError, InputError
 
 if TYPE_CHECKING:
     from fairbench.kinds.training import Training

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from fairbench.errors import InputError, listing
 from fairbench.measures import CRITERIA, SCORES, Criterion
 from fairbench.plugins.model import Base, Grid, combinations
+from fairbench.support.errors import InputError, listing
 
 USUAL_CRITERIA = ("equalized_odds", "fpr", "fnr", "demographic_parity")
 # What a method can aim at, in place of a list: any function of counts, or gaps in rates like FPR.

@@ -11,12 +11,16 @@ import cloudpickle
 
 from fairbench.plugins.libraries import is_library
 from fairbench.plugins.registry import OWN_PACKAGES
-from fairbench.text import file_name
+from fairbench.support.text import file_name
 
-# Where the saved models of formats 1 and 2 look for what they refer to.
+# Saved models name modules as they were when the model was saved.
 MOVED = {
-    **{f"fairbench.{name}": f"fairbench.plugins.{name}" for name in ("method", "model", "foreign", "registry")},
+    "fairbench.errors": "fairbench.support.errors",
+    "fairbench.foreign": "fairbench.plugins.foreign",
+    "fairbench.method": "fairbench.plugins.method",
     "fairbench.metrics": "fairbench.measures.confusion",
+    "fairbench.model": "fairbench.plugins.model",
+    "fairbench.registry": "fairbench.plugins.registry",
 }
 
 

@@ -11,8 +11,8 @@ from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from typing import Any
 
-from fairbench.errors import InputError
-from fairbench.text import file_name
+from fairbench.support.errors import InputError
+from fairbench.support.text import file_name
 
 
 def is_reference(name: str) -> bool:

@@ -9,11 +9,11 @@ from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, Literal
 
-from fairbench.errors import FitError, InputError, describe, require_known
 from fairbench.plugins.accepting import as_criterion, as_method, as_metric, as_model
 from fairbench.plugins.method import Method
 from fairbench.plugins.model import Model
 from fairbench.plugins.references import entry_point, is_reference, short_name
+from fairbench.support.errors import FitError, InputError, describe, require_known
 
 Group = Literal["methods", "models", "criteria", "metrics"]
 ACCEPT: dict[Group, Callable[[Any], Any]] = {

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairbench import measures
-from fairbench.clock import cpu_seconds
 from fairbench.data.dataset import Dataset
-from fairbench.errors import FitError, describe
 from fairbench.measures.metrics import BANDS, Metric, excess_by_band
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.designs import Split, TestSet
@@ -17,6 +15,8 @@ from fairbench.protocol.outcome import Candidate, Outcome, Quality, Sums, Tested
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import Task, Trial, Tuned, own_rows, tune
 from fairbench.protocol.workspace import Workspace
+from fairbench.support.clock import cpu_seconds
+from fairbench.support.errors import FitError, describe
 
 
 def evaluate(

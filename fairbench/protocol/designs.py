@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from fairbench.data.dataset import Dataset, hash_arrays
-from fairbench.dealing import deal, queue
-from fairbench.errors import InputError, listing
 from fairbench.protocol.settings import Protocol
+from fairbench.support.dealing import deal, queue
+from fairbench.support.errors import InputError, listing
 
 FOLDS = 5
 MOST_BLOCKS = 100

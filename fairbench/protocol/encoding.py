@@ -8,7 +8,7 @@ from scipy import sparse
 from fairbench.data.dataset import Features, Names
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.measures import quantile
-from fairbench.privacy import for_statistics, holders, people, singles_out
+from fairbench.support.privacy import for_statistics, holders, people, singles_out
 
 NEAR_MEDIAN = 20  # people
 POOLED = -1  # the level of all rare categories, which is also the code of one that a file has anew

@@ -12,12 +12,12 @@ from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.exceptions import ConvergenceWarning
 
-from fairbench.errors import FitError
 from fairbench.kinds.estimator import FairClassifier
 from fairbench.kinds.training import Training
 from fairbench.plugins.method import Method, Setting
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.workspace import Rows
+from fairbench.support.errors import FitError
 
 ROWS_TO_SPOT_CHANCE = 2000
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairbench import measures
-from fairbench.errors import InputError
 from fairbench.measures import Criterion
 from fairbench.protocol.settings import Protocol
+from fairbench.support.errors import InputError
 
 # Equal figures can differ in the last bits, and a tie must go to the earlier strength.
 DIGITS = 12

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from fairbench.data.card import Names, Value
-from fairbench.schema import Strict
+from fairbench.support.schema import Strict
 
 # Raise it whenever splits, encoding, tuning or counting change. tests/protocol/test_revisions.py notices if they do.
 REVISION = 4

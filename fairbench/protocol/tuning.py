@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from fairbench.errors import FitError, describe, listing
 from fairbench.kinds.training import Fold, Training
 from fairbench.measures import Criterion
 from fairbench.plugins.method import Method, Setting
@@ -20,6 +19,7 @@ from fairbench.plugins.model import Base, combinations
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.fitting import Fitted, fit_all, holds_rate
 from fairbench.protocol.workspace import Rows, Workspace
+from fairbench.support.errors import FitError, describe, listing
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from scipy import sparse
 
 from fairbench import measures
 from fairbench.data.dataset import Dataset
-from fairbench.errors import InputError
 from fairbench.kinds.estimator import resolve
 from fairbench.kinds.matrices import share
 from fairbench.kinds.training import Fold, Meter, Training
@@ -17,6 +16,7 @@ from fairbench.protocol.designs import validation_folds
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.scenarios import spoiled
 from fairbench.protocol.settings import Protocol
+from fairbench.support.errors import InputError
 
 
 @dataclass(frozen=True)

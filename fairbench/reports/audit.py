@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from fairbench.errors import require_known
 from fairbench.lending.audit import FEWEST_FOR_REFERENCE, Audit
 from fairbench.reports import latex, markdown, rows, terminal
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.formats import FORMATS
 from fairbench.reports.grid import Grid
-from fairbench.text import slug
+from fairbench.support.errors import require_known
+from fairbench.support.text import slug
 from fairbench.wording import Numeral, joined, number, numeral, percent, with_interval
 
 MOST_NAMED = 6

@@ -6,7 +6,7 @@ from fairbench.reports import findings
 from fairbench.reports.grid import Grid
 from fairbench.results.curves import Curve
 from fairbench.store.records import REFERENCES
-from fairbench.text import printable, slug
+from fairbench.support.text import printable, slug
 from fairbench.wording import difference, with_interval
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from fairbench.errors import InputError, require_known
 from fairbench.reports import document, latex_tables, markdown, rows, terminal
 from fairbench.results.leaderboard import Leaderboard
+from fairbench.support.errors import InputError, require_known
 
 FORMATS = ("table", "markdown", "latex", "csv", "json")
 Content = Literal["boards", "groups", "summary", "splits", "mean_sd"]

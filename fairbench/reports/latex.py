@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from fairbench.reports.grid import Grid
-from fairbench.text import printable
+from fairbench.support.text import printable
 from fairbench.wording import Detailed, Numeral, without_advice
 
 NEEDS = r"% Needs \usepackage{booktabs}"

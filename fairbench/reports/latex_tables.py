@@ -12,7 +12,7 @@ from fairbench.reports.latex import BOLD, document, escape_latex, floating, tabl
 from fairbench.results.across import Comparison, compare
 from fairbench.results.curves import curves as find_curves
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.text import slug
+from fairbench.support.text import slug
 from fairbench.wording import Detailed, assigned, number, with_interval, without_advice
 
 ROOMY_COLUMNS, TIGHT_COLUMNS = 6, 10  # of the summary, in one panel; two panels fill a page

@@ -7,7 +7,7 @@ from fairbench.reports import cells
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.grid import Grid
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.text import printable
+from fairbench.support.text import printable
 
 
 def escape_markdown(text: str) -> str:

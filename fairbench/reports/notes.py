@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-from fairbench.errors import listing
 from fairbench.lending.answer import RATE_TOLERANCE
 from fairbench.lending.ratios import FOUR_FIFTHS, lowest_four_fifths
 from fairbench.measures import ERROR, Worst
@@ -12,7 +11,8 @@ from fairbench.reports.findings import score_name
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import OTHER_MODEL, Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
-from fairbench.text import without_folders
+from fairbench.support.errors import listing
+from fairbench.support.text import without_folders
 from fairbench.wording import counted, decision, percent
 
 MEASURABLE_ROWS = 30

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from fairbench.data.source import Source
-from fairbench.errors import InputError, listing
 from fairbench.plugins.references import short_name
 from fairbench.protocol.outcome import Outcome
 from fairbench.reports.formats import render
@@ -14,8 +13,9 @@ from fairbench.results.boards import gather, into_boards
 from fairbench.results.leaderboard import rank_boards
 from fairbench.store.folder import RunFolder, packed_files
 from fairbench.store.records import DataRecord, Manifest, MethodOptions
-from fairbench.text import command_without_folders, file_name, slug, without_folders
-from fairbench.writing import write_folder
+from fairbench.support.errors import InputError, listing
+from fairbench.support.text import command_without_folders, file_name, slug, without_folders
+from fairbench.support.writing import write_folder
 
 
 def write_pack(path: Path, out: Path, force: bool = False) -> list[str]:

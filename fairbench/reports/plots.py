@@ -17,7 +17,7 @@ from fairbench.reports.figures import COLOURS, GREY, INK, styled
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
-from fairbench.text import printable
+from fairbench.support.text import printable
 from fairbench.wording import percent, with_interval
 
 _FIXED_LOOKS = {POST_PROCESSING: (INK, "o"), UNCONSTRAINED: (GREY, "X"), CURRENT_MODEL: (INK, "*")}

@@ -19,7 +19,7 @@ from fairbench.reports import notes, summary
 from fairbench.results.across import FAILED, MISSED, compare
 from fairbench.results.leaderboard import Leaderboard
 from fairbench.results.row import FRONTIER_SCORE, Row
-from fairbench.text import never_a_formula, printable, without_folders
+from fairbench.support.text import never_a_formula, printable, without_folders
 
 Line = dict[str, Any]
 

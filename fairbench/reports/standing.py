@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from fairbench.errors import InputError, listing, require_known
 from fairbench.inference.statistics import Estimate
 from fairbench.measures import CRITERIA
 from fairbench.plugins.references import short_name
@@ -16,6 +15,7 @@ from fairbench.reports.grid import Grid
 from fairbench.standings.standing import CLOSE, Place, Standing
 from fairbench.standings.tasks import Track
 from fairbench.store.records import CONSTANT, OURS, POST_PROCESSING, UNCONSTRAINED
+from fairbench.support.errors import InputError, listing, require_known
 from fairbench.wording import Detailed, Numeral, counted, describe_scenario, difference, joined, number, numeral
 
 if TYPE_CHECKING:

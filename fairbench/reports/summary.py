@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fairbench.errors import listing
 from fairbench.inference.statistics import Estimate
 from fairbench.reports import findings
 from fairbench.reports.grid import Grid
 from fairbench.results.across import FAILED, MISSED, Comparison, Standing, lapse_on
 from fairbench.results.leaderboard import Leaderboard
+from fairbench.support.errors import listing
 from fairbench.wording import Numeral, counted, difference, joined, number
 
 LEADER, TIED = "*", "~"

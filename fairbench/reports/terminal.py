@@ -10,7 +10,7 @@ from fairbench.reports import cells
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.grid import Grid
 from fairbench.results.leaderboard import Leaderboard
-from fairbench.text import WIDTH, printable, wrap
+from fairbench.support.text import WIDTH, printable, wrap
 from fairbench.wording import interval, number
 
 NAME_WIDTH = 19

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from fairbench.errors import InputError, listing, require_known
 from fairbench.measures import USUAL_GAPS, Criterion, Term
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.selection import Evidence
 from fairbench.store.folder import RunFolder
 from fairbench.store.records import CURRENT_MODEL, BoardName, DataRecord, Entry, Manifest, require_distinct_criteria
+from fairbench.support.errors import InputError, listing, require_known
 
 
 @dataclass(frozen=True, eq=False)

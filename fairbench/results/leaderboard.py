@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from fairbench.errors import require_known
 from fairbench.inference import statistics
 from fairbench.inference.statistics import ALPHA, Inference, OverDraws, OverSplits
 from fairbench.measures import SCORES, Gap, Rate
@@ -15,6 +14,7 @@ from fairbench.protocol.selection import DIGITS, Goal
 from fairbench.results.boards import Board
 from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
+from fairbench.support.errors import require_known
 
 CLOSE, CLOSE_IN_SCORE = (
     {"objective": 0.03, "disparate_impact": 0.05},

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairbench.errors import FitError, InputError
 from fairbench.kinds.estimator import FairClassifier, resolve
 from fairbench.kinds.training import Training
 from fairbench.measures import CRITERIA
@@ -25,6 +24,7 @@ from fairbench.running.files_read import require_no_kept_model
 from fairbench.running.probe import absent_packages
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
 from fairbench.running.sandbox import Pool, Sandbox
+from fairbench.support.errors import FitError, InputError
 
 PATH_AGREEMENT = 0.005  # the mean difference in decisions that solver tolerances may explain
 NO_STATE = "no state between fits"

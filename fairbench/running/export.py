@@ -15,7 +15,6 @@ from fairbench.data.features import Schema
 from fairbench.data.labels import key
 from fairbench.data.loader import Loaded, load
 from fairbench.data.repeats import number_rows
-from fairbench.errors import FitError, InputError, listing
 from fairbench.kinds.networks import NetworkTrained
 from fairbench.measures import Criterion
 from fairbench.plugins import pickling, registry
@@ -33,6 +32,7 @@ from fairbench.running.recipe import Objects
 from fairbench.running.sandbox import Sandbox
 from fairbench.saving.description import Description
 from fairbench.saving.model import SavedModel
+from fairbench.support.errors import FitError, InputError, listing
 
 
 def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -> SavedModel:

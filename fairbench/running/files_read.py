@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairbench.errors import FitError
+from fairbench.support.errors import FitError
 
 if TYPE_CHECKING:
     from fairbench.protocol.tuning import Task

@@ -11,10 +11,10 @@ from fairbench.data.card import Card
 from fairbench.data.dataset import hash_arrays
 from fairbench.data.loader import Loaded, load
 from fairbench.data.source import Source
-from fairbench.errors import InputError, listing
 from fairbench.protocol.designs import FOLDS, design_of
 from fairbench.protocol.settings import DESIGN_KEYS, Protocol
 from fairbench.store.records import DataRecord
+from fairbench.support.errors import InputError, listing
 
 LARGE = 200_000
 MOST_TRAIN_ROWS = 30_000

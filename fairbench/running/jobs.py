@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fairbench.data.dataset import Dataset
-from fairbench.errors import FitError, describe
 from fairbench.measures import Criterion
 from fairbench.plugins.model import Base
 from fairbench.protocol.designs import Split, design_of
@@ -16,6 +15,7 @@ from fairbench.protocol.settings import Protocol
 from fairbench.running import files_read, worker
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe, tenant_of
 from fairbench.running.sandbox import Pool
+from fairbench.support.errors import FitError, describe
 
 if TYPE_CHECKING:
     from fairbench.protocol.tuning import Task

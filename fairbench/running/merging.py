@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from itertools import count
 
-from fairbench.errors import FitError, InputError
 from fairbench.plugins import registry
 from fairbench.running import files_read
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import Recipe
 from fairbench.store.folder import RunFolder
 from fairbench.store.records import DataRecord, Entry, Manifest, require_distinct_criteria
+from fairbench.support.errors import FitError, InputError
 
 SAW_A_COPY = "it had a feature that copies the group"
 RENAMED = "columns or categories were renamed since this run"

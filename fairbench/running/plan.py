@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any, TypeVar
 
 from fairbench.data.dataset import Dataset
-from fairbench.errors import FitError, InputError, require_known
 from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins import registry
 from fairbench.plugins.references import is_reference, short_name
@@ -34,6 +33,7 @@ from fairbench.store.records import (
     MethodFacts,
     require_distinct_criteria,
 )
+from fairbench.support.errors import FitError, InputError, require_known
 
 T = TypeVar("T")
 

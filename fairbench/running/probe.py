@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from fairbench.errors import InputError, describe, listing
 from fairbench.measures import CRITERIA
 from fairbench.plugins.method import Method
 from fairbench.plugins.model import Base, Model, combinations
 from fairbench.protocol.outcome import storable
 from fairbench.running.recipe import Identity, Recipe
+from fairbench.support.errors import InputError, describe, listing
 
 if TYPE_CHECKING:
     from fairbench.protocol.tuning import Task

@@ -10,9 +10,9 @@ from fairbench.data.dataset import Dataset, Features
 from fairbench.data.giveaways import FEWEST_EACH, GIVES_GROUP, MOST_PROXIES
 from fairbench.data.labels import key
 from fairbench.data.rankings import Feature
-from fairbench.dealing import queue
-from fairbench.errors import InputError, listing
 from fairbench.measures import area_under_roc
+from fairbench.support.dealing import queue
+from fairbench.support.errors import InputError, listing
 
 ROWS = 12_000
 LARGEST_GROUPS = 4

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fairbench.errors import InputError, describe, require_known
 from fairbench.plugins import pickling, references, registry
 from fairbench.plugins.method import Method
 from fairbench.plugins.registry import Group
@@ -13,6 +12,7 @@ from fairbench.running import files_read
 from fairbench.running.fingerprint import fingerprint
 from fairbench.store.keys import changes, declared_code, digest
 from fairbench.store.records import MethodOptions
+from fairbench.support.errors import InputError, describe, require_known
 
 LOAD_TIME_LIMIT = 120
 

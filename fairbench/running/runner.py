@@ -15,7 +15,6 @@ from fairbench.data.card import Card
 from fairbench.data.download import DownloadError
 from fairbench.data.loader import Loaded, load
 from fairbench.data.source import Source
-from fairbench.errors import FitError, InputError, listing
 from fairbench.protocol.outcome import Outcome
 from fairbench.results.boards import Board, gather, into_boards
 from fairbench.running import files_read
@@ -29,7 +28,8 @@ from fairbench.running.refitting import Refits
 from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
 from fairbench.store.folder import RunFolder
-from fairbench.text import printable
+from fairbench.support.errors import FitError, InputError, listing
+from fairbench.support.text import printable
 
 
 @dataclass(frozen=True)

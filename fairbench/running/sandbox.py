@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from fairbench.errors import FitError
 from fairbench.running import worker
+from fairbench.support.errors import FitError
 
 T = TypeVar("T")
 POSIX = os.name == "posix"

@@ -8,12 +8,12 @@ from pydantic import Field, model_validator
 
 from fairbench.data.card import Names, expand
 from fairbench.data.source import Source
-from fairbench.errors import InputError
 from fairbench.plugins.model import combinations
 from fairbench.plugins.references import anchored
 from fairbench.protocol.settings import Protocol
-from fairbench.schema import Strict, read_toml
 from fairbench.store.records import MethodOptions
+from fairbench.support.errors import InputError
+from fairbench.support.schema import Strict, read_toml
 
 VARYING = ("train_rows", "scenario")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import cloudpickle
 
-from fairbench.clock import leave_out_imports
-from fairbench.errors import describe
+from fairbench.support.clock import leave_out_imports
+from fairbench.support.errors import describe
 
 # The data sets that this process was sent, by key.
 DATASETS: dict[str, Any] = {}

@@ -15,14 +15,14 @@ import pandas as pd
 
 from fairbench.data.card import Layout
 from fairbench.data.files.table import Table, from_frame
-from fairbench.errors import InputError, describe, listing
 from fairbench.plugins import pickling
 from fairbench.protocol.fitting import Fitted
 from fairbench.saving import codec, format1, format3
 from fairbench.saving.description import FORMAT, Description
 from fairbench.saving.scoring import Draws, score_table
-from fairbench.text import printable
-from fairbench.writing import require_free, write_atomically
+from fairbench.support.errors import InputError, describe, listing
+from fairbench.support.text import printable
+from fairbench.support.writing import require_free, write_atomically
 
 DESCRIPTION, ESTIMATOR, FOREIGN = "model.json", "estimator.json", "foreign.pickle"
 MAX_BYTES = 2**30

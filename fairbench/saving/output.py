@@ -11,8 +11,8 @@ import pyarrow.parquet
 
 from fairbench.data.files.table import Table, require_bytes
 from fairbench.data.labels import key
-from fairbench.errors import InputError
-from fairbench.text import FORMULA, HARMLESS
+from fairbench.support.errors import InputError
+from fairbench.support.text import FORMULA, HARMLESS
 
 TEXT = pyarrow.large_string()
 BATCH = 2**15

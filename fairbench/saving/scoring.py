@@ -15,10 +15,10 @@ from fairbench.data.dataset import Features
 from fairbench.data.files.table import Table
 from fairbench.data.groups import read_groups
 from fairbench.data.labels import key
-from fairbench.errors import InputError, listing
 from fairbench.protocol.fitting import Fitted
 from fairbench.protocol.workspace import Rows
 from fairbench.saving.description import Description
+from fairbench.support.errors import InputError, listing
 
 TRIES = 100  # for the chance of an estimator that decides at random without giving it
 Remark = tuple[np.ndarray, str]  # a mask of rows, and what to say on each

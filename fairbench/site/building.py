@@ -18,8 +18,8 @@ from fairbench.site import board, charts, profiles, standings
 from fairbench.site.tables import Table
 from fairbench.standings.about import About, described
 from fairbench.standings.api import tracks_covered_by
-from fairbench.text import command_without_folders, slug
-from fairbench.writing import write_folder
+from fairbench.support.text import command_without_folders, slug
+from fairbench.support.writing import write_folder
 
 Files = Iterator[tuple[str, str | bytes]]
 

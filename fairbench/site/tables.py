@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fairbench.reports import latex
 from fairbench.reports.grid import Grid, is_figure
 from fairbench.reports.rows import csv_line
-from fairbench.text import slug
+from fairbench.support.text import slug
 from fairbench.wording import Detailed, Numeral
 
 

@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairbench.errors import InputError, listing, require_known
 from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins.accepting import as_criterion
 from fairbench.plugins.references import short_name
@@ -17,6 +16,7 @@ from fairbench.standings.scores import Scores, published_tracks
 from fairbench.standings.standing import Standing
 from fairbench.standings.tasks import Task, Track, tasks
 from fairbench.store.records import CONSTANT, POST_PROCESSING, UNCONSTRAINED
+from fairbench.support.errors import InputError, listing, require_known
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from fairbench.data.source import Source
-from fairbench.errors import InputError
 from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins import registry
 from fairbench.plugins.references import short_name
@@ -27,6 +26,7 @@ from fairbench.standings.tasks import MOST_CANDIDATES, Task, Track
 from fairbench.store.folder import RunFolder
 from fairbench.store.keys import changes, digest
 from fairbench.store.records import CONSTANT, Entry
+from fairbench.support.errors import InputError
 
 
 @dataclass(frozen=True)

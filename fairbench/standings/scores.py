@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from fairbench.standings.tasks import Task, Track
-from fairbench.writing import write_atomically
+from fairbench.support.writing import write_atomically
 
 PUBLISHED = Path(str(files("fairbench_datasets"))) / "benchmark"
 DIGITS = 6

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fairbench.errors import require_known
 from fairbench.inference.statistics import ALPHA, Estimate, OverDataSets, OverSplits
 from fairbench.standings.scores import Scores
 from fairbench.store.records import CONSTANT
+from fairbench.support.errors import require_known
 
 PAIRED = OverDataSets()
 CLOSE = 0.01  # how far behind a method may be and share the lead

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from fairbench.errors import InputError, require_known
 from fairbench.measures import Criterion
 from fairbench.plugins.references import short_name
-from fairbench.text import slug
+from fairbench.support.errors import InputError, require_known
+from fairbench.support.text import slug
 
 LARGE = ("acs-coverage", "acs-income", "acs-mobility")
 MEDIUM = ("adult", "bank", "diabetes", "hmda", "kdd-census", "ufrgs")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from fairbench.errors import InputError
 from fairbench.plugins.references import file_of, short_name
 from fairbench.results import frontier
 from fairbench.results.boards import Board, Series
@@ -18,6 +17,7 @@ from fairbench.running.refitting import TOLERANCE, mean_objective
 from fairbench.running.runner import Execution
 from fairbench.standings.entering import Entrants, entered_as, fit, tasks_of
 from fairbench.standings.tasks import Task, Track
+from fairbench.support.errors import InputError
 
 TASKS, SPLITS_EACH = 4, 2
 REFIT = "refitted"

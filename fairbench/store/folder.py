@@ -12,14 +12,14 @@ from typing import Any
 
 from filelock import FileLock
 
-from fairbench.errors import InputError
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
 from fairbench.store import format1, format2
 from fairbench.store.archive import ARCHIVE, DAMAGE, Archive, to_archive
 from fairbench.store.keys import digest
 from fairbench.store.records import FORMAT, Manifest
-from fairbench.writing import write_atomically
+from fairbench.support.errors import InputError
+from fairbench.support.writing import write_atomically
 
 MANIFEST = "manifest.json"
 FLAT_PACK = "cells.jsonl.gz"  # where the first packs have their cells, with the whole manifest beside it

@@ -7,10 +7,10 @@ from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, PlainVa
 
 from fairbench.data.dataset import DataSummary
 from fairbench.data.source import Source
-from fairbench.errors import InputError
 from fairbench.measures import CRITERIA, Criterion
 from fairbench.protocol.settings import CHOSEN_BY_FOLDS_SINCE, REVISION, Protocol
-from fairbench.schema import Strict
+from fairbench.support.errors import InputError
+from fairbench.support.schema import Strict
 
 FORMAT = 3
 CONSTANT = "constant"

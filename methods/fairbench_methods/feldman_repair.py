@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairbench import PreProcessor, Training, dense, remembered
-from fairbench.privacy import blurred, without_far_outliers
+from fairbench.support.privacy import blurred, without_far_outliers
 
 KNOTS = 64  # a saved model keeps at most this many values of a column for each group
 

@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 import fairbench
-from fairbench import InputError, writing
+from fairbench import InputError
+from fairbench.support import writing
 from helpers import LOAN_OPTIONS, LOANS, cli, command, figures, install_plugins, loans
 
 PLUGIN = """

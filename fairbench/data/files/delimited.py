@@ -17,7 +17,7 @@ import pyarrow.csv
 from fairbench.data.card import Layout
 from fairbench.data.files import table
 from fairbench.data.files.table import HEADER_WITHIN, Table
-from fairbench.errors import InputError
+from fairbench.support.errors import InputError
 
 MAX_LINE = 2**22
 SNIFFED = 100_000  # characters, and at most 200 lines

@@ -19,7 +19,7 @@ from fairbench.data.files.delimited import read_delimited
 from fairbench.data.files.table import Table, require_at_most, require_bytes
 from fairbench.data.files.typed import read_arff, read_parquet, read_stata
 from fairbench.data.files.workbook import read_workbook
-from fairbench.errors import InputError, listing
+from fairbench.support.errors import InputError, listing
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 UNSUPPORTED = {

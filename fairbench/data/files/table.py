@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow
 
 from fairbench.data.labels import key, tidy
-from fairbench.errors import InputError, listing
+from fairbench.support.errors import InputError, listing
 
 MAX_BYTES = 256 * 2**20
 MAX_ROWS = 2_000_000

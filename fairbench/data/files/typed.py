@@ -14,7 +14,7 @@ from fairbench.data.card import Layout
 from fairbench.data.files import table
 from fairbench.data.files.delimited import decode
 from fairbench.data.files.table import Table
-from fairbench.errors import InputError
+from fairbench.support.errors import InputError
 
 # liac-arff knows every type but dates, which are then read as text.
 _DATE_ATTRIBUTE = re.compile(r"""(?im)^([ \t]*@attribute\s+(?:'[^']*'|"[^"]*"|\S+))[ \t]+date\b[^\r\n]*""")

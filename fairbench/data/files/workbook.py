@@ -16,7 +16,7 @@ from fairbench.data.card import Layout
 from fairbench.data.files import table
 from fairbench.data.files.table import HEADER_WITHIN, Table
 from fairbench.data.labels import key
-from fairbench.errors import InputError, listing
+from fairbench.support.errors import InputError, listing
 
 MAX_SHEET_CELLS = 12_000_000  # about as many filled cells as MAX_BYTES of XML have room for
 

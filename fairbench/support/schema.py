@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from fairbench.errors import InputError, listing
+from fairbench.support.errors import InputError, listing
 
 
 class Strict(BaseModel):

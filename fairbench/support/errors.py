@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 # Frames of the harness and of the import system say nothing about a method's fault.
-_NOT_THE_METHOD = (f"{Path(__file__).parent}{os.sep}", str(Path(importlib.__file__).parent), "<frozen")
+_NOT_THE_METHOD = (f"{Path(__file__).parents[1]}{os.sep}", str(Path(importlib.__file__).parent), "<frozen")
 
 
 class InputError(ValueError):

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from fairbench.errors import InputError, listing
+from fairbench.support.errors import InputError, listing
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

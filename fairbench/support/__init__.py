@@ -1,0 +1,1 @@
+"""What every layer may use: errors, safe writing, escaping, the clock and privacy."""
