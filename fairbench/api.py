@@ -14,6 +14,10 @@ from typing import TYPE_CHECKING, Any
 
 from fairbench.data.card import expand
 from fairbench.data.source import Source
+from fairbench.leaderboards.boards import Board, narrow, open_boards
+from fairbench.leaderboards.curves import curves as find_curves
+from fairbench.leaderboards.leaderboard import Leaderboard, View, rank_boards
+from fairbench.leaderboards.row import Row
 from fairbench.lending.answer import answer
 from fairbench.lending.plain import plain_answer
 from fairbench.measures import Criterion
@@ -21,10 +25,6 @@ from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import Goal, Selector
 from fairbench.protocol.settings import Protocol
 from fairbench.reports import curves, findings, formats, rows
-from fairbench.results.boards import Board, narrow, open_boards
-from fairbench.results.curves import curves as find_curves
-from fairbench.results.leaderboard import Leaderboard, View, rank_boards
-from fairbench.results.row import Row
 from fairbench.support.errors import InputError, listing, require_known
 from fairbench.support.writing import write_atomically
 

@@ -17,14 +17,14 @@ from fairbench.data.card import adapt, find_card
 from fairbench.data.source import Source
 from fairbench.inference.statistics import ALPHA
 from fairbench.kinds.estimator import resolve
+from fairbench.leaderboards import frontier
+from fairbench.leaderboards.boards import Board, Series
 from fairbench.plugins import registry
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import Task, tune
 from fairbench.protocol.workspace import Rows, Workspace
-from fairbench.results import frontier
-from fairbench.results.boards import Board, Series
 from fairbench.standings.standing import PAIRED, is_behind
 from fairbench.store.records import DataRecord, Entry
 

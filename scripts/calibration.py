@@ -16,6 +16,8 @@ from fairbench.data.card import adapt, find_card
 from fairbench.data.dataset import Dataset
 from fairbench.data.source import Source
 from fairbench.kinds.estimator import resolve
+from fairbench.leaderboards.boards import Board, Series
+from fairbench.leaderboards.leaderboard import Leaderboard, View
 from fairbench.plugins import registry
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
@@ -23,8 +25,6 @@ from fairbench.protocol.selection import Evidence, Selector
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import Task, tune
 from fairbench.protocol.workspace import Rows, Workspace
-from fairbench.results.boards import Board, Series
-from fairbench.results.leaderboard import Leaderboard, View
 from fairbench.store.records import CURRENT_MODEL, DataRecord, Entry
 
 STORE = Path("runs/local/calibration")

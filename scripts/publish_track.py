@@ -10,8 +10,8 @@ from datetime import date
 from pathlib import Path
 
 import fairbench
+from fairbench.leaderboards.boards import open_boards
 from fairbench.protocol.settings import REVISION
-from fairbench.results.boards import open_boards
 from fairbench.standings.entering import scores_of, tasks_of
 from fairbench.standings.scores import Scores
 from fairbench.standings.tasks import Track, tasks

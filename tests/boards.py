@@ -6,9 +6,9 @@ from fairbench import Criterion
 from fairbench.data.dataset import GroupSummary
 from fairbench.data.loader import load
 from fairbench.data.source import Source
+from fairbench.leaderboards.boards import Board, Series, into_boards
 from fairbench.protocol.outcome import Candidate, Outcome, Tested
 from fairbench.protocol.settings import Protocol
-from fairbench.results.boards import Board, Series, into_boards
 from fairbench.store.records import DataRecord, Entry, MethodFacts
 from helpers import LOANS, loans
 

@@ -110,8 +110,8 @@ def view(
     against: str | None = None,
     mixed_models: bool = False,
 ) -> Any:
+    from fairbench.leaderboards.leaderboard import View
     from fairbench.protocol.selection import Goal
-    from fairbench.results.leaderboard import View
 
     return View(
         Goal(max_gap, min_ratio, max_loss, 1.0 if gap_weight is None else gap_weight),

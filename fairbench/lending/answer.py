@@ -10,9 +10,9 @@ import numpy as np
 from fairbench import measures
 from fairbench.inference.resampling import Sample
 from fairbench.inference.statistics import ALPHA, Estimate
+from fairbench.leaderboards.boards import Board, Series
+from fairbench.leaderboards.row import Row
 from fairbench.protocol.selection import Goal
-from fairbench.results.boards import Board, Series
-from fairbench.results.row import Row
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 MARGIN = 0.01  # "about as accurate": shown to be at most this far below the current model

@@ -9,6 +9,8 @@ import numpy as np
 
 from fairbench import measures
 from fairbench.data.dataset import DataSummary
+from fairbench.leaderboards.boards import Board
+from fairbench.leaderboards.row import Row
 from fairbench.lending.answer import (
     HARM,
     KEPT,
@@ -24,8 +26,6 @@ from fairbench.lending.answer import (
     featured_row,
 )
 from fairbench.lending.ratios import FOUR_FIFTHS, four_fifths
-from fairbench.results.boards import Board
-from fairbench.results.row import Row
 from fairbench.store.records import REFERENCES
 from fairbench.wording import assigned, counted, decision, joined, number, numeral, percent
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from fairbench import measures
 from fairbench.inference.statistics import Estimate
-from fairbench.results.measured import Measured
-from fairbench.results.row import Row
+from fairbench.leaderboards.measured import Measured
+from fairbench.leaderboards.row import Row
 
 FOUR_FIFTHS = 0.8
 

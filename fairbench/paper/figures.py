@@ -5,9 +5,9 @@ from matplotlib.figure import Figure
 
 from fairbench import measures
 from fairbench.inference.resampling import Tally
+from fairbench.leaderboards.boards import Series
 from fairbench.protocol.outcome import Candidate, Outcome
 from fairbench.reports.figures import COLOURS, INK, styled
-from fairbench.results.boards import Series
 from fairbench_datasets import toy
 
 

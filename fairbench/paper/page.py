@@ -6,12 +6,12 @@ from pathlib import Path
 import jinja2
 
 from fairbench.inference import statistics
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.row import Row
 from fairbench.measures import CRITERIA
 from fairbench.paper import figures
 from fairbench.reports.figures import to_bytes
 from fairbench.reports.markdown import markdown_grid
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import Row
 from fairbench.store.records import CONSTANT, UNCONSTRAINED
 from fairbench.support.errors import InputError
 from fairbench.support.writing import write_folder

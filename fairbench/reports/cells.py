@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from fairbench.inference.statistics import Estimate
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.row import FRONTIER_SCORE, Row
 from fairbench.lending.answer import featured_row
 from fairbench.lending.ratios import also_figures, four_fifths, group_ratios, reference_group
 from fairbench.measures import CRITERIA, FNR, FPR, PARITY, SCORES, USUAL_GAPS, Gap
 from fairbench.reports.findings import budget
 from fairbench.reports.grid import Grid
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 from fairbench.wording import (
     Numeral,

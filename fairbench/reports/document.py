@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from fairbench.leaderboards.across import compare
+from fairbench.leaderboards.curves import curves
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.lending.plain import plain_answer
 from fairbench.reports import cells, findings, notes, summary
 from fairbench.reports.curves import grid as curve_grid
 from fairbench.reports.grid import Grid
-from fairbench.results.across import compare
-from fairbench.results.curves import curves
-from fairbench.results.leaderboard import Leaderboard
 from fairbench.wording import describe_data
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from fairbench.leaderboards.row import Row
 from fairbench.lending.answer import answer
 from fairbench.lending.plain import plain_answer
-from fairbench.results.row import Row
 from fairbench.saving.model import SavedModel
 from fairbench.wording import assigned, describe_blindness, joined, number
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from fairbench.leaderboards.boards import Board
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.row import Row
 from fairbench.lending.plain import why_all_skipped
 from fairbench.measures import Gap
 from fairbench.protocol.designs import FOLDS
-from fairbench.results.boards import Board
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import Row
 from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
 from fairbench.wording import (
     counted,

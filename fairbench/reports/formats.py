@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import document, latex_tables, markdown, rows, terminal
-from fairbench.results.leaderboard import Leaderboard
 from fairbench.support.errors import InputError, require_known
 
 FORMATS = ("table", "markdown", "latex", "csv", "json")

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fairbench.inference.statistics import Estimate
+from fairbench.leaderboards.across import Comparison, compare
+from fairbench.leaderboards.curves import curves as find_curves
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import cells, curves, findings, notes, summary
 from fairbench.reports.grid import Grid
 from fairbench.reports.latex import BOLD, document, escape_latex, floating, table, tabular
-from fairbench.results.across import Comparison, compare
-from fairbench.results.curves import curves as find_curves
-from fairbench.results.leaderboard import Leaderboard
 from fairbench.support.text import slug
 from fairbench.wording import Detailed, assigned, number, with_interval, without_advice
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import cells
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.grid import Grid
-from fairbench.results.leaderboard import Leaderboard
 from fairbench.support.text import printable
 
 

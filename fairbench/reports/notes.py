@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.row import OTHER_MODEL, Row
 from fairbench.lending.answer import RATE_TOLERANCE
 from fairbench.lending.ratios import FOUR_FIFTHS, lowest_four_fifths
 from fairbench.measures import ERROR, Worst
 from fairbench.protocol.designs import FOLDS
 from fairbench.protocol.settings import CHOSEN_BY_FOLDS_SINCE
 from fairbench.reports.findings import score_name
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import OTHER_MODEL, Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
 from fairbench.support.errors import listing
 from fairbench.support.text import without_folders

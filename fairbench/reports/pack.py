@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from fairbench.data.source import Source
+from fairbench.leaderboards.across import compare
+from fairbench.leaderboards.boards import gather, into_boards
+from fairbench.leaderboards.leaderboard import rank_boards
 from fairbench.plugins.references import short_name
 from fairbench.protocol.outcome import Outcome
 from fairbench.reports.formats import render
-from fairbench.results.across import compare
-from fairbench.results.boards import gather, into_boards
-from fairbench.results.leaderboard import rank_boards
 from fairbench.store.folder import RunFolder, packed_files
 from fairbench.store.records import DataRecord, Manifest, MethodOptions
 from fairbench.support.errors import InputError, listing

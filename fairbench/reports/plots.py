@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.row import Row
 from fairbench.lending.answer import featured_row
 from fairbench.reports import findings
 from fairbench.reports.cells import shown_rows
 from fairbench.reports.figures import COLOURS, GREY, INK, styled
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 from fairbench.support.text import printable
 from fairbench.wording import percent, with_interval

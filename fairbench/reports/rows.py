@@ -12,13 +12,13 @@ import numpy as np
 from fairbench import measures
 from fairbench.inference.resampling import Tally
 from fairbench.inference.statistics import Estimate
+from fairbench.leaderboards.across import FAILED, MISSED, compare
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.row import FRONTIER_SCORE, Row
 from fairbench.lending.answer import answer
 from fairbench.lending.ratios import also_figures, four_fifths, group_ratios, lowest_four_fifths, reference_group
 from fairbench.protocol.outcome import Quality
 from fairbench.reports import notes, summary
-from fairbench.results.across import FAILED, MISSED, compare
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.support.text import never_a_formula, printable, without_folders
 
 Line = dict[str, Any]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairbench.inference.statistics import Estimate
+from fairbench.leaderboards.across import FAILED, MISSED, Comparison, Standing, lapse_on
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import findings
 from fairbench.reports.grid import Grid
-from fairbench.results.across import FAILED, MISSED, Comparison, Standing, lapse_on
-from fairbench.results.leaderboard import Leaderboard
 from fairbench.support.errors import listing
 from fairbench.wording import Numeral, counted, difference, joined, number
 

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from tabulate import tabulate
 
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import cells
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.grid import Grid
-from fairbench.results.leaderboard import Leaderboard
 from fairbench.support.text import WIDTH, printable, wrap
 from fairbench.wording import interval, number
 

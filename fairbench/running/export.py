@@ -16,6 +16,7 @@ from fairbench.data.labels import key
 from fairbench.data.loader import Loaded, load
 from fairbench.data.repeats import number_rows
 from fairbench.kinds.networks import NetworkTrained
+from fairbench.leaderboards.row import Row
 from fairbench.measures import Criterion
 from fairbench.plugins import pickling, registry
 from fairbench.plugins.references import is_reference, short_name
@@ -25,7 +26,6 @@ from fairbench.protocol.outcome import storable
 from fairbench.protocol.selection import Evidence, Selector
 from fairbench.protocol.tuning import own_rows, tune
 from fairbench.protocol.workspace import Workspace
-from fairbench.results.row import Row
 from fairbench.running.intake import with_design
 from fairbench.running.jobs import Work
 from fairbench.running.recipe import Objects

@@ -15,8 +15,8 @@ from fairbench.data.card import Card
 from fairbench.data.download import DownloadError
 from fairbench.data.loader import Loaded, load
 from fairbench.data.source import Source
+from fairbench.leaderboards.boards import Board, gather, into_boards
 from fairbench.protocol.outcome import Outcome
-from fairbench.results.boards import Board, gather, into_boards
 from fairbench.running import files_read
 from fairbench.running.intake import Intake, take_in
 from fairbench.running.jobs import Job, into_bundles, perform

@@ -8,13 +8,13 @@ from xml.etree import ElementTree
 import numpy as np
 from markupsafe import Markup
 
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.row import Row
 from fairbench.lending.plain import SEARCH_HEADER, PlainAnswer
 from fairbench.protocol.selection import Goal
 from fairbench.reports import cells, findings, latex_tables
 from fairbench.reports.grid import Grid
 from fairbench.reports.plots import LEGEND_ID, Plot
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import Row
 from fairbench.site.charts import ends
 from fairbench.site.tables import Table
 from fairbench.wording import Detailed, numeral, with_interval

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import cells, findings
 from fairbench.reports.grid import Grid
 from fairbench.reports.standing import MARKS, setting
-from fairbench.results.leaderboard import Leaderboard
 from fairbench.site.charts import Lines
 from fairbench.site.standings import Axes, track_axes
 from fairbench.site.tables import Table

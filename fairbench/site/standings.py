@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fairbench.inference.statistics import Estimate
+from fairbench.leaderboards.across import Comparison, compare
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.measures import Criterion
 from fairbench.reports import cells, findings, summary
 from fairbench.reports import standing as standing_report
 from fairbench.reports.grid import Grid
-from fairbench.results.across import Comparison, compare
-from fairbench.results.leaderboard import Leaderboard
 from fairbench.site.charts import Intervals
 from fairbench.site.tables import Table
 from fairbench.standings.api import Benchmark

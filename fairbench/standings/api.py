@@ -21,7 +21,7 @@ from fairbench.support.errors import InputError, listing, require_known
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from fairbench.results.boards import Board
+    from fairbench.leaderboards.boards import Board
 
 DEFAULT_FOLDER = Path("runs/local/benchmark")
 BASELINES = (CONSTANT, UNCONSTRAINED)
@@ -126,7 +126,7 @@ def _track(given: dict[str, Any], folder: str | PathLike[str] | None) -> Track:
     asked = Track(**given)
     if not folder:
         return asked
-    from fairbench.results.boards import open_boards
+    from fairbench.leaderboards.boards import open_boards
 
     held = dict.fromkeys(
         Track(
@@ -212,7 +212,7 @@ def _failures(boards: "Sequence[Board]") -> list[str]:
 def _stored(
     folder: Path, track: Track, wanted: list[Task], execution: dict[str, Any] | None
 ) -> tuple[Scores, list[str], bool]:
-    from fairbench.results.boards import open_boards
+    from fairbench.leaderboards.boards import open_boards
     from fairbench.running.runner import Execution
     from fairbench.standings.entering import scores_of
     from fairbench.standings.verifying import TOLERANCE, verify

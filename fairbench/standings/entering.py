@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from fairbench.data.source import Source
+from fairbench.leaderboards import frontier
+from fairbench.leaderboards.boards import Board, Series
 from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins import registry
 from fairbench.plugins.references import short_name
 from fairbench.protocol.settings import Protocol
-from fairbench.results import frontier
-from fairbench.results.boards import Board, Series
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
 from fairbench.running.runner import Execution, Finished, run_experiments

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fairbench.leaderboards import frontier
+from fairbench.leaderboards.boards import Board, Series
 from fairbench.plugins.references import file_of, short_name
-from fairbench.results import frontier
-from fairbench.results.boards import Board, Series
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import Objects
 from fairbench.running.refitting import TOLERANCE, mean_objective

@@ -4,9 +4,9 @@ from scipy import stats
 
 from boards import FAIR, POOR, UNFAIR, board, counts, together
 from fairbench.api import Results
+from fairbench.leaderboards.across import compare
+from fairbench.leaderboards.leaderboard import rank_boards
 from fairbench.reports import findings
-from fairbench.results.across import compare
-from fairbench.results.leaderboard import rank_boards
 from helpers import figures
 
 

@@ -9,9 +9,9 @@ from fairbench import measures
 from fairbench.data.dataset import DataSummary
 from fairbench.inference.resampling import Pooled, Sample, Separate, Tally
 from fairbench.inference.statistics import Estimate
+from fairbench.leaderboards.boards import Series
 from fairbench.measures import PARITY, PRECISION, USUAL_GAPS, Gap, Term
 from fairbench.protocol.designs import FOLDS
-from fairbench.results.boards import Series
 
 
 class Measured:

@@ -8,11 +8,11 @@ import numpy as np
 
 from fairbench.inference import statistics
 from fairbench.inference.statistics import ALPHA, Inference, OverDraws, OverSplits
+from fairbench.leaderboards.boards import Board
+from fairbench.leaderboards.row import FRONTIER_SCORE, Row
 from fairbench.measures import SCORES, Gap, Rate
 from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import DIGITS, Goal
-from fairbench.results.boards import Board
-from fairbench.results.row import FRONTIER_SCORE, Row
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 from fairbench.support.errors import require_known
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairbench.inference.statistics import Estimate, OverSplits
-from fairbench.results import frontier
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import FRONTIER_SCORE
+from fairbench.leaderboards import frontier
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.row import FRONTIER_SCORE
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from fairbench.inference.statistics import ALPHA, Estimate, OverDataSets
-from fairbench.results.leaderboard import Leaderboard
-from fairbench.results.row import BUDGET_NOT_MET, OTHER_MODEL, OVER_BUDGET
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.row import BUDGET_NOT_MET, OTHER_MODEL, OVER_BUDGET
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 PAIRED = OverDataSets()

@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from fairbench.inference.resampling import Tally
+from fairbench.leaderboards.boards import Board, Series
 from fairbench.measures import Criterion
 from fairbench.protocol.selection import Goal, Selector
-from fairbench.results.boards import Board, Series
 from fairbench.store.records import REFERENCES, UNCONSTRAINED
 
 WEIGHTS = (1 / 8, 1 / 4, 1 / 2, 1.0)  # of the gaps

@@ -9,12 +9,12 @@ import numpy as np
 
 from fairbench import measures
 from fairbench.inference.statistics import Estimate
+from fairbench.leaderboards import frontier
+from fairbench.leaderboards.boards import Board, Series
+from fairbench.leaderboards.measured import Measured, measure
 from fairbench.measures import FNR, FPR, PARITY, PRECISION, SCORES, UNKNOWN
 from fairbench.protocol.outcome import Candidate, Outcome, Quality
 from fairbench.protocol.selection import Choice, Goal, Selector
-from fairbench.results import frontier
-from fairbench.results.boards import Board, Series
-from fairbench.results.measured import Measured, measure
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 FRONTIER_SCORE = "frontier_score"
