@@ -19,12 +19,12 @@ from fairbench.leaderboards.curves import curves as find_curves
 from fairbench.leaderboards.leaderboard import Leaderboard, View, rank_boards
 from fairbench.leaderboards.row import Row
 from fairbench.lending.answer import answer
-from fairbench.lending.plain import plain_answer
 from fairbench.measures import Criterion
 from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import Goal, Selector
 from fairbench.protocol.settings import Protocol
 from fairbench.reports import curves, findings, formats, rows
+from fairbench.reports.answer import plain_answer
 from fairbench.support.errors import InputError, listing, require_known
 from fairbench.support.writing import write_atomically
 

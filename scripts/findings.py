@@ -10,11 +10,11 @@ from fairbench.measures import CRITERIA
 from fairbench.reports import standing as report
 from fairbench.reports.cells import marked_rank
 from fairbench.reports.markdown import markdown_grid
+from fairbench.reports.wording import describe_scenario, joined, sentence_case
 from fairbench.standings.api import Benchmark
 from fairbench.standings.standing import PAIRED, Standing
 from fairbench.standings.tasks import Track, tasks
 from fairbench.store.records import OURS, POST_PROCESSING, UNCONSTRAINED
-from fairbench.wording import describe_scenario, joined, sentence_case
 
 SETTLED_ON = ("acs-coverage", "acs-income", "adult")
 Standings = Mapping[Track, Standing]

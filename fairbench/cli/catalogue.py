@@ -75,7 +75,7 @@ def models() -> None:
 def datasets(name: Annotated[str | None, Argument(help="Print this data set's card.")] = None) -> None:
     """List the data sets, or print one's card."""
     from fairbench.data.card import built_in_names, find_card
-    from fairbench.wording import describe_data
+    from fairbench.reports.wording import describe_data
 
     if name is None:
         for card in map(find_card, built_in_names()):

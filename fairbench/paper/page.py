@@ -12,10 +12,10 @@ from fairbench.measures import CRITERIA
 from fairbench.paper import figures
 from fairbench.reports.figures import to_bytes
 from fairbench.reports.markdown import markdown_grid
+from fairbench.reports.wording import number
 from fairbench.store.records import CONSTANT, UNCONSTRAINED
 from fairbench.support.errors import InputError
 from fairbench.support.writing import write_folder
-from fairbench.wording import number
 
 AVD, SD = "penalized-avd", "penalized-sd"
 BOTH = "equalized_odds"

@@ -7,9 +7,9 @@ from fairbench.reports import latex, markdown, rows, terminal
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.formats import FORMATS
 from fairbench.reports.grid import Grid
+from fairbench.reports.wording import Numeral, joined, number, numeral, percent, with_interval
 from fairbench.support.errors import require_known
 from fairbench.support.text import slug
-from fairbench.wording import Numeral, joined, number, numeral, percent, with_interval
 
 MOST_NAMED = 6
 LEGEND = (

@@ -12,8 +12,7 @@ from fairbench.lending.ratios import also_figures, four_fifths, group_ratios, re
 from fairbench.measures import CRITERIA, FNR, FPR, PARITY, SCORES, USUAL_GAPS, Gap
 from fairbench.reports.findings import budget
 from fairbench.reports.grid import Grid
-from fairbench.store.records import CURRENT_MODEL, REFERENCES
-from fairbench.wording import (
+from fairbench.reports.wording import (
     Numeral,
     assigned,
     decision,
@@ -25,6 +24,7 @@ from fairbench.wording import (
     signed,
     with_interval,
 )
+from fairbench.store.records import CURRENT_MODEL, REFERENCES
 
 SHORT_TITLES = {"parity gap": "parity", "worst balanced error": "worst bal."}
 MARKS = {"close": "~", "undecided": "?"}

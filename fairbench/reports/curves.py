@@ -5,9 +5,9 @@ import numpy as np
 from fairbench.leaderboards.curves import Curve
 from fairbench.reports import findings
 from fairbench.reports.grid import Grid
+from fairbench.reports.wording import difference, with_interval
 from fairbench.store.records import REFERENCES
 from fairbench.support.text import printable, slug
-from fairbench.wording import difference, with_interval
 
 
 def title(curve: Curve) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from fairbench.leaderboards.across import compare
 from fairbench.leaderboards.curves import curves
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.lending.plain import plain_answer
 from fairbench.reports import cells, findings, notes, summary
+from fairbench.reports.answer import plain_answer
 from fairbench.reports.curves import grid as curve_grid
 from fairbench.reports.grid import Grid
-from fairbench.wording import describe_data
+from fairbench.reports.wording import describe_data
 
 
 @dataclass(frozen=True)

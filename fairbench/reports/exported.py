@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from fairbench.leaderboards.row import Row
 from fairbench.lending.answer import answer
-from fairbench.lending.plain import plain_answer
+from fairbench.reports.answer import plain_answer
+from fairbench.reports.wording import assigned, describe_blindness, joined, number
 from fairbench.saving.model import SavedModel
-from fairbench.wording import assigned, describe_blindness, joined, number
 
 
 def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from fairbench.leaderboards.boards import Board
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import Row
-from fairbench.lending.plain import why_all_skipped
 from fairbench.measures import Gap
 from fairbench.protocol.designs import FOLDS
-from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
-from fairbench.wording import (
+from fairbench.reports.answer import why_all_skipped
+from fairbench.reports.wording import (
     counted,
     decision,
     describe_blindness,
@@ -19,6 +18,7 @@ from fairbench.wording import (
     percent,
     with_interval,
 )
+from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
 
 RARE = 0.1
 MOST_NAMED = 6

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeGuard
 
-from fairbench.wording import Numeral
+from fairbench.reports.wording import Numeral
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from fairbench.reports.grid import Grid
+from fairbench.reports.wording import Detailed, Numeral, without_advice
 from fairbench.support.text import printable
-from fairbench.wording import Detailed, Numeral, without_advice
 
 NEEDS = r"% Needs \usepackage{booktabs}"
 BOLD = r"{\fontseries{b}\selectfont %s}"  # no wider than the plain face

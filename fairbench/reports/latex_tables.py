@@ -12,8 +12,8 @@ from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import cells, curves, findings, notes, summary
 from fairbench.reports.grid import Grid
 from fairbench.reports.latex import BOLD, document, escape_latex, floating, table, tabular
+from fairbench.reports.wording import Detailed, assigned, number, with_interval, without_advice
 from fairbench.support.text import slug
-from fairbench.wording import Detailed, assigned, number, with_interval, without_advice
 
 ROOMY_COLUMNS, TIGHT_COLUMNS = 6, 10  # of the summary, in one panel; two panels fill a page
 OVERALL_COLUMNS = 2

@@ -10,10 +10,10 @@ from fairbench.measures import ERROR, Worst
 from fairbench.protocol.designs import FOLDS
 from fairbench.protocol.settings import CHOSEN_BY_FOLDS_SINCE
 from fairbench.reports.findings import score_name
+from fairbench.reports.wording import counted, decision, percent
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
 from fairbench.support.errors import listing
 from fairbench.support.text import without_folders
-from fairbench.wording import counted, decision, percent
 
 MEASURABLE_ROWS = 30
 ANOTHER_RATE = 0.05

@@ -16,9 +16,9 @@ from fairbench.lending.answer import featured_row
 from fairbench.reports import findings
 from fairbench.reports.cells import shown_rows
 from fairbench.reports.figures import COLOURS, GREY, INK, styled
+from fairbench.reports.wording import percent, with_interval
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 from fairbench.support.text import printable
-from fairbench.wording import percent, with_interval
 
 _FIXED_LOOKS = {POST_PROCESSING: (INK, "o"), UNCONSTRAINED: (GREY, "X"), CURRENT_MODEL: (INK, "*")}
 MARKERS = "sD^vP<>ph"

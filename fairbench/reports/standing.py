@@ -12,11 +12,11 @@ from fairbench.reports.cells import marked_rank
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.formats import FORMATS
 from fairbench.reports.grid import Grid
+from fairbench.reports.wording import Detailed, Numeral, counted, describe_scenario, difference, joined, number, numeral
 from fairbench.standings.standing import CLOSE, Place, Standing
 from fairbench.standings.tasks import Track
 from fairbench.store.records import CONSTANT, OURS, POST_PROCESSING, UNCONSTRAINED
 from fairbench.support.errors import InputError, listing, require_known
-from fairbench.wording import Detailed, Numeral, counted, describe_scenario, difference, joined, number, numeral
 
 if TYPE_CHECKING:
     from fairbench.standings.api import Benchmark

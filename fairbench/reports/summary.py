@@ -9,8 +9,8 @@ from fairbench.leaderboards.across import FAILED, MISSED, Comparison, Standing, 
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import findings
 from fairbench.reports.grid import Grid
+from fairbench.reports.wording import Numeral, counted, difference, joined, number
 from fairbench.support.errors import listing
-from fairbench.wording import Numeral, counted, difference, joined, number
 
 LEADER, TIED = "*", "~"
 FEWEST_BOARDS = 2

@@ -10,8 +10,8 @@ from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import cells
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.grid import Grid
+from fairbench.reports.wording import interval, number
 from fairbench.support.text import WIDTH, printable, wrap
-from fairbench.wording import interval, number
 
 NAME_WIDTH = 19
 

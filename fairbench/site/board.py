@@ -10,14 +10,14 @@ from markupsafe import Markup
 
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import Row
-from fairbench.lending.plain import SEARCH_HEADER, PlainAnswer
 from fairbench.protocol.selection import Goal
 from fairbench.reports import cells, findings, latex_tables
+from fairbench.reports.answer import SEARCH_HEADER, PlainAnswer
 from fairbench.reports.grid import Grid
 from fairbench.reports.plots import LEGEND_ID, Plot
+from fairbench.reports.wording import Detailed, numeral, with_interval
 from fairbench.site.charts import ends
 from fairbench.site.tables import Table
-from fairbench.wording import Detailed, numeral, with_interval
 
 # The page's control steps through these. Reselecting here, not in the browser, keeps one implementation.
 BUDGETS = (0.2, 0.1, 0.05, 0.03, 0.02, 0.01)

@@ -8,12 +8,11 @@ from typing import Any
 
 import jinja2
 
-from fairbench import wording
 from fairbench.leaderboards.across import Comparison
 from fairbench.leaderboards.curves import curves as find_curves
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.lending.plain import plain_answer
-from fairbench.reports import cells, curves, figures, findings, latex_tables, notes, plots, rows, summary
+from fairbench.reports import cells, curves, figures, findings, latex_tables, notes, plots, rows, summary, wording
+from fairbench.reports.answer import plain_answer
 from fairbench.site import board, charts, profiles, standings
 from fairbench.site.tables import Table
 from fairbench.standings.about import About, described

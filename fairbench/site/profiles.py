@@ -7,13 +7,13 @@ from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import cells, findings
 from fairbench.reports.grid import Grid
 from fairbench.reports.standing import MARKS, setting
+from fairbench.reports.wording import Numeral, difference, joined, number, numeral, with_interval
 from fairbench.site.charts import Lines
 from fairbench.site.standings import Axes, track_axes
 from fairbench.site.tables import Table
 from fairbench.standings.api import Benchmark
 from fairbench.standings.standing import Standing
 from fairbench.store.records import POST_PROCESSING
-from fairbench.wording import Numeral, difference, joined, number, numeral, with_interval
 
 Pages = Mapping[str, Mapping[str, str]]  # by the title of the column that links to them
 

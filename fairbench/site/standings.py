@@ -12,11 +12,7 @@ from fairbench.measures import Criterion
 from fairbench.reports import cells, findings, summary
 from fairbench.reports import standing as standing_report
 from fairbench.reports.grid import Grid
-from fairbench.site.charts import Intervals
-from fairbench.site.tables import Table
-from fairbench.standings.api import Benchmark
-from fairbench.standings.tasks import Track
-from fairbench.wording import (
+from fairbench.reports.wording import (
     Detailed,
     Numeral,
     counted,
@@ -26,6 +22,10 @@ from fairbench.wording import (
     sentence_case,
     with_interval,
 )
+from fairbench.site.charts import Intervals
+from fairbench.site.tables import Table
+from fairbench.standings.api import Benchmark
+from fairbench.standings.tasks import Track
 
 Axes = dict[str, tuple[str, str]]  # for each control, the value in the address and its label
 CONTROLS = {

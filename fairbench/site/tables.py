@@ -7,8 +7,8 @@ from typing import NamedTuple
 from fairbench.reports import latex
 from fairbench.reports.grid import Grid, is_figure
 from fairbench.reports.rows import csv_line
+from fairbench.reports.wording import Detailed, Numeral
 from fairbench.support.text import slug
-from fairbench.wording import Detailed, Numeral
 
 
 class Cell(NamedTuple):

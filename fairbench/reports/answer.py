@@ -26,8 +26,8 @@ from fairbench.lending.answer import (
     featured_row,
 )
 from fairbench.lending.ratios import FOUR_FIFTHS, four_fifths
+from fairbench.reports.wording import assigned, counted, decision, joined, number, numeral, percent
 from fairbench.store.records import REFERENCES
-from fairbench.wording import assigned, counted, decision, joined, number, numeral, percent
 
 
 @dataclass(frozen=True)
