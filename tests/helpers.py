@@ -17,7 +17,7 @@ from scipy.special import expit
 
 from fairbench import Criterion
 from fairbench.data.card import find_card
-from fairbench.data.download import data_folder
+from fairbench.data.files.download import data_folder
 from fairbench.data.loader import load
 from fairbench.data.source import Source
 from fairbench.kinds.estimator import resolve

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.card import Card
-from fairbench.data.columns import Columns
+from fairbench.data.checks.identifiers import numbers_the_rows
 from fairbench.data.dataset import Features
-from fairbench.data.identifiers import numbers_the_rows
-from fairbench.data.periods import holds_dates
+from fairbench.data.meaning.columns import Columns
+from fairbench.data.meaning.periods import holds_dates
 from fairbench.measures import UNKNOWN
 from fairbench.support.errors import InputError, Problems, listing
 

@@ -10,23 +10,23 @@ import numpy as np
 import pandas as pd
 import pooch
 
-from fairbench.data import target
-from fairbench.data.attributes import read_also, summarise
 from fairbench.data.card import Card
-from fairbench.data.columns import Columns, Reading
+from fairbench.data.checks.giveaways import Protected, protected_copies, proxies
+from fairbench.data.checks.identifiers import as_identifier, candidates
+from fairbench.data.checks.leaks import leaks
+from fairbench.data.checks.persons import NO_PERSON, Persons, find_persons, named_persons
+from fairbench.data.checks.suspicions import suspicions
 from fairbench.data.dataset import Dataset, DataSummary, Features, GroupSummary, Names
-from fairbench.data.download import locate
 from fairbench.data.features import Schema, choose_features, require_usable
+from fairbench.data.files.download import locate
 from fairbench.data.files.reading import read_table
 from fairbench.data.files.table import Table, from_frame, joined
-from fairbench.data.giveaways import Protected, protected_copies, proxies
-from fairbench.data.groups import bands, read_groups, refuse_continuous, require_comparable, require_groups
-from fairbench.data.identifiers import as_identifier, candidates
-from fairbench.data.labels import Labels, key
-from fairbench.data.leaks import leaks
-from fairbench.data.persons import NO_PERSON, Persons, find_persons, named_persons
-from fairbench.data.rows import Rows, read_shift, read_weights, select_rows
-from fairbench.data.suspicions import suspicions
+from fairbench.data.meaning import target
+from fairbench.data.meaning.attributes import read_also, summarise
+from fairbench.data.meaning.columns import Columns, Reading
+from fairbench.data.meaning.groups import bands, read_groups, refuse_continuous, require_comparable, require_groups
+from fairbench.data.meaning.labels import Labels, key
+from fairbench.data.meaning.rows import Rows, read_shift, read_weights, select_rows
 from fairbench.measures import UNKNOWN
 from fairbench.support.errors import InputError, Problems, listing
 from fairbench.support.privacy import FEWEST_PEOPLE, singles_out

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from fairbench.data.attributes import read_attribute, without_rare
-from fairbench.data.columns import Columns, Reading
 from fairbench.data.files.table import from_frame
-from fairbench.data.groups import intersect, require_comparable
-from fairbench.data.labels import Labels, key
 from fairbench.data.loader import read_files
-from fairbench.data.rows import read_weights
+from fairbench.data.meaning.attributes import read_attribute, without_rare
+from fairbench.data.meaning.columns import Columns, Reading
+from fairbench.data.meaning.groups import intersect, require_comparable
+from fairbench.data.meaning.labels import Labels, key
+from fairbench.data.meaning.rows import read_weights
 from fairbench.data.source import Source
 from fairbench.inference.statistics import ALPHA, Estimate
 from fairbench.lending.ratios import four_fifths

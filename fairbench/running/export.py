@@ -10,11 +10,11 @@ import pandas as pd
 
 from fairbench import measures
 from fairbench.data.card import Card, File, Layout
+from fairbench.data.checks.repeats import number_rows
 from fairbench.data.dataset import Dataset
 from fairbench.data.features import Schema
-from fairbench.data.labels import key
 from fairbench.data.loader import Loaded, load
-from fairbench.data.repeats import number_rows
+from fairbench.data.meaning.labels import key
 from fairbench.kinds.networks import NetworkTrained
 from fairbench.leaderboards.row import Row
 from fairbench.measures import Criterion

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairbench.data.card import Card
+from fairbench.data.checks.giveaways import FEWEST_EACH, GIVES_GROUP, MOST_PROXIES
+from fairbench.data.checks.rankings import Feature
 from fairbench.data.dataset import Dataset, Features
-from fairbench.data.giveaways import FEWEST_EACH, GIVES_GROUP, MOST_PROXIES
-from fairbench.data.labels import key
-from fairbench.data.rankings import Feature
+from fairbench.data.meaning.labels import key
 from fairbench.measures import area_under_roc
 from fairbench.support.dealing import queue
 from fairbench.support.errors import InputError, listing

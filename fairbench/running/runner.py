@@ -12,7 +12,7 @@ from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
 from fairbench.data.card import Card
-from fairbench.data.download import DownloadError
+from fairbench.data.files.download import DownloadError
 from fairbench.data.loader import Loaded, load
 from fairbench.data.source import Source
 from fairbench.leaderboards.boards import Board, gather, into_boards

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from fairbench.data.card import Layout
-from fairbench.data.columns import Reading
 from fairbench.data.features import Schema
+from fairbench.data.meaning.columns import Reading
 from fairbench.protocol.cutoff import Cutoff
 from fairbench.protocol.encoding import Encoder
 

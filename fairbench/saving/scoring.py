@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.card import Layout
-from fairbench.data.columns import Columns
 from fairbench.data.dataset import Features
 from fairbench.data.files.table import Table
-from fairbench.data.groups import read_groups
-from fairbench.data.labels import key
+from fairbench.data.meaning.columns import Columns
+from fairbench.data.meaning.groups import read_groups
+from fairbench.data.meaning.labels import key
 from fairbench.protocol.fitting import Fitted
 from fairbench.protocol.workspace import Rows
 from fairbench.saving.description import Description

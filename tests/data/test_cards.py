@@ -6,8 +6,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
 import fairbench
-from fairbench.data import download
 from fairbench.data.card import adapt, expand, find_card
+from fairbench.data.files import download
 from fairbench.data.loader import load
 from fairbench.protocol.encoding import Encoder
 from helpers import QUICK, loaded, reads_public_data, require_files

@@ -6,7 +6,7 @@ import pytest
 
 from fairbench import InputError
 from fairbench.data.card import File
-from fairbench.data.download import locate
+from fairbench.data.files.download import locate
 
 CONTENT = b"a,b\n1,2\n" * 1000
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.card import Layout
-from fairbench.data.column import MISSING, Column, Markers
 from fairbench.data.files.table import Table
-from fairbench.data.labels import Labels, key
+from fairbench.data.meaning.column import MISSING, Column, Markers
+from fairbench.data.meaning.labels import Labels, key
 from fairbench.support.errors import InputError, Problems, listing
 
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fairbench.data.combining import Combiner, fewest_needed
+from fairbench.data.checks.combining import Combiner, fewest_needed
+from fairbench.data.checks.rankings import FEW_VALUES, Feature, Ranking, each_feature, enough_rows, means_in_even_rows
 from fairbench.data.dataset import Features
-from fairbench.data.rankings import FEW_VALUES, Feature, Ranking, each_feature, enough_rows, means_in_even_rows
 
 FEWEST_EACH = 10  # members, and others: fewer are told apart by chance
 GIVES_GROUP = 0.98  # the area under the ROC curve

@@ -6,8 +6,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from fairbench.data.columns import Columns
-from fairbench.data.labels import Labels, key
+from fairbench.data.meaning.columns import Columns
+from fairbench.data.meaning.labels import Labels, key
 from fairbench.support.errors import InputError
 
 YEAR = r"(?:19|20)\d\d"

@@ -6,9 +6,9 @@ import re
 import numpy as np
 
 from fairbench.data.card import Card
-from fairbench.data.columns import Columns
-from fairbench.data.groups import bands
-from fairbench.data.labels import Labels, key
+from fairbench.data.meaning.columns import Columns
+from fairbench.data.meaning.groups import bands
+from fairbench.data.meaning.labels import Labels, key
 from fairbench.measures import UNKNOWN, area_under_roc
 from fairbench.support.errors import InputError, listing
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairbench.data.card import Card, merges_of
-from fairbench.data.columns import Columns
 from fairbench.data.dataset import Dataset, GroupSummary
-from fairbench.data.groups import read_groups, refuse_continuous, require_comparable
-from fairbench.data.labels import Labels
+from fairbench.data.meaning.columns import Columns
+from fairbench.data.meaning.groups import read_groups, refuse_continuous, require_comparable
+from fairbench.data.meaning.labels import Labels
 from fairbench.support.privacy import holders
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from fairbench.data.columns import Columns
+from fairbench.data.checks.repeats import MOST_ROWS_EACH, SURE, Pairs, number_rows, rank_rows, without_placeholders
 from fairbench.data.dataset import Features
-from fairbench.data.periods import holds_dates
-from fairbench.data.repeats import MOST_ROWS_EACH, SURE, Pairs, number_rows, rank_rows, without_placeholders
+from fairbench.data.meaning.columns import Columns
+from fairbench.data.meaning.periods import holds_dates
 from fairbench.support.errors import InputError
 
 FEWEST_PERSONS = 20

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
+from fairbench.data.checks.rankings import FEW_VALUES, Feature, Ranking, each_feature, enough_rows
 from fairbench.data.dataset import Features
-from fairbench.data.rankings import FEW_VALUES, Feature, Ranking, each_feature, enough_rows
 
 GIVES_LABEL = 0.97  # the area under the ROC curve
 PURE, MIXED = 0.005, 0.5  # the other label's share of a slice, and of the rows next to it

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fairbench.data.copies import copied_rows
-from fairbench.data.repeats import number_rows
+from fairbench.data.checks.copies import copied_rows
+from fairbench.data.checks.repeats import number_rows
 
 ROWS_TO_SCREEN, ROWS_TO_MATCH = 10_000, 300
 SCREENS = 3  # each divides the table by other columns, so two that vary leave one screen with whole persons

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from fairbench.data.repeats import SURE, Agreement, Pairs, number_rows, rank_rows, without_placeholders
+from fairbench.data.checks.repeats import SURE, Agreement, Pairs, number_rows, rank_rows, without_placeholders
 
 MOST_TIMES = 10
 UNLIKELY = 1e-5

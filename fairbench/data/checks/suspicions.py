@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairbench.data.card import Card
+from fairbench.data.checks.rankings import enough_rows
 from fairbench.data.dataset import Features
 from fairbench.data.features import Schema
-from fairbench.data.labels import key
-from fairbench.data.rankings import enough_rows
+from fairbench.data.meaning.labels import key
 from fairbench.support.errors import listing
 from fairbench.support.privacy import people
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairbench.data.columns import Columns
-from fairbench.data.labels import Labels, key
+from fairbench.data.meaning.columns import Columns
+from fairbench.data.meaning.labels import Labels, key
 from fairbench.support.errors import InputError, listing
 
 MAX_GROUPS = 32

@@ -6,12 +6,12 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from fairbench.data.columns import Columns
-from fairbench.data.copies import copied_rows, included_again
+from fairbench.data.checks.copies import copied_rows, included_again
+from fairbench.data.checks.identifiers import FEWEST_PERSONS, SELDOM, Identifier, as_identifier
+from fairbench.data.checks.repeats import Pairs, number_rows, rank_rows, without_placeholders
+from fairbench.data.checks.visits import copied_but_for_some_columns
 from fairbench.data.dataset import Features
-from fairbench.data.identifiers import FEWEST_PERSONS, SELDOM, Identifier, as_identifier
-from fairbench.data.repeats import Pairs, number_rows, rank_rows, without_placeholders
-from fairbench.data.visits import copied_but_for_some_columns
+from fairbench.data.meaning.columns import Columns
 
 NO_PERSON = "none"
 FINE_ENOUGH = 50  # combinations of values for each row, at which few strangers share one

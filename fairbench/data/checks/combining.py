@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from fairbench.data.rankings import FEW_VALUES, Feature
+from fairbench.data.checks.rankings import FEW_VALUES, Feature
 
 MOST_FLAGS = 600  # for all categories together, which bounds the time
 

@@ -1,0 +1,1 @@
+"""What a table's columns mean: numbers, labels, groups, the target and the rows to keep."""
