@@ -16,10 +16,10 @@ from fairbench.data import loader
 from fairbench.data.card import adapt, find_card
 from fairbench.data.source import Source
 from fairbench.inference.statistics import ALPHA
+from fairbench.kinds.accepting import load_method
 from fairbench.kinds.estimator import resolve
 from fairbench.leaderboards import frontier
 from fairbench.leaderboards.boards import Board, Series
-from fairbench.plugins import registry
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.settings import Protocol
@@ -42,7 +42,7 @@ def tasks(seed: int) -> dict[str, Task]:
     """L2 and the transfer are fixed, as in calibration.py."""
     found = {}
     for name in ("constant", *COMPARED, TWIN):
-        method = registry.load(name.split(",")[0])
+        method = load_method(name.split(",")[0])
         params = {
             "constant": {},
             "decoupled": {"l2": 3.0, "transfer": 0.2},

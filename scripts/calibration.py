@@ -15,10 +15,10 @@ from fairbench.data import loader
 from fairbench.data.card import adapt, find_card
 from fairbench.data.dataset import Dataset
 from fairbench.data.source import Source
+from fairbench.kinds.accepting import load_method
 from fairbench.kinds.estimator import resolve
 from fairbench.leaderboards.boards import Board, Series
 from fairbench.leaderboards.leaderboard import Leaderboard, View
-from fairbench.plugins import registry
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.selection import Evidence, Selector
@@ -58,7 +58,7 @@ class Fickle(PostProcessor):
 
 def tasks(names: Sequence[str]) -> dict[str, Task]:
     """L2 and the transfer are fixed, which makes a sample several times cheaper. Strengths are tuned as ever."""
-    methods = {name: Fickle().as_method() if name == FICKLE else registry.load(name) for name in names}
+    methods = {name: Fickle().as_method() if name == FICKLE else load_method(name) for name in names}
     params = {name: {"l2": 3.0} | ({"transfer": 0.2} if name == "decoupled" else {}) for name in names}
     return {
         name: Task(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import findings
 
-from fairbench.plugins import registry
+from fairbench.kinds.accepting import load_method
 from fairbench.site import standings as site_standings
 from fairbench.site.building import templates
 from fairbench.standings.about import DESCRIPTIONS, About
@@ -30,7 +30,7 @@ def descriptions() -> str:
         for name in names.split(" and ")
     }
     for name in re.findall(r"^\| \[?`([\w-]+)`", page, re.MULTILINE):
-        method = registry.load(name)
+        method = load_method(name)
         rest, _, checks = texts.get(name, "").partition("**Checked")
         what, _, departures = re.sub(r"^[^.]* \d{4}\. ", "", rest).partition("**Departures.**")
         sections = {

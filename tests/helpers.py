@@ -20,11 +20,10 @@ from fairbench.data.card import find_card
 from fairbench.data.files.download import data_folder
 from fairbench.data.loader import load
 from fairbench.data.source import Source
+from fairbench.kinds.accepting import as_method, load_method
 from fairbench.kinds.estimator import resolve
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
-from fairbench.plugins import registry
-from fairbench.plugins.accepting import as_method
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.encoding import Encoder
@@ -180,7 +179,7 @@ def aim_of(method, criterion):
 
 
 def task_of(method, criterion="equalized_odds", model="logistic", params=None):
-    method = registry.load(method) if isinstance(method, str) else as_method(method)
+    method = load_method(method) if isinstance(method, str) else as_method(method)
     base = resolve(method.model_for(model), 0) if method.uses_base_model else None
     return Task(replace(method, params=params or method.params), Criterion.of(criterion), base)
 

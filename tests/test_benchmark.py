@@ -14,7 +14,7 @@ import fairbench
 from boards import FAIR, POOR, UNFAIR, board, counts
 from fairbench import InputError, measures
 from fairbench.api import Results
-from fairbench.plugins import registry
+from fairbench.kinds.accepting import load_method
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.scenarios import spoiled
 from fairbench.protocol.settings import REVISION, Protocol
@@ -205,7 +205,7 @@ def test_the_published_tracks_are_whole_and_of_todays_revisions(track):
     assert scores.revision in (3, REVISION)  # the fourth changed no fit on public data without weights or a rate
     assert len(scores.lines) == len(scores.entrants) * sum(task.splits for task in tasks(track, sizes=sizes))
     for name in (name for name, entrant in scores.entrants.items() if entrant.origin == "built in"):
-        assert scores.entrants[name].code == declared_code(name, registry.load(name).revision)
+        assert scores.entrants[name].code == declared_code(name, load_method(name).revision)
 
 
 @pytest.mark.parametrize(("criterion", "is_said"), [("equalized_odds", False), ("worst_group", True)])

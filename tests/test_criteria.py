@@ -12,8 +12,8 @@ from sklearn.metrics import precision_score, zero_one_loss
 
 import fairbench
 from fairbench import Criterion, Gap, InputError, Rate, Worst
+from fairbench.kinds.accepting import load_method
 from fairbench.measures import metrics
-from fairbench.plugins import registry
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.settings import Protocol
 from fairbench.reports.pack import write_pack
@@ -122,7 +122,7 @@ def test_a_method_aims_only_at_what_its_shape_allows():
     both = Criterion("both", [Gap(Rate("tpr", ["tp"], ["tp", "fn"])), Gap(Rate("selected", ["tp", "fp"]))])
     opportunity = Criterion("opportunity", both.terms[:1])
     aims = {
-        name: [registry.load(name).aim(each).name for each in (both, opportunity, MINE)]
+        name: [load_method(name).aim(each).name for each in (both, opportunity, MINE)]
         for name in ("hardt", "zafar", "fairret")
     }
     assert aims == {

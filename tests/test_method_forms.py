@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fairbench
 from fairbench import Method, Setting
-from fairbench.plugins.accepting import as_method
+from fairbench.kinds.accepting import as_method
 from fairbench.protocol.settings import Protocol
 from fairbench.reports import plots
 from fairbench.reports.pack import write_pack

@@ -13,15 +13,14 @@ from sklearn.utils import TransformerTags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 
+from fairbench.kinds.accepting import as_model, described_by, load_base_model
+from fairbench.kinds.foreign import first_line
 from fairbench.kinds.matrices import ColumnMap, as_matrix
 from fairbench.kinds.parameters import Parameters
 from fairbench.kinds.scorer import Part
 from fairbench.kinds.training import Training
 from fairbench.kinds.withheld import WithheldGroups
 from fairbench.measures import SCORES, quantile
-from fairbench.plugins import registry
-from fairbench.plugins.accepting import as_model, described_by
-from fairbench.plugins.foreign import first_line
 from fairbench.plugins.method import USUAL_CRITERIA, Method, Setting
 from fairbench.plugins.model import Base
 from fairbench.support.errors import FitError, listing
@@ -257,7 +256,7 @@ def resolve(model: Any, seed: int | None) -> Base:
     if isinstance(model, Base):
         return model
     if isinstance(model, str):
-        return Base(model, registry.load_model(model), seed=seed)
+        return Base(model, load_base_model(model), seed=seed)
     return Base(f"{type(model).__name__} {id(model)}", as_model(model), seed=seed)
 
 

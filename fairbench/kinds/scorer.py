@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
+from fairbench.kinds.foreign import Foreign, takes
 from fairbench.kinds.matrices import ColumnMap, dense, remembered
-from fairbench.plugins.foreign import Foreign, takes
 from fairbench.plugins.model import Base
 
 LEAST_PROBABILITY = 1e-9

@@ -47,7 +47,7 @@ def is_library(module: str) -> bool:
 
 @cache
 def _plugin_packages() -> set[str]:
-    entries = [entry for group in registry.ACCEPT for entry in registry.installed(group).values()]
+    entries = [entry for group in registry.NOUNS for entry in registry.installed(group).values()]
     return {entry.module.split(".")[0] for entry in entries} - set(ALWAYS)
 
 

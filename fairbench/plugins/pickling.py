@@ -16,10 +16,12 @@ from fairbench.support.text import file_name
 # Saved models name modules as they were when the model was saved.
 MOVED = {
     "fairbench.errors": "fairbench.support.errors",
-    "fairbench.foreign": "fairbench.plugins.foreign",
+    "fairbench.foreign": "fairbench.kinds.foreign",
     "fairbench.method": "fairbench.plugins.method",
     "fairbench.metrics": "fairbench.measures.confusion",
     "fairbench.model": "fairbench.plugins.model",
+    "fairbench.plugins.accepting": "fairbench.kinds.accepting",
+    "fairbench.plugins.foreign": "fairbench.kinds.foreign",
     "fairbench.registry": "fairbench.plugins.registry",
 }
 

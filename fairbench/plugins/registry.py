@@ -2,28 +2,19 @@
 
 import os
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from contextlib import redirect_stdout
 from functools import lru_cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, Literal
 
-from fairbench.plugins.accepting import as_criterion, as_method, as_metric, as_model
-from fairbench.plugins.method import Method
-from fairbench.plugins.model import Model
 from fairbench.plugins.references import entry_point, is_reference, short_name
 from fairbench.support.errors import FitError, InputError, describe, require_known
 
 Group = Literal["methods", "models", "criteria", "metrics"]
-ACCEPT: dict[Group, Callable[[Any], Any]] = {
-    "methods": as_method,
-    "models": as_model,
-    "criteria": as_criterion,
-    "metrics": as_metric,
-}
 OWN_PACKAGES = ("fairbench", "fairbench_methods")
-NOUNS = {"methods": "method", "models": "model", "criteria": "criterion", "metrics": "metric"}
+NOUNS: dict[Group, str] = {"methods": "method", "models": "model", "criteria": "criterion", "metrics": "metric"}
 
 
 def installed(group: Group = "methods") -> dict[str, EntryPoint]:
@@ -54,15 +45,7 @@ def _state_of_path() -> Hashable:
 def _entry_points(state_of_path: Hashable) -> dict[Group, EntryPoints]:
     """Listing them reads every installed distribution, which takes longer than a small fit."""
     every = entry_points()
-    return {group: every.select(group=f"fairbench.{group}") for group in ACCEPT}
-
-
-def load(name: str) -> Method:
-    return as_method(find("methods", name)[1])
-
-
-def load_model(name: str) -> Model:
-    return as_model(find("models", name)[1])
+    return {group: every.select(group=f"fairbench.{group}") for group in NOUNS}
 
 
 def find(group: Group, name: str, source: bytes | None = None) -> tuple[EntryPoint, Any]:

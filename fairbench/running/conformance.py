@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fairbench.kinds.accepting import as_method, load_base_model
 from fairbench.kinds.estimator import FairClassifier, resolve
 from fairbench.kinds.training import Training
 from fairbench.measures import CRITERIA
-from fairbench.plugins import pickling, registry
-from fairbench.plugins.accepting import as_method
+from fairbench.plugins import pickling
 from fairbench.plugins.method import Method, Setting
 from fairbench.plugins.references import anchored
 from fairbench.protocol.fitting import Fitted, fit_all, seed_globals
@@ -222,7 +222,7 @@ def _three_groups(subject: _Subject) -> None:
 def _other_base_model(subject: _Subject) -> None:
     if not subject.method.uses_base_model:
         raise NotApplicable("it takes no base model")
-    if absent := absent_packages(registry.load_model("mlp").requires):
+    if absent := absent_packages(load_base_model("mlp").requires):
         raise NotApplicable(f"the mlp cannot run: {absent}")
     _output(_Subject(subject.method, model="mlp"))
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from fairbench.kinds.accepting import ACCEPT
 from fairbench.plugins import pickling, references, registry
 from fairbench.plugins.method import Method
 from fairbench.plugins.registry import Group
@@ -50,9 +51,9 @@ class Recipe:
         else:
             thing = pickling.loads(self.content or b"")
         if given := self.options.model_dump(exclude_defaults=True, exclude={"use"}):
-            record = thing if isinstance(thing, Method) else registry.ACCEPT[self.group](thing)
+            record = thing if isinstance(thing, Method) else ACCEPT[self.group](thing)
             thing = replace(record, **given | {"params": {**record.params, **self.options.params}})
-        return registry.ACCEPT[self.group](thing)
+        return ACCEPT[self.group](thing)
 
     def identity(self) -> Identity:
         loaded = self.load()
@@ -86,7 +87,7 @@ class Objects:
             if not references.is_reference(name):
                 require_known(registry.NOUNS[group], name, registry.installed(group))
             return Recipe(group, name, options or MethodOptions(), references.source_of(name))
-        accepted = registry.ACCEPT[group](self.given[group][name])
+        accepted = ACCEPT[group](self.given[group][name])
         try:
             pickled, modules = pickling.dumps(accepted)
         except Exception as error:

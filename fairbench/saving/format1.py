@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fairbench.kinds.foreign import Foreign
 from fairbench.kinds.scorer import Part, Scorer
-from fairbench.plugins.foreign import Foreign
 from fairbench.plugins.pickling import Unpickler
 from fairbench.saving.codec import checked_sparse, part
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairbench.kinds.estimator import FairClassifier
-from fairbench.plugins.foreign import Foreign
+from fairbench.kinds.foreign import Foreign
 from fairbench.plugins.pickling import is_own
 
 

@@ -8,8 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fairbench.kinds.accepting import as_criterion
 from fairbench.measures import CRITERIA, Criterion
-from fairbench.plugins.accepting import as_criterion
 from fairbench.plugins.references import short_name
 from fairbench.protocol.settings import Protocol
 from fairbench.standings.scores import Scores, published_tracks

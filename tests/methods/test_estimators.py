@@ -16,9 +16,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
 import fairbench
+from fairbench.kinds.accepting import load_method
 from fairbench.kinds.estimator import resolve
 from fairbench.kinds.matrices import ColumnMap
-from fairbench.plugins import registry
 from fairbench.protocol.fitting import Fitted
 from fairbench.protocol.workspace import Rows
 from fairbench_methods.reweighing import Reweighing
@@ -27,7 +27,7 @@ from helpers import BUILT_IN, aim_of, biased, rates_by_group, training_of
 
 
 def built(name, **options):
-    method = registry.load(name)
+    method = load_method(name)
     strength, model = method.strengths[len(method.strengths) // 3], method.model_for("logistic")
     return method, clone(
         method.build(fairbench.Setting(aim_of(method, "equalized_odds"), strength, model=model, **options))

@@ -8,14 +8,14 @@ import pytest
 from scipy.special import expit
 
 from fairbench import measures
+from fairbench.kinds.accepting import load_method
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
-from fairbench.plugins import registry
 from fairbench.protocol.fitting import Fitted, fit_all
 from fairbench.protocol.tuning import own_rows
 from helpers import BUILT_IN, task_of
 
-TUNED = [name for name in BUILT_IN if len(registry.load(name).strengths) > 1]
+TUNED = [name for name in BUILT_IN if len(load_method(name).strengths) > 1]
 # Their last strength is the most that the method's definition allows.
 BOUNDED = ("hardt", "zafar", "feldman-repair", "correlation-remover", "minimax", "pleiss")
 FURTHER = {"decoupled": 0.97, "reject-option": 0.5}

@@ -11,7 +11,7 @@ from scipy.special import expit
 from definitions import covariances
 from definitions import penalized_objective as objective
 from fairbench import FitError, Setting
-from fairbench.plugins import registry
+from fairbench.kinds.accepting import load_method
 from fairbench.protocol.fitting import Fitted, fit_all
 from fairbench.protocol.workspace import Rows
 from fairbench_methods.hardt import ThresholdProgram, mixture_probability
@@ -54,7 +54,7 @@ def awkward_data(draw, traits=AWKWARD):
 @given(data=awkward_data(), criterion=criteria, as_sparse=st.booleans())
 def test_every_candidate_decides_or_says_why_not(name, data, criterion, as_sparse):
     X, y, groups = data
-    method = registry.load(name)
+    method = load_method(name)
     params = {"steps": 20, "batch_size": 32} if name == "adversarial" else {}
     model = method.model_for("logistic")
     tried = [

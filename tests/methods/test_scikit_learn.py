@@ -6,9 +6,9 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from fairbench import PreProcessor, Setting
+from fairbench.kinds.accepting import load_method
 from fairbench.kinds.estimator import FairClassifier
 from fairbench.kinds.matrices import as_matrix, dense
-from fairbench.plugins import registry
 from helpers import BUILT_IN, aim_of
 
 # A pre-processor's transform(X, groups) is a step of its fit, and does not make it a transformer.
@@ -58,7 +58,7 @@ def supply_groups(monkeypatch, kind):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_only_the_expected_checks_fail(name, monkeypatch):
-    method = registry.load(name)
+    method = load_method(name)
     setting = Setting(aim_of(method, "equalized_odds"), method.strengths[0], model=method.model_for("logistic"))
     estimator = method.build(setting)
     if name == "adversarial":

@@ -14,7 +14,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from fairbench.plugins import registry
+from fairbench.kinds.accepting import load_base_model, load_method
 from fairbench.protocol.designs import design_of, validation_folds
 from fairbench.protocol.settings import REVISION, SCENARIOS, Protocol
 from helpers import BUILT_IN, LOANS, dataset_of, loans, run_cell
@@ -44,9 +44,9 @@ def behaviour(subject):
         # An estimator counts weights as rows, so these reach what it does only on large data.
         with mock.patch("fairbench.protocol.workspace.with_mean_1", lambda weights: 1000 * weights):
             cells.append(run_cell(dataset, name, Protocol(folds=2), criterion="demographic_parity"))
-        return registry.load(name).revision, [share for cell in cells for share in shares(cell)]
+        return load_method(name).revision, [share for cell in cells for share in shares(cell)]
     if kind == "model":
-        return registry.load_model(name).revision, shares(run_cell(dataset, "unconstrained", Protocol(), model=name))
+        return load_base_model(name).revision, shares(run_cell(dataset, "unconstrained", Protocol(), model=name))
     found, shift = [], {"test_on": {"city": ["Köln"]}}
     frame = frame.assign(
         who=np.arange(1200) // 2,

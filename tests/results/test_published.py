@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 import fairbench
-from fairbench.plugins import registry
+from fairbench.kinds.accepting import load_method
 from fairbench.running.suite import read_suite
 from fairbench.store.keys import declared_code
 from helpers import ROOT, typeset
@@ -32,7 +32,7 @@ def test_the_published_run_is_whole_and_of_todays_revisions(results):
         for series in board.series:
             facts = series.entry.facts
             assert series.status == ("skipped" if board.blind and facts.needs_group else "ok")
-            assert facts.code == declared_code(facts.plugin, registry.load(facts.plugin).revision)
+            assert facts.code == declared_code(facts.plugin, load_method(facts.plugin).revision)
 
 
 def test_the_published_summaries_fit_a_page_each(results, tmp_path):

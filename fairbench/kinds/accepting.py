@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from fairbench.kinds.foreign import AlongPath, Foreign, first_line, fresh, last_step, require_unfitted, takes
 from fairbench.measures import CRITERIA, SCORES, Criterion
 from fairbench.measures.metrics import Metric
-from fairbench.plugins.foreign import AlongPath, Foreign, first_line, fresh, last_step, require_unfitted, takes
+from fairbench.plugins import registry
 from fairbench.plugins.method import USUAL_CRITERIA, Method, Setting
 from fairbench.plugins.model import Base, Model, seeded
 from fairbench.support.errors import InputError
@@ -61,11 +62,9 @@ def _from_template(template: Any, setting: Setting) -> Any:
 
 def _from_record(method: Method) -> Method:
     def sample(criterion: str) -> Any:
-        from fairbench.plugins.registry import load_model
-
         aim = method.aim(CRITERIA[criterion]) or CRITERIA[criterion]
         name = (method.model_for("logistic") if method.uses_base_model else None) or "logistic"
-        base = Base(name, load_model(name)) if method.uses_base_model else None
+        base = Base(name, load_base_model(name)) if method.uses_base_model else None
         params = {**method.nuisance_values(name)[0], **method.grid_values()[0], **method.params}
         return method.build(Setting(aim.for_estimators, method.strengths[0], model=name, params=params, base=base))
 
@@ -116,3 +115,19 @@ def as_metric(thing: Any) -> Metric:
     except (TypeError, ValueError):
         raise InputError(f"A metric is a function of (y, probabilities, groups, weights), unlike {thing!r}.") from None
     return thing
+
+
+ACCEPT: dict[registry.Group, Callable[[Any], Any]] = {
+    "methods": as_method,
+    "models": as_model,
+    "criteria": as_criterion,
+    "metrics": as_metric,
+}
+
+
+def load_method(name: str) -> Method:
+    return as_method(registry.find("methods", name)[1])
+
+
+def load_base_model(name: str) -> Model:
+    return as_model(registry.find("models", name)[1])
