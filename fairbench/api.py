@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairbench.data.card import expand
 from fairbench.data.source import Source
-from fairbench.leaderboards.boards import Board, narrow, open_boards
+from fairbench.leaderboards.boards import Board, narrow, open_boards, read_boards
 from fairbench.leaderboards.curves import curves as find_curves
 from fairbench.leaderboards.leaderboard import Leaderboard, View, rank_boards
 from fairbench.leaderboards.row import Row
@@ -185,7 +185,8 @@ class Results:
         from fairbench.running.recipe import Objects
 
         given = Path(data) if isinstance(data, str | PathLike) else self.frame if data is None else data
-        return refit(self.only(**axes).entry(method), self.objects or Objects(), given)
+        row = self.only(**axes).entry(method)
+        return refit(row.series.entry, row.series.record, row.goal, self.objects or Objects(), given)
 
     def __repr__(self) -> str:
         return self.render()
@@ -268,7 +269,8 @@ def run(
     with ExitStack() as stack:
         folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="fairbench-"))))
         done = run_experiments([(experiment, sources)], folder, execution, command, objects, frame, _fits(view))
-    return Results(done.boards, view, frame, objects, done.not_fetched)
+        boards = read_boards(done.manifest, folder)
+    return Results(boards, view, frame, objects, done.not_fetched)
 
 
 def run_suite(
@@ -293,7 +295,7 @@ def run_suite(
     command = shlex.join(["python", "-m", "fairbench", "run", "--suite", str(suite)])
     execution = Execution(jobs, time_limit, scheduler, quiet, force)
     done = run_experiments(experiments, RunFolder(folder), execution, command, Objects(), check=_fits(view))
-    return Results(done.boards, view, not_fetched=done.not_fetched)
+    return Results(read_boards(done.manifest, done.folder), view, not_fetched=done.not_fetched)
 
 
 def aliases(named: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, str]]:

@@ -13,7 +13,7 @@ from fairbench.measures import USUAL_GAPS, Criterion, Term
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.selection import Evidence
 from fairbench.store.folder import RunFolder
-from fairbench.store.records import CURRENT_MODEL, BoardName, DataRecord, Entry, Manifest, require_distinct_criteria
+from fairbench.store.records import BoardName, DataRecord, Entry, Manifest, require_distinct_criteria
 from fairbench.support.errors import InputError, listing, require_known
 
 
@@ -31,8 +31,7 @@ class Series:
 
     @property
     def is_current(self) -> bool:
-        """Whether it is a column of decisions. Joined folders can have several, and their inputs are unknown."""
-        return self.name.startswith(CURRENT_MODEL) and self.entry.facts.uses_group is None
+        return self.entry.is_current
 
     def load(self) -> None:
         _ = self.stored
@@ -132,6 +131,14 @@ def into_boards(series: Iterable[Series]) -> list[Board]:
     for board in run:
         board.run = run
     return list(run)
+
+
+def read_boards(manifest: Manifest, folder: RunFolder) -> list[Board]:
+    """With every cell read at once, as the folder may be a temporary one."""
+    series = gather(manifest, folder)
+    for each in series:
+        each.load()
+    return into_boards(series)
 
 
 def narrow(boards: Sequence[Board], **wanted: Any) -> list[Board]:

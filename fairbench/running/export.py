@@ -16,14 +16,13 @@ from fairbench.data.features import Schema
 from fairbench.data.loader import Loaded, load
 from fairbench.data.meaning.labels import key
 from fairbench.kinds.networks import NetworkTrained
-from fairbench.leaderboards.row import Row
 from fairbench.measures import Criterion
 from fairbench.plugins import pickling, registry
 from fairbench.plugins.references import is_reference, short_name
 from fairbench.protocol.cell import current_counts, current_decisions
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.outcome import storable
-from fairbench.protocol.selection import Evidence, Selector
+from fairbench.protocol.selection import Evidence, Goal, Selector
 from fairbench.protocol.tuning import own_rows, tune
 from fairbench.protocol.workspace import Workspace
 from fairbench.running.intake import with_design
@@ -32,38 +31,41 @@ from fairbench.running.recipe import Objects
 from fairbench.running.sandbox import Sandbox
 from fairbench.saving.description import Description
 from fairbench.saving.model import SavedModel
+from fairbench.store.records import DataRecord, Entry
 from fairbench.support.errors import FitError, InputError, listing
 
 
-def refit(row: Row, objects: Objects, data: pd.DataFrame | Path | None = None) -> SavedModel:
+def refit(
+    entry: Entry, record: DataRecord, goal: Goal, objects: Objects, data: pd.DataFrame | Path | None = None
+) -> SavedModel:
     """Apply the procedure that the leaderboard measured, tuning included, to all rows."""
-    if scenario := row.protocol.scenario:
+    if scenario := record.protocol.scenario:
         raise InputError(f"This leaderboard's training rows were spoiled by {scenario}. Export from a run without it.")
-    work, loaded = _work(row, objects), _reload(row, data)
-    selector = Selector(row.protocol, row.goal, row.data.favourable, row.data.reference)
+    work, loaded = _work(entry, objects), _reload(record, entry.blind, data)
+    selector = Selector(record.protocol, goal, record.summary.favourable, record.summary.reference)
     with closing(Sandbox()) as sandbox:
         if not sandbox.call(Work.is_as_planned, work, time_limit=None):
-            raise InputError(f"{row.name} or its base model has changed since the run. Run again before exporting.")
+            raise InputError(f"{entry.method} or its base model has changed since the run. Run again before exporting.")
         chosen, pickled = sandbox.call(
             _tune_on_all,
             loaded.dataset,
             work,
             selector,
-            row.board.record.chooses_by_folds,
-            row.board.blind,
+            record.chooses_by_folds,
+            entry.blind,
             time_limit=None,
         )
     card, dataset = loaded.card, loaded.dataset
     schema, chosen["encoder"] = _naming_no_rare_category(loaded.schema, chosen["encoder"])
     people = len(dataset.y) if dataset.persons is None else dataset.persons.max() + 1
     description = Description(
-        method=row.name,
-        base_model=row.facts.base_model,
-        dataset=row.data.name,
-        criterion=row.board.criterion.name,
-        target=row.data.target,
-        labels=row.data.labels,
-        uses_group=bool(row.facts.uses_group),
+        method=entry.method,
+        base_model=entry.facts.base_model,
+        dataset=record.summary.name,
+        criterion=entry.criterion.name,
+        target=record.summary.target,
+        labels=record.summary.labels,
+        uses_group=bool(entry.facts.uses_group),
         coarse=number_rows(dataset.features.columns()).max() + 1 < 0.9 * people,
         protected=card.protected,
         groups=[group.name for group in loaded.summary.groups],
@@ -90,18 +92,18 @@ def _naming_no_rare_category(schema: Schema, encoder: Encoder) -> tuple[Schema, 
     return replace(schema, categories=categories), replace(encoder, levels=levels)
 
 
-def _work(row: Row, objects: Objects) -> Work:
-    entry, facts = row.series.entry, row.facts
-    if row.series.is_current:
+def _work(entry: Entry, objects: Objects) -> Work:
+    facts = entry.facts
+    if entry.is_current:
         raise InputError(
             "The current model is a column of your data, and cannot be refitted. Name another with --method."
         )
-    passed = row.name in objects.names("methods")
+    passed = entry.method in objects.names("methods")
     if not (passed or facts.plugin):
         raise InputError(
-            f"{row.name} was passed to fairbench.run, not installed. Call refit on the results of that run."
+            f"{entry.method} was passed to fairbench.run, not installed. Call refit on the results of that run."
         )
-    recipe = objects.recipe("methods", row.name if passed else str(facts.plugin), entry.options)
+    recipe = objects.recipe("methods", entry.method if passed else str(facts.plugin), entry.options)
     work = Work(recipe, entry.criterion, (facts.code, facts.model_code))
     if not (model := facts.model_plugin):
         return work
@@ -112,8 +114,8 @@ def _work(row: Row, objects: Objects) -> Work:
     return replace(work, model=short_name(model), base=objects.recipe("models", model))
 
 
-def _reload(row: Row, data: pd.DataFrame | Path | None) -> Loaded:
-    card: Card = with_design(row.board.record.source.card(), row.protocol)
+def _reload(record: DataRecord, blind: bool, data: pd.DataFrame | Path | None) -> Loaded:
+    card: Card = with_design(record.source.card(), record.protocol)
     if isinstance(data, Path):
         card = card.model_copy(update={"files": [File(name=str(data))]})
     elif data is None and not (card.files or card.generator):
@@ -123,13 +125,13 @@ def _reload(row: Row, data: pd.DataFrame | Path | None) -> Loaded:
     ):
         raise InputError(f"The run's data file {gone[0]} is not there. Name it with --data.")
     # The run has had these features, so whether one gives the label away was settled then.
-    card = card.model_copy(update={"allow": row.data.numeric + row.data.categorical})
+    card = card.model_copy(update={"allow": record.summary.numeric + record.summary.categorical})
     loaded = load(card, data if isinstance(data, pd.DataFrame) else None)
-    if loaded.summary.fingerprint != row.data.fingerprint:
+    if loaded.summary.fingerprint != record.summary.fingerprint:
         raise InputError(
-            f"The data of {row.data.name} have changed since the run, or are read otherwise now. Run again first."
+            f"The data of {record.summary.name} have changed since the run, or are read otherwise now. Run again first."
         )
-    if row.board.blind and (copies := [name for name in loaded.summary.copies if name not in row.data.copies]):
+    if blind and (copies := [name for name in loaded.summary.copies if name not in record.summary.copies]):
         raise InputError(
             f"The run had features that give the group away: {listing(copies)}. Run again before exporting."
         )

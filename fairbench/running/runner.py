@@ -15,7 +15,6 @@ from fairbench.data.card import Card
 from fairbench.data.files.download import DownloadError
 from fairbench.data.loader import Loaded, load
 from fairbench.data.source import Source
-from fairbench.leaderboards.boards import Board, gather, into_boards
 from fairbench.protocol.outcome import Outcome
 from fairbench.running import files_read
 from fairbench.running.intake import Intake, take_in
@@ -28,6 +27,7 @@ from fairbench.running.refitting import Refits
 from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
 from fairbench.store.folder import RunFolder
+from fairbench.store.records import Manifest
 from fairbench.support.errors import FitError, InputError, listing
 from fairbench.support.text import printable
 
@@ -57,7 +57,8 @@ class Execution:
 
 @dataclass(frozen=True)
 class Finished:
-    boards: list[Board]
+    manifest: Manifest  # of this run alone
+    folder: RunFolder
     not_fetched: dict[str, str]  # data sets, with the reason
 
 
@@ -110,10 +111,7 @@ def run_experiments(
             _compute(pending, plan, pool, folder, execution)
     computed_here = set() if execution.scheduler else {job.key for job in pending}
     refits.fail_the_unrepeatable(list(plan.jobs.values()), computed_here)
-    boards = into_boards(gather(plan.manifest, folder))
-    for series in (series for board in boards for series in board.series):
-        series.load()  # the folder may be a temporary one
-    return Finished(boards, not_fetched)
+    return Finished(plan.manifest, folder, not_fetched)
 
 
 def _is_pending(outcome: Outcome | None) -> bool:

@@ -187,6 +187,7 @@ def _fitted(
     methods: Any, published: Scores, wanted: list[Task], folder: Path, against: str | None, execution: dict[str, Any]
 ) -> tuple[Scores, list[str], bool]:
     from fairbench.api import aliases, by_name
+    from fairbench.leaderboards.boards import read_boards
     from fairbench.running.recipe import Objects
     from fairbench.running.runner import Execution
     from fairbench.standings.entering import Entrants, fit, scores_of
@@ -201,7 +202,8 @@ def _fitted(
         track, wanted, Entrants(list(named), aliases({"methods": named}), objects), folder, Execution(**execution)
     )
     notes = [f"Not run: {name}. {reason}" for name, reason in done.not_fetched.items()]
-    return scores_of(done.boards, track, wanted, "yours"), [*notes, *_failures(done.boards)], bool(done.not_fetched)
+    boards = read_boards(done.manifest, done.folder)
+    return scores_of(boards, track, wanted, "yours"), [*notes, *_failures(boards)], bool(done.not_fetched)
 
 
 def _failures(boards: "Sequence[Board]") -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fairbench.leaderboards import frontier
-from fairbench.leaderboards.boards import Board, Series
+from fairbench.leaderboards.boards import Board, Series, read_boards
 from fairbench.plugins.references import file_of, short_name
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import Objects
@@ -58,8 +58,9 @@ def verify(
     options = entry.options.model_dump(exclude_defaults=True) | {"use": _located(method, entry.facts.plugin, folder)}
     with tempfile.TemporaryDirectory(prefix="fairbench-") as scratch:
         done = fit(track, list(sample), Entrants([REFIT], {REFIT: options}, Objects()), Path(scratch), execution, thin)
+        refitted = read_boards(done.manifest, done.folder)
     differences = {}
-    for board, task in tasks_of(done.boards, track, tasks).items():
+    for board, task in tasks_of(refitted, track, tasks).items():
         for split in sample[task]:
             theirs, ours = _figures(held[task][0], entry.method, split), _figures(board, REFIT, split)
             apart = np.inf if len(theirs) != len(ours) or not len(ours) else np.abs(theirs - ours).max()

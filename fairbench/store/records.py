@@ -88,6 +88,11 @@ class Entry(BaseModel):
     command: str = ""
 
     @property
+    def is_current(self) -> bool:
+        """Whether it is a column of decisions. Joined folders can have several, and their inputs are unknown."""
+        return self.method.startswith(CURRENT_MODEL) and self.facts.uses_group is None
+
+    @property
     def board(self) -> BoardName:
         return self.dataset, self.criterion, self.model, self.blind
 
