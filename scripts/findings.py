@@ -11,7 +11,7 @@ from fairbench.reports import standing as report
 from fairbench.reports.cells import marked_rank
 from fairbench.reports.markdown import markdown_grid
 from fairbench.reports.wording import describe_scenario, joined, sentence_case
-from fairbench.standings.api import Benchmark
+from fairbench.standings.joining import Contest
 from fairbench.standings.standing import PAIRED, Standing
 from fairbench.standings.tasks import Track, tasks
 from fairbench.store.records import OURS, POST_PROCESSING, UNCONSTRAINED
@@ -189,7 +189,7 @@ def page(standings: Standings) -> str:
         "Does the base model matter more than the method?": base_model(standings),
         "Which methods withstand bad labels and bad groups?": scenarios(standings),
     }
-    grid = report.grid(Benchmark(main))
+    grid = report.grid(Contest(main))
     parts = [
         "# Findings",
         "These come from [the benchmark](benchmark.md). Figures are differences in the "
@@ -206,7 +206,7 @@ def page(standings: Standings) -> str:
         "`constant` gives everyone the same answer. It has no gaps, and so can beat a model without any fairness "
         "method. `fairgbm` and `laftr` are in the boosting and mlp tracks only.",
         markdown_grid(grid.header, grid.lines),
-        report.legend(Benchmark(main)).replace("~", "\\~"),
+        report.legend(Contest(main)).replace("~", "\\~"),
         "## Ranks in every track",
         "A method that needs the protected attribute to decide has no blind rank. `python -m fairbench benchmark` "
         "prints each track's whole table.",

@@ -11,7 +11,7 @@ from fairbench.kinds.accepting import load_method
 from fairbench.site import standings as site_standings
 from fairbench.site.building import templates
 from fairbench.standings.about import DESCRIPTIONS, About
-from fairbench.standings.api import Benchmark
+from fairbench.standings.joining import Contest
 from fairbench.standings.scores import Scores, published_tracks
 from fairbench.standings.standing import Standing
 from fairbench.standings.tasks import Track
@@ -46,7 +46,7 @@ def descriptions() -> str:
 
 
 def picture(standing: Standing) -> str:
-    chart = next(site_standings.of_benchmark([Benchmark(standing)], {})).chart
+    chart = next(site_standings.of_benchmark([Contest(standing)], {})).chart
     return str(templates().get_template("charts.html").module.intervals(chart, 640)).strip() + "\n"
 
 

@@ -5,8 +5,9 @@ from importlib import import_module
 
 from fairbench.plugins import libraries
 
-OURS = ("forking", "fairbench.api", "fairbench.running.runner", "fairbench.site.building", "fairbench.kinds.trainer")
-for name in (*OURS, "fairbench.running.export", "lightgbm", "matplotlib.backends.backend_svg", "sklearn.ensemble"):
+OURS = ("api.runs", "running.runner", "running.export", "site.building", "kinds.trainer")
+OTHERS = ("forking", "lightgbm", "matplotlib.backends.backend_svg", "sklearn.ensemble")
+for name in (*(f"fairbench.{name}" for name in OURS), *OTHERS):
     import_module(name)
 libraries.distributions()
 gc.freeze()  # a collection would touch every page, and so copy it

@@ -13,13 +13,13 @@ from scipy import stats
 import fairbench
 from boards import FAIR, POOR, UNFAIR, board, counts
 from fairbench import InputError, measures
-from fairbench.api import Results
+from fairbench.api.benchmarks import Benchmark
+from fairbench.api.results import Results
 from fairbench.kinds.accepting import load_method
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.scenarios import spoiled
 from fairbench.protocol.settings import REVISION, Protocol
 from fairbench.reports import findings
-from fairbench.standings.api import Benchmark
 from fairbench.standings.scores import Entrant, Score, Scores, published_tracks
 from fairbench.standings.standing import Standing
 from fairbench.standings.tasks import Track, tasks

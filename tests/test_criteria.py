@@ -4,19 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.stats import wasserstein_distance
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_score, zero_one_loss
 
 import fairbench
 from fairbench import Criterion, Gap, InputError, Rate, Worst
+from fairbench.api.packs import write_pack
 from fairbench.kinds.accepting import load_method
 from fairbench.measures import metrics
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.settings import Protocol
-from fairbench.reports.pack import write_pack
 from fairbench_methods.decoupled import Decoupled
 from fairbench_methods.hardt import Hardt
 from fairbench_methods.minimax import Minimax

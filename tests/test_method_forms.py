@@ -12,10 +12,10 @@ from sklearn.linear_model import LogisticRegression
 
 import fairbench
 from fairbench import Method, Setting
+from fairbench.api.packs import write_pack
 from fairbench.kinds.accepting import as_method
 from fairbench.protocol.settings import Protocol
 from fairbench.reports import plots
-from fairbench.reports.pack import write_pack
 from fairbench_methods.adversarial import Adversarial
 from fairbench_methods.hardt import Hardt
 from helpers import LOAN_OPTIONS, LOANS, QUICK, biased, cli, dataset_of, figures, loans, run_cell

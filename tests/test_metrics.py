@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from fairlearn import metrics as peer
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, precision_score
 
 from fairbench import Gap, measures

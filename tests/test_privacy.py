@@ -9,13 +9,12 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.special import expit, logit
 
 import fairbench
 from fairbench import InputError
-from fairbench.reports.pack import write_pack
+from fairbench.api.packs import write_pack
 from fairbench.store.folder import RunFolder
 from fairbench.support.privacy import blurred
 from helpers import LOANS, QUICK, ROOT, figures, loans, read

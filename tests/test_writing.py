@@ -8,8 +8,8 @@ import pytest
 import fairbench
 from boards import FAIR, board
 from fairbench import InputError
-from fairbench.api import Results
-from fairbench.reports.pack import write_pack
+from fairbench.api.packs import write_pack
+from fairbench.api.results import Results
 from fairbench.support.text import command_without_folders, without_folders
 from helpers import LOAN_OPTIONS, ROOT, cli
 

@@ -28,13 +28,13 @@ def audit(
     delimiter: options.Delimiter = None,
 ) -> None:
     """Show each group's rate of the favourable decision, and its ratio. It needs no outcome, and fits nothing."""
-    from fairbench.lending import audit as auditing
+    from fairbench.api import audits
 
     lists = {"categorical": split(categorical), "missing": split(missing), "not_missing": split(not_missing)}
     groups = {"cut": assignments(cut, "--cut", "age=61"), "merge": assignments(merge, "--merge", "race:Other=A,B")}
     layout = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "delimiter": delimiter}
     more = given(**lists, **groups, **layout, weights=weights, person=person)
-    found = auditing.audit(data, protected=split(protected), current=current, favourable=favourable, **more)
+    found = audits.audit(data, protected=split(protected), current=current, favourable=favourable, **more)
     print(found.render(format))
     if format in ("csv", "json"):  # those have no place for notes
         options.tell(found.notes)

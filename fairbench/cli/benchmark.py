@@ -31,12 +31,12 @@ def benchmark(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Print the published standing across data sets, or enter a method into it. Running again resumes."""
+    from fairbench.api import benchmarks
     from fairbench.reports.formats import FORMATS
-    from fairbench.standings import api
 
     require_known("format", format, FORMATS)
     with options.resumable():
-        found = api.benchmark(
+        found = benchmarks.benchmark(
             split(methods),
             criterion=criterion,
             model=model,

@@ -98,8 +98,8 @@ def datasets(name: Annotated[str | None, Argument(help="Print this data set's ca
 
 def check(method: Annotated[str, Argument(help="An installed method's name, FILE.py:NAME or MODULE:NAME.")]) -> None:
     """Check that a method keeps the promises that the protocol relies on."""
-    from fairbench.running import conformance
+    from fairbench.api import checks
 
-    result = conformance.check(method)
+    result = checks.check(method)
     print(result)
     raise Exit(int(not result.passed))

@@ -36,7 +36,7 @@ def export(
     force: Force = False,
 ) -> None:
     """Refit an entry of a leaderboard on all rows, and save it with its encoding."""
-    from fairbench.api import load_results
+    from fairbench.api.results import load_results
     from fairbench.reports.exported import describe_export
 
     require_free(out, force)

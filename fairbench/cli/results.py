@@ -34,7 +34,7 @@ def leaderboard(
     mean_sd: options.MeanSd = False,
 ) -> None:
     """Print the leaderboards of finished runs."""
-    from fairbench.api import load_results
+    from fairbench.api.results import load_results
 
     results = replace(
         load_results(*folders), view=options.view(max_gap, min_ratio, max_loss, gap_weight, against, mixed_models)
@@ -71,7 +71,7 @@ def report(
     force: Force = False,
 ) -> None:
     """Write a static site with tables, plots and all that is needed to reproduce them."""
-    from fairbench.api import load_results
+    from fairbench.api.results import load_results
 
     results = replace(
         load_results(*folders), view=options.view(max_gap, min_ratio, None, gap_weight, against, mixed_models)
@@ -92,7 +92,7 @@ def pack(
     folder: Folder, out: Annotated[Path, text("DIR", "Where to write the compact run folder.")], force: Force = False
 ) -> None:
     """Copy a run into a few small files, with Markdown tables, to publish."""
-    from fairbench.reports.pack import write_pack
+    from fairbench.api.packs import write_pack
 
     options.tell(write_pack(folder, out, force))
     print(out)
@@ -102,7 +102,7 @@ def paper(
     folder: Folder, out: Annotated[Path, text("DIR", "Where to write paper.md and its figures.")], force: Force = False
 ) -> None:
     """Set a run of runs/paper.toml beside Bechavod and Ligett's tables, and draw their figures."""
-    from fairbench.api import load_results
+    from fairbench.api.results import load_results
     from fairbench.paper.page import write_page
 
     print(write_page(load_results(folder).leaderboards, out, force))

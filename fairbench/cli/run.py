@@ -152,7 +152,7 @@ def run(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Tune and test methods, and print the leaderboard. Running again resumes."""
-    from fairbench import api
+    from fairbench.api import runs
     from fairbench.protocol.settings import Protocol
     from fairbench.reports.formats import FORMATS
     from fairbench.running.suite import VARYING
@@ -168,11 +168,11 @@ def run(
         raise InputError(f"A suite file describes the whole experiment, so --{option} cannot go with --suite.")
     with options.resumable():
         if suite:
-            results = api.run_suite(suite, out=out, **execution)
+            results = runs.run_suite(suite, out=out, **execution)
         else:
             command = shlex.join(["python", "-m", "fairbench", *sys.argv[1:]])
             folder = out or default_folder(Protocol.parse(protocol, "Options"))
-            results = api.run(out=folder, command=command, **experiment, **execution)
+            results = runs.run(out=folder, command=command, **experiment, **execution)
             if len(options.sizes(train_rows)) > 1:
                 options.tell(f"The learning curve is in {path}" for path in results.plot_learning_curves(folder))
     print(results.render(format, groups=groups, summary=summary, splits=splits, mean_sd=mean_sd))

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from os import PathLike
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from fairbench.data.card import Card
 from fairbench.data.files.table import from_frame
 from fairbench.data.loader import read_files
 from fairbench.data.meaning.attributes import read_attribute, without_rare
@@ -18,7 +16,6 @@ from fairbench.data.meaning.columns import Columns, Reading
 from fairbench.data.meaning.groups import intersect, require_comparable
 from fairbench.data.meaning.labels import Labels, key
 from fairbench.data.meaning.rows import read_weights
-from fairbench.data.source import Source
 from fairbench.inference.statistics import ALPHA, Estimate
 from fairbench.lending.ratios import four_fifths
 from fairbench.support.errors import InputError, listing
@@ -43,38 +40,16 @@ class GroupAudit:
 
 
 @dataclass(frozen=True, repr=False)
-class Audit:
+class AuditFindings:
     name: str
     favourable: str
     groups: list[GroupAudit]
     notes: list[str]
 
-    def render(self, format: str = "table") -> str:
-        from fairbench.reports import audit
 
-        return audit.render(self, format)
-
-    def to_frame(self) -> pd.DataFrame:
-        from fairbench.reports import audit
-
-        return pd.DataFrame(audit.flat_rows(self))
-
-    def __repr__(self) -> str:
-        return self.render()
-
-
-def audit(
-    data: pd.DataFrame | str | PathLike[str], *, protected: Any, current: str, favourable: Any, **options: Any
-) -> Audit:
-    """`options` are `cut`, `merge`, `categorical`, `weights`, `person`, and those that say how a file is read."""
-    given = {"target": current, "positive": favourable, "protected": protected, **options}
-    source = (
-        Source(options={"name": "data", **given})
-        if isinstance(data, pd.DataFrame)
-        else Source.of_file(Path(data), given)
-    )
-    card = source.card()
-    table = from_frame(data) if isinstance(data, pd.DataFrame) else read_files(card)[0]
+def examine(card: Card, frame: pd.DataFrame | None) -> AuditFindings:
+    """The card's target is the column of decisions. `frame` stands in for its files."""
+    table = read_files(card)[0] if frame is None else from_frame(frame)
     columns = Columns(table, card, Reading(meant={key(card.target): [card.positive]}))
     names, decisions = (
         columns.find_all(card.protected, "--protected"),
@@ -108,7 +83,7 @@ def audit(
                 f"{title}: left out {unknown:,} rows where it is blank, or held by under {FEWEST_PEOPLE} people."
             )
     notes += columns.notes_on_labelled_numbers(name for name in names if name in columns.find_keys(card.cut, "--cut"))
-    return Audit(card.name, card.positive, found, notes)
+    return AuditFindings(card.name, card.positive, found, notes)
 
 
 def _notes_on(decisions: Labels, favourable: str) -> Iterator[str]:

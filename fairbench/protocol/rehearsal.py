@@ -47,4 +47,4 @@ def ignores_labels(task: Task) -> bool:
         fitted = Fitted.of(task.method, *fit_all(task.method, training, [setting]))
         seed_globals(0)
         decisions.append(fitted.decide(own_rows(rows)))
-    return bool(np.ptp(decisions[0]) > 0 and np.array_equal(*decisions))
+    return bool(np.ptp(decisions[0]) > 0 and np.array_equal(decisions[0], decisions[1]))

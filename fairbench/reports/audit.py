@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairbench.lending.audit import FEWEST_FOR_REFERENCE, Audit
+from fairbench.lending.audit import FEWEST_FOR_REFERENCE, AuditFindings
 from fairbench.reports import latex, markdown, rows, terminal
 from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.formats import FORMATS
@@ -18,7 +18,7 @@ LEGEND = (
 )
 
 
-def render(audit: Audit, format: str) -> str:
+def render(audit: AuditFindings, format: str) -> str:
     require_known("format", format, FORMATS)
     if format == "json":
         return rows.as_json(flat_rows(audit))
@@ -32,7 +32,7 @@ def render(audit: Audit, format: str) -> str:
     return (terminal if format == "table" else markdown).render(parts)
 
 
-def _finding(audit: Audit) -> str:
+def _finding(audit: AuditFindings) -> str:
     for mark, words in (
         ("below", "Below four fifths"),
         ("not settled", "No group is shown to be below four fifths. Not settled"),
@@ -46,7 +46,7 @@ def _finding(audit: Audit) -> str:
     return "Every group is above four fifths."
 
 
-def _grids(audit: Audit, note: str) -> Iterator[Grid]:
+def _grids(audit: AuditFindings, note: str) -> Iterator[Grid]:
     for attribute in dict.fromkeys(each.attribute for each in audit.groups):
         lines = [
             [
@@ -62,7 +62,7 @@ def _grids(audit: Audit, note: str) -> Iterator[Grid]:
         yield Grid(f"By {attribute}", ["group", "rows", "share", "ratio", "four fifths"], lines, note)
 
 
-def flat_rows(audit: Audit) -> list[rows.Line]:
+def flat_rows(audit: AuditFindings) -> list[rows.Line]:
     return [
         rows.defined(
             {"attribute": each.attribute, "group": each.group, "rows": each.rows}

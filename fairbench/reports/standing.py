@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from fairbench.inference.statistics import Estimate
 from fairbench.measures import CRITERIA
@@ -13,20 +12,18 @@ from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.formats import FORMATS
 from fairbench.reports.grid import Grid
 from fairbench.reports.wording import Detailed, Numeral, counted, describe_scenario, difference, joined, number, numeral
+from fairbench.standings.joining import Contest
 from fairbench.standings.standing import CLOSE, Place, Standing
 from fairbench.standings.tasks import Track
 from fairbench.store.records import CONSTANT, OURS, POST_PROCESSING, UNCONSTRAINED
 from fairbench.support.errors import InputError, listing, require_known
-
-if TYPE_CHECKING:
-    from fairbench.standings.api import Benchmark
 
 FEWEST_TO_TEST = 5  # data sets
 MARKS = f"~: shown to be within {CLOSE:g} of the leader. ?: not shown to be that close, nor to be behind the leader."
 PREVIEW = "A preview: every method is shown on the bundled data sets and three splits. Do not publish it."
 
 
-def render(found: "Benchmark", format: str, splits: bool) -> str:
+def render(found: Contest, format: str, splits: bool) -> str:
     require_known("format", format, FORMATS)
     if splits and format in ("markdown", "latex"):
         raise InputError("--splits gives data to analyse, as csv or json.")
@@ -38,7 +35,7 @@ def render(found: "Benchmark", format: str, splits: bool) -> str:
     return (terminal if format == "table" else markdown).render(_parts(found))
 
 
-def as_latex(found: "Benchmark") -> str:
+def as_latex(found: Contest) -> str:
     track, preview = found.standing.scores.track, [PREVIEW] if found.quick else []
     noted = replace(grid(found), note=" ".join([*preview, *remarks(found), legend(found)]))
     return latex.table(noted, title(track), f"standing-{track.name}")
@@ -54,7 +51,7 @@ def setting(track: Track) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _parts(found: "Benchmark") -> Iterator[Part]:
+def _parts(found: Contest) -> Iterator[Part]:
     yield Heading(title(found.standing.scores.track))
     if found.quick:
         yield PREVIEW
@@ -100,7 +97,7 @@ def verdict(standing: Standing) -> str:
     return " ".join([*sentences, f"Shown to be behind: {len(named('behind'))} of {len(standing.ranked) - 1} rivals."])
 
 
-def grid(found: "Benchmark") -> Grid:
+def grid(found: Contest) -> Grid:
     standing, other = found.standing, found.against or found.standing.leader
     at_sizes = [standing.at(size) for size in standing.sizes] if len(standing.sizes) > 1 else []
     ranks = [{place.method: place.rank for place in each.places} for each in at_sizes]
@@ -123,7 +120,7 @@ def grid(found: "Benchmark") -> Grid:
     return Grid("", header, lines, names=2).with_best({"score": -1, "wins": 1}, ranked)
 
 
-def remarks(found: "Benchmark") -> Iterator[str]:
+def remarks(found: Contest) -> Iterator[str]:
     standing, track = found.standing, found.standing.scores.track
     yield from found.notes
     if track.scenario:
@@ -152,7 +149,7 @@ def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
         yield "has a model of its own, so its place may be due to that"
 
 
-def legend(found: "Benchmark") -> str:
+def legend(found: Contest) -> str:
     standing = found.standing
     sizes = joined([f"{size:,}" for size in standing.sizes])
     published = f" Published {standing.scores.date}." if standing.scores.date and not found.quick else ""
@@ -166,7 +163,7 @@ def legend(found: "Benchmark") -> str:
     )
 
 
-def flat_rows(found: "Benchmark") -> list[rows.Line]:
+def flat_rows(found: Contest) -> list[rows.Line]:
     standing, other = found.standing, found.against or found.standing.leader
     at_sizes = {size: {place.method: place for place in standing.at(size).places} for size in standing.sizes}
     return [
@@ -195,7 +192,7 @@ def flat_rows(found: "Benchmark") -> list[rows.Line]:
     ]
 
 
-def split_rows(found: "Benchmark") -> list[rows.Line]:
+def split_rows(found: Contest) -> list[rows.Line]:
     standing = found.standing
     return [
         dict(zip(("dataset", "train_rows", "split"), split, strict=True))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,14 +14,13 @@ from fairbench.kinds.training import Training
 from fairbench.measures import CRITERIA
 from fairbench.plugins import pickling
 from fairbench.plugins.method import Method, Setting
-from fairbench.plugins.references import anchored
 from fairbench.protocol.fitting import Fitted, fit_all, seed_globals
 from fairbench.protocol.rehearsal import nuisance_acting_only_under_pressure, trial_rows
 from fairbench.protocol.tuning import Task
 from fairbench.protocol.workspace import Rows
 from fairbench.running.files_read import require_no_kept_model
 from fairbench.running.probe import absent_packages
-from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
+from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe
 from fairbench.running.sandbox import Pool, Sandbox
 from fairbench.support.errors import FitError, InputError
 
@@ -281,12 +279,7 @@ def _no_state(recipe: Recipe, pool: Pool) -> Check:
     return Check(NO_STATE, "passed")
 
 
-def check(method: Any) -> Conformance:
-    """Check an installed name, a Method or an estimator. In a test: `assert fairbench.check(METHOD)`."""
-    if isinstance(method, str):
-        recipe = Objects().recipe("methods", anchored(method, Path.cwd()))
-    else:
-        recipe = Objects({"methods": {"The method": method}}).recipe("methods", "The method")
+def examine(recipe: Recipe) -> Conformance:
     with closing(Pool()) as pool:
         with pool.borrow() as sandbox:
             required = sandbox.call(_required, recipe, time_limit=LOAD_TIME_LIMIT)

@@ -16,7 +16,7 @@ from fairbench.reports.answer import plain_answer
 from fairbench.site import board, charts, profiles, standings
 from fairbench.site.tables import Table
 from fairbench.standings.about import About, described
-from fairbench.standings.api import tracks_covered_by
+from fairbench.standings.joining import tracks_covered_by
 from fairbench.support.text import command_without_folders, slug
 from fairbench.support.writing import write_folder
 

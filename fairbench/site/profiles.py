@@ -11,7 +11,7 @@ from fairbench.reports.wording import Numeral, difference, joined, number, numer
 from fairbench.site.charts import Lines
 from fairbench.site.standings import Axes, track_axes
 from fairbench.site.tables import Table
-from fairbench.standings.api import Benchmark
+from fairbench.standings.joining import Contest
 from fairbench.standings.standing import Standing
 from fairbench.store.records import POST_PROCESSING
 
@@ -26,7 +26,7 @@ class TrackView:
     caption: str = ""
 
 
-def places(method: str, tracks: Sequence[Benchmark]) -> Table | None:
+def places(method: str, tracks: Sequence[Contest]) -> Table | None:
     lines = [
         [
             setting(standing.scores.track),
@@ -69,7 +69,7 @@ def _by_size(standing: Standing, title: str, first: str, lines: list[list[str]],
     return Grid(title, [first, *(f"{size:,} rows" for size in sizes)], lines, note)
 
 
-def method_tracks(method: str, tracks: Sequence[Benchmark], pages: Pages) -> Iterator[TrackView]:
+def method_tracks(method: str, tracks: Sequence[Contest], pages: Pages) -> Iterator[TrackView]:
     for standing in (each.standing for each in tracks if method in each.standing.methods):
         track, sizes = standing.scores.track, standing.sizes
         lines = [[name, *(_on_task(standing, method, (name, size)) for size in sizes)] for name in standing.datasets]
@@ -88,7 +88,7 @@ def method_tracks(method: str, tracks: Sequence[Benchmark], pages: Pages) -> Ite
         yield TrackView(track_axes(track), table, curve, caption)
 
 
-def dataset_tracks(name: str, tracks: Sequence[Benchmark], pages: Pages) -> Iterator[TrackView]:
+def dataset_tracks(name: str, tracks: Sequence[Contest], pages: Pages) -> Iterator[TrackView]:
     for standing in (each.standing for each in tracks if name in each.standing.datasets):
         track, own = standing.scores.track, [task for task in standing.tasks if task[0] == name]
         order = sorted(standing.methods, key=lambda method: standing.by_dataset[method][standing.datasets.index(name)])

@@ -9,8 +9,7 @@ from fairbench.inference.statistics import Estimate
 from fairbench.leaderboards.across import Comparison, compare
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.measures import Criterion
-from fairbench.reports import cells, findings, summary
-from fairbench.reports import standing as standing_report
+from fairbench.reports import cells, findings, standing as standing_report, summary
 from fairbench.reports.grid import Grid
 from fairbench.reports.wording import (
     Detailed,
@@ -24,7 +23,7 @@ from fairbench.reports.wording import (
 )
 from fairbench.site.charts import Intervals
 from fairbench.site.tables import Table
-from fairbench.standings.api import Benchmark
+from fairbench.standings.joining import Contest
 from fairbench.standings.tasks import Track
 
 Axes = dict[str, tuple[str, str]]  # for each control, the value in the address and its label
@@ -72,7 +71,7 @@ def _meaning(criterion: Criterion, blind: bool) -> str:
     )
 
 
-def of_benchmark(tracks: Sequence[Benchmark], method_pages: Mapping[str, str]) -> Iterator[StandingView]:
+def of_benchmark(tracks: Sequence[Contest], method_pages: Mapping[str, str]) -> Iterator[StandingView]:
     for whole in tracks:
         track, sizes = whole.standing.scores.track, whole.standing.sizes
         for size in [None, *sizes] if len(sizes) > 1 else sizes:

@@ -5,8 +5,7 @@ import pytest
 import torch
 from fairret.loss import NormLoss
 from fairret.statistic import PositivePredictiveValue, PositiveRate, TruePositiveRate
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 

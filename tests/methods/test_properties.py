@@ -2,14 +2,12 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from definitions import covariances
-from definitions import penalized_objective as objective
+from definitions import covariances, penalized_objective as objective
 from fairbench import FitError, Setting
 from fairbench.kinds.accepting import load_method
 from fairbench.protocol.fitting import Fitted, fit_all

@@ -6,8 +6,7 @@ import pytest
 from aif360.sklearn.postprocessing import RejectOptionClassifier
 from fairlearn.preprocessing import CorrelationRemover as PeerRemover
 from scipy import sparse
-from skfair.preprocessing import DisparateImpactRemover
-from skfair.preprocessing import Massaging as PeerMassaging
+from skfair.preprocessing import DisparateImpactRemover, Massaging as PeerMassaging
 from sklearn.linear_model import LogisticRegression
 
 from fairbench_methods.correlation_remover import CorrelationRemover

@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from definitions import covariances
-from definitions import zafar_loss as loss
+from definitions import covariances, zafar_loss as loss
 from fairbench import FitError
 from fairbench_methods.numerics.covariance import _solve_dual
 from fairbench_methods.zafar import Zafar

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import fairbench
 from fairbench import InputError
-from fairbench.reports.pack import write_pack
+from fairbench.api.packs import write_pack
 from fairbench.store.folder import RunFolder
 from helpers import LOANS, QUICK, figures, loans
 

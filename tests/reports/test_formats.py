@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 import fairbench
 from boards import FAIR, POOR, UNFAIR, board
-from fairbench.api import Results
+from fairbench.api.results import Results
 from fairbench.data.card import expand
 from fairbench.reports.plots import looks
 from helpers import BUILT_IN, typeset

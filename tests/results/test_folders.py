@@ -10,7 +10,7 @@ import pytest
 
 import fairbench
 from fairbench import InputError
-from fairbench.reports.pack import write_pack
+from fairbench.api.packs import write_pack
 from fairbench.store.folder import RunFolder
 from helpers import ROOT, figures
 

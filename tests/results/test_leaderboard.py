@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from boards import FAIR, POOR, UNFAIR, board, counts, together
-from fairbench.api import Results
+from fairbench.api.results import Results
 from fairbench.leaderboards.across import compare
 from fairbench.leaderboards.leaderboard import rank_boards
 from fairbench.reports import findings

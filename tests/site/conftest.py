@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from boards import FAIR, board, together
 from browsing import MARKUP, METHODS
-from fairbench.api import Results
+from fairbench.api.results import Results
 from fairbench.standings.tasks import Track, tasks
 from helpers import require_program
 

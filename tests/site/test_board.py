@@ -7,7 +7,7 @@ import pytest
 import fairbench
 from boards import board
 from browsing import MARKUP, METHODS, PHONE, column, downloaded, emulate, in_one_browser, right_edge, sort_by
-from fairbench.api import Results
+from fairbench.api.results import Results
 from helpers import LOANS, loans, typeset
 
 pytestmark = pytest.mark.xdist_group("site")

@@ -9,7 +9,7 @@ import pytest
 import fairbench
 from boards import board
 from browsing import MARKUP, METHODS, PHONE, column, downloaded, in_one_browser, right_edge, sort_by
-from fairbench.api import Results
+from fairbench.api.results import Results
 from fairbench.inference.statistics import Estimate
 from fairbench.site.building import templates
 from fairbench.site.charts import Intervals

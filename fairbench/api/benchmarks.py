@@ -1,9 +1,7 @@
 """`fairbench.benchmark`: the published standing, with further methods in place."""
 
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,10 +10,12 @@ from fairbench.kinds.accepting import as_criterion
 from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins.references import short_name
 from fairbench.protocol.settings import Protocol
+from fairbench.reports import standing as reporting
+from fairbench.running.naming import aliases, by_name
+from fairbench.standings.joining import BASELINES, Contest, on_shared_tasks
 from fairbench.standings.scores import Scores, published_tracks
-from fairbench.standings.standing import Standing
 from fairbench.standings.tasks import Task, Track, tasks
-from fairbench.store.records import CONSTANT, POST_PROCESSING, UNCONSTRAINED
+from fairbench.store.records import POST_PROCESSING, UNCONSTRAINED
 from fairbench.support.errors import InputError, listing, require_known
 
 if TYPE_CHECKING:
@@ -24,38 +24,24 @@ if TYPE_CHECKING:
     from fairbench.leaderboards.boards import Board
 
 DEFAULT_FOLDER = Path("runs/local/benchmark")
-BASELINES = (CONSTANT, UNCONSTRAINED)
 
 
 @dataclass(frozen=True, repr=False)
-class Benchmark:
-    standing: Standing
-    entered: list[str] = field(default_factory=list)  # the methods that are not from the published table
-    against: str | None = None
-    quick: bool = False
-    notes: list[str] = field(default_factory=list)
-    failed: bool = False  # a fit, a download or the verification
-
+class Benchmark(Contest):
     def render(self, format: str = "table", *, splits: bool = False) -> str:
-        from fairbench.reports import standing
-
-        return standing.render(self, format, splits)
+        return reporting.render(self, format, splits)
 
     def to_frame(self) -> "DataFrame":
         """One row for each method."""
         from pandas import DataFrame
 
-        from fairbench.reports import standing
-
-        return DataFrame(standing.flat_rows(self))
+        return DataFrame(reporting.flat_rows(self))
 
     def splits(self) -> "DataFrame":
         """One row for each method on each split of each task."""
         from pandas import DataFrame
 
-        from fairbench.reports import standing
-
-        return DataFrame(standing.split_rows(self))
+        return DataFrame(reporting.split_rows(self))
 
     def __repr__(self) -> str:
         return self.render()
@@ -112,7 +98,7 @@ def benchmark(
     else:
         raise InputError(_unpublished(track))
     entered = [name for name in own.entrants if name not in BASELINES or name not in published.entrants]
-    standing, left_out = _on_shared_tasks(published, own, entered)
+    standing, left_out = on_shared_tasks(published, own, entered)
     if against:
         require_known("method in this standing", against, standing.methods)
     failed |= any(place.failed_tasks for place in standing.places if place.method in entered)
@@ -160,33 +146,9 @@ def _unpublished(track: Track) -> str:
     )
 
 
-def tracks_covered_by(boards: "Sequence[Board]") -> list[Benchmark]:
-    """For a run on all the benchmark's data sets: the published tracks, with any methods that the run enters."""
-    from fairbench.standings.entering import scores_of
-
-    public = {board.record.summary.name for board in boards if board.record.source.reference}
-    if not public >= {task.dataset for task in tasks(Track())}:
-        return []
-    found = []
-    for track in published_tracks():
-        published = Scores.published(track)
-        found.append(Benchmark(Standing(published)))
-        with suppress(InputError):  # a run that cannot enter still has its leaderboards
-            own = scores_of(boards, track, tasks(track), "yours")
-            entered = [
-                name
-                for name, each in own.entrants.items()
-                if replace(each, origin="built in") != published.entrants.get(name)
-            ]
-            standing, notes = _on_shared_tasks(published, own, entered)
-            found[-1] = Benchmark(standing, entered, notes=notes)
-    return found
-
-
 def _fitted(
     methods: Any, published: Scores, wanted: list[Task], folder: Path, against: str | None, execution: dict[str, Any]
 ) -> tuple[Scores, list[str], bool]:
-    from fairbench.api import aliases, by_name
     from fairbench.leaderboards.boards import read_boards
     from fairbench.running.recipe import Objects
     from fairbench.running.runner import Execution
@@ -236,24 +198,3 @@ def _stored(
             notes.append(f"{name} is not verified. Refitted, it differs on: {'; '.join(wrong) or 'no finished cell'}.")
         failed |= not verdict.verified
     return scores, notes, failed
-
-
-def _on_shared_tasks(published: Scores, own: Scores, entered: list[str]) -> tuple[Standing, list[str]]:
-    """Every method is compared on the same tasks."""
-    rows = {line[:3]: line.rows for line in published.lines if line.rows}
-    if other := [line for line in own.lines if line.rows and rows.get(line[:3], line.rows) != line.rows]:
-        raise InputError(
-            f"The rows or splits of {other[0].dataset} are not those of the published results, so they do not compare."
-        )
-    scores = published.joined_by(own, entered)
-    if UNCONSTRAINED not in scores.entrants:
-        raise InputError(f"This track is not published, so the folder must hold {UNCONSTRAINED} too.")
-    counts = Counter(line[:2] for line in scores.lines if line.split == 0)
-    lines = [line for line in scores.lines if counts[line[:2]] == len(scores.entrants)]
-    if not lines:
-        raise InputError("There is no task that every method has finished.")
-    shared = len({line[:2] for line in lines})
-    notes = (
-        [f"All methods are compared on the {shared} of {len(counts)} tasks that ran."] if shared < len(counts) else []
-    )
-    return Standing(replace(scores, lines=lines)), notes

@@ -1,37 +1,29 @@
-"""The Python interface. The command line is a thin layer over it."""
+"""`fairbench.Results`: the leaderboards of a run, and all that can be asked of them."""
 
 import math
-import re
-import shlex
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairbench.data.card import expand
-from fairbench.data.source import Source
-from fairbench.leaderboards.boards import Board, narrow, open_boards, read_boards
+from fairbench.leaderboards.boards import Board, narrow, open_boards
 from fairbench.leaderboards.curves import curves as find_curves
 from fairbench.leaderboards.leaderboard import Leaderboard, View, rank_boards
 from fairbench.leaderboards.row import Row
 from fairbench.lending.answer import answer
-from fairbench.measures import Criterion
 from fairbench.plugins.references import short_name
-from fairbench.protocol.selection import Goal, Selector
-from fairbench.protocol.settings import Protocol
+from fairbench.protocol.selection import Goal
 from fairbench.reports import curves, findings, formats, rows
 from fairbench.reports.answer import plain_answer
+from fairbench.running.naming import by_name, listed
 from fairbench.support.errors import InputError, listing, require_known
 from fairbench.support.writing import write_atomically
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from fairbench.running.plan import Plan
     from fairbench.saving.model import SavedModel
 
 StrPath = str | PathLike[str]
@@ -88,7 +80,7 @@ class Results:
         scenario: Names | None = None,
     ) -> "Results":
         """Choose rows and leaderboards. Ranks and tests then cover those rows alone."""
-        criteria, models = list(by_name(criterion or (), "criteria")), list(map(short_name, _listed(model or ())))
+        criteria, models = list(by_name(criterion or (), "criteria")), list(map(short_name, listed(model or ())))
         boards = narrow(
             self.boards,
             dataset=dataset,
@@ -98,7 +90,7 @@ class Results:
             train_rows=train_rows,
             scenario=scenario,
         )
-        shown = self.view.methods if methods is None else tuple(name for name in _listed(methods) if name != "all")
+        shown = self.view.methods if methods is None else tuple(name for name in listed(methods) if name != "all")
         return replace(self, boards=boards, view=replace(self.view, methods=shown))
 
     def to_frame(self) -> "DataFrame":
@@ -201,153 +193,3 @@ def _frame(lines: list[dict[str, Any]]) -> "DataFrame":
 def load_results(folder: StrPath, *more: StrPath) -> Results:
     """Open a run folder, or several that share data and protocol."""
     return Results(open_boards([Path(path) for path in (folder, *more)]))
-
-
-def run(
-    data: "DataFrame | StrPath | None" = None,
-    *,
-    dataset: Names | None = None,
-    methods: str | Sequence[Any] | Mapping[str, Any] = "all",
-    criterion: Any = "equalized_odds",
-    model: Any = "logistic",
-    metrics: Any = (),
-    blind: bool | Sequence[bool] = False,
-    all_rows: bool = False,
-    out: StrPath | None = None,
-    jobs: int | None = None,
-    time_limit: float = 3600.0,
-    scheduler: str | None = None,
-    quiet: bool = False,
-    force: bool = False,
-    command: str | None = None,
-    view: View | None = None,
-    **options: Any,
-) -> Results:
-    """Tune and test methods on a DataFrame or file (`data`), or on data sets with a card (`dataset`).
-
-    `methods` and `model` hold names, records, estimator classes or unfitted estimators; a mapping names them.
-    `criterion` and `metrics` hold names, or Criterion objects and functions. `options` are the settings of the
-    protocol, such as `repeats` and `rate`, and the keys of a data card, such as `target`, `positive` and `protected`.
-    Without `out`, nothing stays on disk. `command` is what reports give as the way to reproduce the run.
-    """
-    from pandas import DataFrame
-
-    from fairbench.running.recipe import Objects
-    from fairbench.running.runner import Execution, run_experiments
-    from fairbench.running.suite import Experiment
-    from fairbench.store.folder import RunFolder
-
-    view = view or _view_from(options)
-    named: dict[Any, dict[str, Any]] = {
-        group: by_name(things, group)
-        for group, things in {"methods": methods, "criteria": criterion, "models": model, "metrics": metrics}.items()
-    }
-    objects = Objects(
-        {group: {name: each for name, each in own.items() if not isinstance(each, str)} for group, own in named.items()}
-    )
-    protocol = {name: value for name in Protocol.model_fields if (value := options.pop(name, None)) is not None}
-    axes = {group: list(own) for group, own in named.items()}
-    blinds = list(blind) if isinstance(blind, Sequence) else blind
-    described = {**axes, "blind": blinds, "method": aliases(named), "protocol": protocol}
-    experiment = Experiment.parse(described, "Options").anchored_at(Path.cwd())
-    execution = Execution(jobs, time_limit, scheduler, quiet, force)
-    frame = data.copy() if isinstance(data, DataFrame) else None
-    sources = _sources(data, dataset, options, all_rows, frame is not None)
-    if command is None:
-        given = {
-            "dataset": dataset,
-            **options,
-            "methods": axes["methods"],
-            "criterion": axes["criteria"],
-            "model": axes["models"],
-            "metrics": axes["metrics"] or None,
-            **protocol,
-        }
-        given |= {"blind": blind or None, "all_rows": all_rows or None}
-        arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
-        command = f"fairbench.run({', '.join((['data'] if data is not None else []) + arguments)})"
-    with ExitStack() as stack:
-        folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="fairbench-"))))
-        done = run_experiments([(experiment, sources)], folder, execution, command, objects, frame, _fits(view))
-        boards = read_boards(done.manifest, folder)
-    return Results(boards, view, frame, objects, done.not_fetched)
-
-
-def run_suite(
-    suite: StrPath,
-    *,
-    out: StrPath | None = None,
-    jobs: int | None = None,
-    time_limit: float = 3600.0,
-    scheduler: str | None = None,
-    quiet: bool = False,
-    force: bool = False,
-    view: View | None = None,
-) -> Results:
-    """Run a suite file. Its folder is `out`, or else one under runs/local that is named after the file."""
-    from fairbench.running.recipe import Objects
-    from fairbench.running.runner import Execution, run_experiments
-    from fairbench.running.suite import read_suite
-    from fairbench.store.folder import RunFolder, suite_folder
-
-    experiments, view = read_suite(Path(suite)), view or View()
-    folder = Path(out) if out else suite_folder(Path(suite), [each.protocol for each, _ in experiments])
-    command = shlex.join(["python", "-m", "fairbench", "run", "--suite", str(suite)])
-    execution = Execution(jobs, time_limit, scheduler, quiet, force)
-    done = run_experiments(experiments, RunFolder(folder), execution, command, Objects(), check=_fits(view))
-    return Results(read_boards(done.manifest, done.folder), view, not_fetched=done.not_fetched)
-
-
-def aliases(named: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, str]]:
-    renamed = [
-        (group, name, each) for group, own in named.items() for name, each in own.items() if isinstance(each, str)
-    ]
-    for group, name, each in renamed:
-        if group != "methods" and name != each:
-            raise InputError(f"Installed {group} keep their names, so {each} cannot be called {name!r}.")
-    return {name: {"use": each} for _, name, each in renamed if name != each}
-
-
-def _view_from(options: dict[str, Any]) -> View:
-    goal = {name: options.pop(name) for name in ("max_gap", "min_ratio", "max_loss", "gap_weight") if name in options}
-    return View(Goal(**goal), against=options.pop("against", None), mixed_models=options.pop("mixed_models", False))
-
-
-def _fits(view: View) -> "Callable[[Plan], None]":
-    """A view that the results could not give is refused before the fits, not after them."""
-
-    def check(plan: "Plan") -> None:
-        for record in plan.manifest.datasets.values():
-            Selector(record.protocol, view.goal, record.summary.favourable)
-        if view.against:
-            require_known("method in this run", view.against, sorted({entry.method for entry in plan.manifest.entries}))
-
-    return check
-
-
-def _listed(values: str | Sequence[str]) -> list[str]:
-    return [values] if isinstance(values, str) else list(dict.fromkeys(values))
-
-
-def _sources(data: Any, dataset: Names | None, card: dict[str, Any], all_rows: bool, is_frame: bool) -> list[Source]:
-    if (data is None) == (not dataset):
-        raise InputError("Give either --dataset (such as adult) or --data with a file of your own, and not both.")
-    if dataset:
-        return [Source.of_card(name, card, all_rows) for name in expand(_listed(dataset))]
-    return [Source(options={"name": "data", **card}) if is_frame else Source.of_file(Path(data), card)]
-
-
-def by_name(things: Any, kind: str) -> dict[str, Any]:
-    if isinstance(things, Mapping):
-        return dict(things)
-    named: dict[str, Any] = {}
-    for each in things if isinstance(things, list | tuple) else [things]:
-        if kind == "methods" and isinstance(each, str) and (alias := re.fullmatch(r"([\w-]+)=(.+)", each)):
-            if named.setdefault(alias[1], alias[2]) != alias[2]:
-                raise InputError(f"Two methods would be called {alias[1]!r}.")
-            continue
-        name = each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__)
-        name = each.name if isinstance(each, Criterion) else name
-        if (first := named.setdefault(name, each)) is not each and not (isinstance(each, str) and first == each):
-            raise InputError(f"Two {kind} would be called {name!r}. Pass a dict that gives each a name.")
-    return named
