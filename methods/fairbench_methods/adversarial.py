@@ -10,7 +10,7 @@ from fairbench import NetworkTrained, Solutions, Training, distinct
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from fairbench.kinds.trainer import Batch
+    from fairbench import Batch
 
 MOMENTUM = 0.5  # with Adam's usual 0.9, the two players circle each other for longer
 FEWEST_STEPS, RATE_SHARE = 250, 0.4  # a game takes longer to settle than a descent, and smaller steps
@@ -76,7 +76,7 @@ class Adversarial(NetworkTrained):
         return self.hidden or hidden, l2
 
     def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
-        from fairbench.kinds.trainer import Adam, as_tensor, gradients, log_loss
+        from fairbench import Adam, as_tensor, gradients, log_loss
 
         distinct(batch, "strength")
         trainer = self.trainer(training, len(batch), self.batch_size)

@@ -8,7 +8,7 @@ import numpy as np
 from fairbench import Criterion, NetworkTrained, Solutions, Training, distinct
 
 if TYPE_CHECKING:
-    from fairbench.kinds.trainer import Trainer
+    from fairbench import Trainer
 
 UPDATES = 20
 STEPS_BETWEEN = (6, 20)  # an epoch, within these limits
@@ -35,7 +35,7 @@ def moved(shares: np.ndarray, losses: np.ndarray, sizes: np.ndarray, criterion: 
 
 def watching(trainer: "Trainer", training: Training, parity: bool) -> Callable[[], np.ndarray]:
     """A function that gives the mean losses as they then stand, by (copy, group, label)."""
-    from fairbench.kinds.trainer import Batch
+    from fairbench import Batch
 
     cells = 2 * training.groups + training.y
     members = [trainer.rng.permutation(np.flatnonzero(cells == cell))[:WATCHED_PER_CELL] for cell in np.unique(cells)]
@@ -58,7 +58,7 @@ class FairBatch(NetworkTrained):
     criterion: str = "equalized_odds"
 
     def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
-        from fairbench.kinds.trainer import as_tensor, gradients, log_loss
+        from fairbench import as_tensor, gradients, log_loss
 
         training.compared_rows("equalized_odds")
         distinct(batch, "strength")

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fairbench import PreProcessor, Training, dense, remembered
-from fairbench.support.privacy import blurred, without_far_outliers
+from fairbench import PreProcessor, Training, blurred, dense, remembered, without_far_outliers
 
 KNOTS = 64  # a saved model keeps at most this many values of a column for each group
 

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.special import expit
 
-from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, forward
-from fairbench.kinds.networks import penalties_of
+from fairbench import Criterion, FitError, PostProcessor, Solutions, Training, forward, penalties_of
 from fairbench_methods.fairret import norm_penalty
 from fairbench_methods.mindiff import discrepancy
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from fairbench.kinds.trainer import Batch
+    from fairbench import Batch
 
 MOST_LOG_ODDS = 10.0
 
@@ -39,7 +38,7 @@ class Frappe(PostProcessor):
         return norm_penalty(logits, y, groups, weights, criterion)
 
     def learn_path(self, scores: np.ndarray, training: Training, batch: Sequence[Self]) -> Solutions:
-        from fairbench.kinds.trainer import Trainer, log_loss
+        from fairbench import Trainer, log_loss
 
         # Without pressure nothing is to correct, and Adam would blow rounding errors up into steps.
         yield from (

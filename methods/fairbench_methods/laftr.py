@@ -26,7 +26,7 @@ class Laftr(NetworkTrained):
     def solve(self, training: Training, batch: Sequence[Self]) -> Solutions:
         import torch
 
-        from fairbench.kinds.trainer import Adam, Stack, as_tensor, gradients, log_loss
+        from fairbench import Adam, Stack, as_tensor, gradients, log_loss
 
         distinct(batch, "strength")
         if not (hidden := self.shape()[0]):

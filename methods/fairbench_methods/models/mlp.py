@@ -20,7 +20,7 @@ class Mlp(Classifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        from fairbench.kinds.trainer import Trainer, log_loss
+        from fairbench import Trainer, log_loss
 
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         shares, labels = weights / weights.mean(), y.astype(float)

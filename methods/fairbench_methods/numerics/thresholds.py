@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fairbench import FitError
-from fairbench.measures import Term
+from fairbench import FitError, Term
 
 COMMON_TARGETS = 200
 STARTS = 4
