@@ -25,8 +25,9 @@ from fairbench.data.meaning import target
 from fairbench.data.meaning.attributes import read_also, summarise
 from fairbench.data.meaning.columns import Columns, Reading
 from fairbench.data.meaning.groups import bands, read_groups, refuse_continuous, require_comparable, require_groups
-from fairbench.data.meaning.labels import Labels, key
+from fairbench.data.meaning.labels import Labels
 from fairbench.data.meaning.rows import Rows, read_shift, read_weights, select_rows
+from fairbench.data.spelling import key
 from fairbench.measures import UNKNOWN
 from fairbench.support.errors import InputError, Problems, listing
 from fairbench.support.privacy import FEWEST_PEOPLE, singles_out
@@ -123,7 +124,7 @@ def load(card: Card, frame: pd.DataFrame | None = None) -> Loaded:
             *notes,
             *_blurring_notes(dataset),
             *schema.missing_notes(features.numbers, features.codes),
-            *suspicions(card, schema, features, persons.numbers),
+            *suspicions(card, schema.numeric, features, persons.numbers),
             *columns.notes_on_labelled_numbers(schema.numeric),
         ],
         copies=[schema.names[place] for place in features.withheld],

@@ -10,7 +10,7 @@ import numpy as np
 from fairbench.kinds.estimator import FairClassifier, Solutions
 from fairbench.kinds.matrices import remembered
 from fairbench.kinds.processors import InProcessor, OnBaseModel
-from fairbench.kinds.training import Training
+from fairbench.kinds.training import BATCH_SIZE, Training
 from fairbench.kinds.withheld import Withheld
 from fairbench.support.errors import FitError
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
     from fairbench.kinds.trainer import Batch, Trainer
 
-BATCH_SIZE = 1024
 ROWS_AT_ONCE = 2048
 
 

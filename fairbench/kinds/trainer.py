@@ -18,7 +18,7 @@ from torch.nn import functional
 from torch.optim.adam import adam
 
 from fairbench.kinds.matrices import with_intercept
-from fairbench.kinds.networks import BATCH_SIZE
+from fairbench.kinds.training import BATCH_SIZE
 from fairbench.support.errors import FitError
 
 FEWEST_STEPS, MOST_STEPS, STEPS_FOR_EACH_BATCH = 100, 300, 15

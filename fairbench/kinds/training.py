@@ -18,6 +18,7 @@ from fairbench.support.errors import FitError
 from fairbench.support.privacy import FEWEST_PEOPLE
 
 INNER_FOLDS = 3
+BATCH_SIZE = 1024  # of a network's training
 
 
 class Meter:

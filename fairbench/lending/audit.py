@@ -14,8 +14,9 @@ from fairbench.data.loader import read_files
 from fairbench.data.meaning.attributes import read_attribute, without_rare
 from fairbench.data.meaning.columns import Columns, Reading
 from fairbench.data.meaning.groups import intersect, require_comparable
-from fairbench.data.meaning.labels import Labels, key
+from fairbench.data.meaning.labels import Labels
 from fairbench.data.meaning.rows import read_weights
+from fairbench.data.spelling import key
 from fairbench.inference.statistics import ALPHA, Estimate
 from fairbench.lending.ratios import four_fifths
 from fairbench.support.errors import InputError, listing

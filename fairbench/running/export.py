@@ -14,7 +14,7 @@ from fairbench.data.checks.repeats import number_rows
 from fairbench.data.dataset import Dataset
 from fairbench.data.features import Schema
 from fairbench.data.loader import Loaded, load
-from fairbench.data.meaning.labels import key
+from fairbench.data.spelling import key
 from fairbench.kinds.networks import NetworkTrained
 from fairbench.measures import Criterion
 from fairbench.plugins import pickling, registry

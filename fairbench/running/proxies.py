@@ -9,7 +9,7 @@ from fairbench.data.card import Card
 from fairbench.data.checks.giveaways import FEWEST_EACH, GIVES_GROUP, MOST_PROXIES
 from fairbench.data.checks.rankings import Feature
 from fairbench.data.dataset import Dataset, Features
-from fairbench.data.meaning.labels import key
+from fairbench.data.spelling import key
 from fairbench.measures import area_under_roc
 from fairbench.support.dealing import queue
 from fairbench.support.errors import InputError, listing

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from fairbench.data.files.table import Table, require_bytes
-from fairbench.data.meaning.labels import key
+from fairbench.data.spelling import key
 from fairbench.support.errors import InputError
 from fairbench.support.text import FORMULA, HARMLESS
 

@@ -14,7 +14,7 @@ from fairbench.data.dataset import Features
 from fairbench.data.files.table import Table
 from fairbench.data.meaning.columns import Columns
 from fairbench.data.meaning.groups import read_groups
-from fairbench.data.meaning.labels import key
+from fairbench.data.spelling import key
 from fairbench.protocol.fitting import Fitted
 from fairbench.protocol.workspace import Rows
 from fairbench.saving.description import Description

@@ -7,8 +7,7 @@ import numpy as np
 from fairbench.data.card import Card
 from fairbench.data.checks.rankings import enough_rows
 from fairbench.data.dataset import Features
-from fairbench.data.features import Schema
-from fairbench.data.meaning.labels import key
+from fairbench.data.spelling import key
 from fairbench.support.errors import listing
 from fairbench.support.privacy import people
 
@@ -19,11 +18,11 @@ LIKELY_CODES = (
 )
 
 
-def suspicions(card: Card, schema: Schema, features: Features, persons: np.ndarray | None) -> Iterator[str]:
+def suspicions(card: Card, numeric: list[str], features: Features, persons: np.ndarray | None) -> Iterator[str]:
     """These are only pointed out, so no fit depends on them. The note is stored, and so quotes no rare value."""
     rows, vouched = enough_rows(len(features.groups)), set(map(key, card.numeric))
     common, rare = [], []
-    for name, values in zip(schema.numeric, features.numbers.T, strict=True):
+    for name, values in zip(numeric, features.numbers.T, strict=True):
         for code in () if key(name) in vouched else _likely_codes(values[rows]):
             if people(values == code, persons) >= features.fewest:
                 common.append((name, f"{code:.0f}"))

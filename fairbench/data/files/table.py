@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow
 
-from fairbench.data.meaning.labels import key, tidy
+from fairbench.data.spelling import key, tidy
 from fairbench.support.errors import InputError, listing
 
 MAX_BYTES = 256 * 2**20

@@ -15,7 +15,7 @@ import python_calamine
 from fairbench.data.card import Layout
 from fairbench.data.files import table
 from fairbench.data.files.table import HEADER_WITHIN, Table
-from fairbench.data.meaning.labels import key
+from fairbench.data.spelling import key
 from fairbench.support.errors import InputError, listing
 
 MAX_SHEET_CELLS = 12_000_000  # about as many filled cells as MAX_BYTES of XML have room for

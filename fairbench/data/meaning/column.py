@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairbench.data.meaning.labels import INVISIBLE, Labels, key, tidy
+from fairbench.data.meaning.labels import Labels
+from fairbench.data.spelling import INVISIBLE, key, tidy
 from fairbench.support.errors import InputError, listing
 
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}

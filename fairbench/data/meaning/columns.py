@@ -11,7 +11,8 @@ import pandas as pd
 from fairbench.data.card import Layout
 from fairbench.data.files.table import Table
 from fairbench.data.meaning.column import MISSING, Column, Markers
-from fairbench.data.meaning.labels import Labels, key
+from fairbench.data.meaning.labels import Labels
+from fairbench.data.spelling import key
 from fairbench.support.errors import InputError, Problems, listing
 
 

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from fairbench.data.meaning.columns import Columns
-from fairbench.data.meaning.labels import Labels, key
+from fairbench.data.meaning.labels import Labels
+from fairbench.data.spelling import key
 from fairbench.support.errors import InputError, listing
 
 MAX_GROUPS = 32

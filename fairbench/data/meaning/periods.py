@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fairbench.data.meaning.columns import Columns
-from fairbench.data.meaning.labels import Labels, key
+from fairbench.data.meaning.labels import Labels
+from fairbench.data.spelling import key
 from fairbench.support.errors import InputError
 
 YEAR = r"(?:19|20)\d\d"

@@ -5,9 +5,10 @@ import numpy as np
 from fairbench.data.card import Card
 from fairbench.data.meaning.columns import Columns
 from fairbench.data.meaning.groups import require_groups
-from fairbench.data.meaning.labels import Labels, key
+from fairbench.data.meaning.labels import Labels
 from fairbench.data.meaning.periods import from_on
 from fairbench.data.meaning.target import how_to_keep
+from fairbench.data.spelling import key
 from fairbench.support.errors import InputError, listing
 
 SAMPLE_SEED = 0

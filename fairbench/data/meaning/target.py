@@ -8,7 +8,8 @@ import numpy as np
 from fairbench.data.card import Card
 from fairbench.data.meaning.columns import Columns
 from fairbench.data.meaning.groups import bands
-from fairbench.data.meaning.labels import Labels, key
+from fairbench.data.meaning.labels import Labels
+from fairbench.data.spelling import key
 from fairbench.measures import UNKNOWN, area_under_roc
 from fairbench.support.errors import InputError, listing
 
