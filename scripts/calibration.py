@@ -18,7 +18,8 @@ from fairbench.data.source import Source
 from fairbench.kinds.accepting import load_method
 from fairbench.kinds.estimator import resolve
 from fairbench.leaderboards.boards import Board, Series
-from fairbench.leaderboards.leaderboard import Leaderboard, View
+from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.view import View
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.selection import Evidence, Selector

@@ -6,17 +6,22 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fairbench.api.keywords import BENCHMARK
+from fairbench.api.results import as_frame
 from fairbench.kinds.accepting import as_criterion
-from fairbench.measures import CRITERIA, Criterion
+from fairbench.measures import CRITERIA
 from fairbench.plugins.references import short_name
 from fairbench.protocol.settings import Protocol
 from fairbench.reports import standing as reporting
-from fairbench.running.naming import aliases, by_name
+from fairbench.reports.output import Output
+from fairbench.running.execution import Execution
+from fairbench.running.naming import by_name, listed
 from fairbench.standings.joining import BASELINES, Contest, on_shared_tasks
 from fairbench.standings.scores import Scores, published_tracks
-from fairbench.standings.tasks import Task, Track, tasks
+from fairbench.standings.tasks import Request, Task, Track, tasks
 from fairbench.store.records import POST_PROCESSING, UNCONSTRAINED
 from fairbench.support.errors import InputError, listing, require_known
+from fairbench.support.options import by_record, documenting
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,71 +33,70 @@ DEFAULT_FOLDER = Path("runs/local/benchmark")
 
 @dataclass(frozen=True, repr=False)
 class Benchmark(Contest):
+    """A track's standing, as `benchmark` returns it. Printing it gives the table.
+
+    Attributes
+    ----------
+    standing
+        The scores, and each method's place.
+    entered
+        The methods that are not from the published table.
+    against
+        The method that the differences are from, if not the leader.
+    quick
+        Whether it is a preview.
+    notes
+        What a reader must be told.
+    failed
+        Whether a fit, a download or the verification failed.
+    """
+
     def render(self, format: str = "table", *, splits: bool = False) -> str:
-        return reporting.render(self, format, splits)
+        """As text in this `format`: table, markdown, latex, csv or json. `splits` gives a row for every split."""
+        return reporting.render(self, Output(format, splits=splits))
 
     def to_frame(self) -> "DataFrame":
         """One row for each method."""
-        from pandas import DataFrame
-
-        return DataFrame(reporting.flat_rows(self))
+        return as_frame(reporting.flat_rows(self))
 
     def splits(self) -> "DataFrame":
         """One row for each method on each split of each task."""
-        from pandas import DataFrame
-
-        return DataFrame(reporting.split_rows(self))
+        return as_frame(reporting.split_rows(self))
 
     def __repr__(self) -> str:
         return self.render()
 
 
-def benchmark(
-    methods: Any = None,
-    *,
-    criterion: str | Criterion | None = None,
-    model: str | None = None,
-    blind: bool | None = None,
-    scenario: str | None = None,
-    dataset: str | Sequence[str] = (),
-    train_rows: int | Sequence[int] = (),
-    quick: bool = False,
-    against: str | None = None,
-    out: str | PathLike[str] | None = None,
-    verify: str | PathLike[str] | None = None,
-    jobs: int | None = None,
-    time_limit: float = 3600.0,
-    scheduler: str | None = None,
-    quiet: bool = False,
-) -> Benchmark:
-    """The published standing of a track, with `methods` fitted on the same splits and put in their place.
+@documenting(BENCHMARK)
+def benchmark(methods: Any = None, **options: Any) -> Benchmark:
+    """The published standing of a track, with further methods fitted on the same splits and put in their place.
 
-    Without `methods`, it shows those in the folder `out`, or those in the folder `verify` after refitting a sample of
-    their cells, which runs their code. What is not said of the track is then read from the folder.
+    `methods` takes all that it does in `run`. Where they come from a folder, the track is read from it too.
+
+    Parameters
+    ----------
+    {options}
+    quiet
+        Print no progress.
+
+    Examples
+    --------
+    >>> standing = fairbench.benchmark(criterion="demographic_parity", blind=True).to_frame()
+    >>> bool(standing.frontier_score.is_monotonic_increasing)
+    True
     """
-    execution = {"jobs": jobs, "time_limit": time_limit, "scheduler": scheduler, "quiet": quiet}
-    if not isinstance(model, str | None):
-        raise InputError("A track's base model goes by an installed name, or by FILE.py:NAME.")
-    given = {
-        "criterion": criterion,
-        "model": model,
-        "blind": blind,
-        "scenario": Protocol.parse({"scenario": scenario}, "Options").scenario,
-    }
-    track = _track(
-        {name: value for name, value in given.items() if value is not None}, None if methods else verify or out
-    )
-    datasets = [dataset] if isinstance(dataset, str) else dataset
-    wanted = tasks(track, datasets, [train_rows] if isinstance(train_rows, int) else train_rows, quick)
-    published, against = Scores.published(track).within(wanted), against and short_name(against)
+    given = by_record({name: value for name, value in options.items() if value is not None}, BENCHMARK)
+    asked, execution = Request(methods, **given[Request]), Execution(**given[Execution])
+    folder = asked.verify or asked.out
+    track = _track(given[Track], None if methods else folder)
+    wanted = tasks(track, listed(asked.dataset), listed(asked.train_rows), asked.quick)
+    published, against = Scores.published(track).within(wanted), asked.against and short_name(asked.against)
     if published.lines:
         wanted = [task for task in wanted if (task.dataset, task.train_rows) in {line[:2] for line in published.lines}]
-    if verify and (methods or out):
-        raise InputError("--verify takes its methods from its folder, so --methods and --out cannot go with it.")
     if methods:
-        own, notes, failed = _fitted(methods, published, wanted, Path(out or DEFAULT_FOLDER), against, execution)
-    elif folder := verify or out:
-        own, notes, failed = _stored(Path(folder), track, wanted, execution if verify else None)
+        own, notes, failed = _fitted(methods, published, wanted, Path(folder or DEFAULT_FOLDER), against, execution)
+    elif folder:
+        own, notes, failed = _stored(Path(folder), track, wanted, execution if asked.verify else None)
     elif published.lines:
         own, notes, failed = Scores(track), [], False
     else:
@@ -103,10 +107,14 @@ def benchmark(
         require_known("method in this standing", against, standing.methods)
     failed |= any(place.failed_tasks for place in standing.places if place.method in entered)
     entered = [name for name in entered if name not in BASELINES]
-    return Benchmark(standing, entered, against, quick, [*notes, *left_out], failed)
+    return Benchmark(standing, entered, against, asked.quick, [*notes, *left_out], failed)
 
 
 def _track(given: dict[str, Any], folder: str | PathLike[str] | None) -> Track:
+    if not isinstance(given.get("model", ""), str):
+        raise InputError("A track's base model goes by an installed name, or by FILE.py:NAME.")
+    if "scenario" in given:
+        given["scenario"] = Protocol.parse({"scenario": given["scenario"]}, "Options").scenario
     if "criterion" in given and not isinstance(given["criterion"], str):
         given["criterion"] = as_criterion(given["criterion"]).for_estimators
     asked = Track(**given)
@@ -147,22 +155,17 @@ def _unpublished(track: Track) -> str:
 
 
 def _fitted(
-    methods: Any, published: Scores, wanted: list[Task], folder: Path, against: str | None, execution: dict[str, Any]
+    methods: Any, published: Scores, wanted: list[Task], folder: Path, against: str | None, execution: Execution
 ) -> tuple[Scores, list[str], bool]:
     from fairbench.leaderboards.boards import read_boards
-    from fairbench.running.recipe import Objects
-    from fairbench.running.runner import Execution
-    from fairbench.standings.entering import Entrants, fit, scores_of
+    from fairbench.standings.entering import fit, scores_of
 
     track, named = published.track, by_name(methods, "methods")
     if not published.lines:  # something to compare with
         named = {UNCONSTRAINED: UNCONSTRAINED, **({} if track.blind else {POST_PROCESSING: POST_PROCESSING}), **named}
     if against and "all" not in named:
         require_known("method in this standing", against, [*published.entrants, *map(short_name, named)])
-    objects = Objects({"methods": {name: each for name, each in named.items() if not isinstance(each, str)}})
-    done = fit(
-        track, wanted, Entrants(list(named), aliases({"methods": named}), objects), folder, Execution(**execution)
-    )
+    done = fit(track, wanted, named, folder, execution)
     notes = [f"Not run: {name}. {reason}" for name, reason in done.not_fetched.items()]
     boards = read_boards(done.manifest, done.folder)
     return scores_of(boards, track, wanted, "yours"), [*notes, *_failures(boards)], bool(done.not_fetched)
@@ -174,10 +177,9 @@ def _failures(boards: "Sequence[Board]") -> list[str]:
 
 
 def _stored(
-    folder: Path, track: Track, wanted: list[Task], execution: dict[str, Any] | None
+    folder: Path, track: Track, wanted: list[Task], execution: Execution | None
 ) -> tuple[Scores, list[str], bool]:
     from fairbench.leaderboards.boards import open_boards
-    from fairbench.running.runner import Execution
     from fairbench.standings.entering import scores_of
     from fairbench.standings.verifying import TOLERANCE, verify
 
@@ -188,8 +190,10 @@ def _stored(
         raise InputError(
             f"{folder} holds no finished results on these tasks of the track {track.name}. For a preview, add --quick."
         )
-    for name in submitted if execution is not None else ():
-        verdict = verify(name, folder, boards, track, wanted, Execution(**execution or {}))
+    if execution is None:
+        return scores, notes, failed
+    for name in submitted:
+        verdict = verify(name, folder, boards, track, wanted, execution)
         wrong = [f"{cell} by {apart:.3f}" for cell, apart in verdict.differences.items() if not apart <= TOLERANCE]
         if verdict.verified:
             scores.entrants[name] = replace(scores.entrants[name], origin="verified")

@@ -11,6 +11,7 @@ from fairbench.leaderboards.leaderboard import rank_boards
 from fairbench.plugins.references import short_name
 from fairbench.protocol.outcome import Outcome
 from fairbench.reports.formats import render
+from fairbench.reports.output import Output
 from fairbench.store.folder import RunFolder, packed_files
 from fairbench.store.records import DataRecord, Manifest, MethodOptions
 from fairbench.support.errors import InputError, listing
@@ -40,7 +41,7 @@ def write_pack(path: Path, out: Path, force: bool = False) -> list[str]:
         entry.facts.plugin, entry.facts.model_plugin = _short(entry.facts.plugin), _short(entry.facts.model_plugin)
     files = packed_files(manifest, cells)
     for family in compare(rank_boards(into_boards(series))):
-        files[f"{slug(*family.tables[0].board.name[1:])}.md"] = render(family.tables, "markdown") + "\n"
+        files[f"{slug(*family.tables[0].board.name[1:])}.md"] = render(family.tables, Output("markdown")) + "\n"
     write_folder(out, files, "pack", force)
     return notes
 

@@ -8,17 +8,22 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fairbench.api.keywords import FILTER, GOAL, OUTPUT
 from fairbench.leaderboards.boards import Board, narrow, open_boards
 from fairbench.leaderboards.curves import curves as find_curves
-from fairbench.leaderboards.leaderboard import Leaderboard, View, rank_boards
+from fairbench.leaderboards.leaderboard import Leaderboard, rank_boards
 from fairbench.leaderboards.row import Row
+from fairbench.leaderboards.view import Filter, View
 from fairbench.lending.answer import answer
 from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import Goal
 from fairbench.reports import curves, findings, formats, rows
 from fairbench.reports.answer import plain_answer
+from fairbench.reports.output import Output
 from fairbench.running.naming import by_name, listed
+from fairbench.running.recipe import Objects
 from fairbench.support.errors import InputError, listing, require_known
+from fairbench.support.options import by_record, documenting
 from fairbench.support.writing import write_atomically
 
 if TYPE_CHECKING:
@@ -32,12 +37,26 @@ Names = str | Sequence[str]
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """The leaderboards of a run. Every view derives from stored counts; only `refit` fits anything."""
+    """The leaderboards of a run, as `run` and `load_results` return them. Printing it gives the tables.
+
+    Every view derives from stored counts; only `refit` fits anything.
+
+    Attributes
+    ----------
+    boards
+        The stored results, for each data set, criterion and base model.
+    view
+        What is asked of them. `within`, `against` and `only` change it.
+    frame, objects
+        The rows, methods and models that were passed from Python, for `refit`.
+    not_fetched
+        The data sets that could not be downloaded, each with the reason.
+    """
 
     boards: list[Board]
     view: View = View()
     frame: "DataFrame | None" = None
-    objects: Any = None  # the methods and models that were passed from Python
+    objects: Objects = Objects()
     not_fetched: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
@@ -46,103 +65,88 @@ class Results:
 
     @property
     def failed(self) -> bool:
+        """Whether a method failed, or a data set could not be fetched."""
         shown = (series for board in self.boards for series in board.series if self.view.shows(series.name))
         return bool(self.not_fetched) or any(series.status == "failed" for series in shown)
 
-    def within(
-        self,
-        max_gap: float | None = None,
-        *,
-        min_ratio: float | None = None,
-        max_loss: float | None = None,
-        gap_weight: float = 1.0,
-    ) -> "Results":
-        """Reselect each strength from the validation counts: under a budget, or with another weight on gaps."""
-        return replace(self, view=replace(self.view, goal=Goal(max_gap, min_ratio, max_loss, gap_weight)))
+    @documenting(GOAL)
+    def within(self, max_gap: float | None = None, **options: Any) -> "Results":
+        """Choose each strength anew from the validation counts: under a budget, or with another weight on gaps.
+
+        Parameters
+        ----------
+        {options}
+        """
+        goal = Goal(max_gap, **by_record(options, GOAL)[Goal])
+        return replace(self, view=replace(self.view, goal=goal))
 
     def against(self, method: str | None) -> "Results":
-        """Add every row's paired differences from this method."""
+        """Add every row's paired differences from this `method`."""
         return replace(self, view=replace(self.view, against=method))
 
     def with_mixed_models(self) -> "Results":
         """Rank the methods that have another base model than their leaderboard's too."""
         return replace(self, view=replace(self.view, mixed_models=True))
 
-    def only(
-        self,
-        *,
-        methods: Names | None = None,
-        dataset: Names | None = None,
-        criterion: Any = None,
-        model: Names | None = None,
-        blind: bool | None = None,
-        train_rows: int | Sequence[int] | None = None,
-        scenario: Names | None = None,
-    ) -> "Results":
-        """Choose rows and leaderboards. Ranks and tests then cover those rows alone."""
-        criteria, models = list(by_name(criterion or (), "criteria")), list(map(short_name, listed(model or ())))
-        boards = narrow(
-            self.boards,
-            dataset=dataset,
-            criterion=criteria,
-            model=models,
-            blind=blind,
-            train_rows=train_rows,
-            scenario=scenario,
-        )
+    @documenting(FILTER)
+    def only(self, **options: Any) -> "Results":
+        """Keep some rows and leaderboards. Each keyword takes one value or a list.
+
+        Parameters
+        ----------
+        {options}
+        """
+        wanted = by_record(options, FILTER)[Filter]
+        wanted["criterion"] = list(by_name(wanted.get("criterion") or (), "criteria"))
+        wanted["model"] = list(map(short_name, listed(wanted.get("model"))))
+        methods = wanted.pop("methods", None)
         shown = self.view.methods if methods is None else tuple(name for name in listed(methods) if name != "all")
-        return replace(self, boards=boards, view=replace(self.view, methods=shown))
+        return replace(self, boards=narrow(self.boards, **wanted), view=replace(self.view, methods=shown))
 
     def to_frame(self) -> "DataFrame":
         """One row for each method on each leaderboard."""
-        return _frame(rows.flat_rows(self.leaderboards))
+        return as_frame(rows.flat_rows(self.leaderboards))
 
     def groups(self) -> "DataFrame":
         """One row for each group under each method."""
-        return _frame(rows.flat_group_rows(self.leaderboards))
+        return as_frame(rows.flat_group_rows(self.leaderboards))
 
     def splits(self) -> "DataFrame":
         """One row for each strength of each method in each split."""
-        return _frame(rows.split_rows(self.leaderboards))
+        return as_frame(rows.split_rows(self.leaderboards))
 
     def summary(self) -> "DataFrame":
         """Methods by data sets, with their overall standing."""
-        return _frame(rows.summary_rows(self.leaderboards))
+        return as_frame(rows.summary_rows(self.leaderboards))
 
-    def render(
-        self,
-        format: str = "table",
-        *,
-        groups: bool = False,
-        summary: bool = False,
-        splits: bool = False,
-        mean_sd: bool = False,
-    ) -> str:
-        wanted: dict[formats.Content, bool] = {
-            "groups": groups,
-            "summary": summary,
-            "splits": splits,
-            "mean_sd": mean_sd,
-        }
-        if sum(wanted.values()) > 1:
-            raise InputError("--summary, --splits, --mean-sd and --groups are different tables. Ask for one at a time.")
-        return formats.render(self.leaderboards, format, next((name for name in wanted if wanted[name]), "boards"))
+    @documenting(OUTPUT)
+    def render(self, format: str = "table", **options: Any) -> str:
+        """The leaderboards as text.
+
+        Parameters
+        ----------
+        {options}
+        """
+        return formats.render(self.leaderboards, Output(format, **by_record(options, OUTPUT)[Output]))
 
     def report(self, out: StrPath, *, force: bool = False, pdf: bool = False) -> Path:
-        """Write the static site, and return the path of its first page. `pdf` adds each plot in that format."""
+        """Write the static site to the folder `out`, and return the path of its first page.
+
+        `force` replaces files that are in the way, and `pdf` adds each plot in that format.
+        """
         from fairbench.site.building import write_site
 
         return write_site(self.leaderboards, Path(out), force, pdf)
 
     def plot_learning_curves(self, folder: StrPath) -> list[Path]:
-        """Write an SVG file for each set of leaderboards that differ only in the training size."""
+        """Write an SVG file to `folder` for each set of leaderboards that differ only in the training size."""
         plots = {Path(folder) / curves.file_name(each): curves.plot(each) for each in find_curves(self.leaderboards)}
         for path, content in plots.items():
             write_atomically(path, content)
         return list(plots)
 
     def entry(self, method: str | None = None) -> Row:
-        """The row that `refit` takes: the one named, or else the yes to a current model, or without one the winner."""
+        """The row that `refit` takes: that of `method`, or the yes to a current model, or else the winner."""
         boards = [board for board in self.boards if not board.record.outdated] or self.boards
         # A refit takes all rows, so the largest size speaks for it, and a scenario's board only if there is no other.
         boards = [board for board in boards if not board.axes["scenario"]] or boards
@@ -172,24 +176,40 @@ class Results:
     def refit(
         self, method: str | None = None, *, data: "DataFrame | StrPath | None" = None, **axes: Any
     ) -> "SavedModel":
-        """Tune and fit an entry on all rows. `axes` are those of `only`; `data` is for a file that moved."""
+        """Tune and fit a `method` on all rows: by default the yes to a current model, or else the winner.
+
+        `data` is for a file that has moved. `axes` choose a leaderboard, as in `only`.
+        """
         from fairbench.running.export import refit
-        from fairbench.running.recipe import Objects
 
         given = Path(data) if isinstance(data, str | PathLike) else self.frame if data is None else data
         row = self.only(**axes).entry(method)
-        return refit(row.series.entry, row.series.record, row.goal, self.objects or Objects(), given)
+        return refit(row.series.entry, row.series.record, row.goal, self.objects, given)
 
     def __repr__(self) -> str:
         return self.render()
 
 
-def _frame(lines: list[dict[str, Any]]) -> "DataFrame":
+def as_frame(lines: list[dict[str, Any]]) -> "DataFrame":
     from pandas import DataFrame  # the command line prints a table sooner without it
 
     return DataFrame(lines)
 
 
 def load_results(folder: StrPath, *more: StrPath) -> Results:
-    """Open a run folder, or several that share data and protocol."""
+    """Open stored runs.
+
+    Parameters
+    ----------
+    folder
+        A run folder, or a pack.
+    *more
+        Further ones that share its data and protocol. Their methods join the same leaderboards.
+
+    Examples
+    --------
+    >>> results = fairbench.load_results("runs/published").only(dataset="german", criterion="equalized_odds")
+    >>> sorted(results.within(max_gap=0.05).to_frame().blind.unique().tolist())
+    [False, True]
+    """
     return Results(open_boards([Path(path) for path in (folder, *more)]))

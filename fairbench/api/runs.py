@@ -2,20 +2,27 @@
 
 import shlex
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fairbench.api.keywords import EXPERIMENT, RUN, RUN_SUITE, view_of
 from fairbench.api.results import Names, Results, StrPath
-from fairbench.data.card import expand
+from fairbench.data.card import Card, expand
 from fairbench.data.source import Source
 from fairbench.leaderboards.boards import read_boards
-from fairbench.leaderboards.leaderboard import View
-from fairbench.protocol.selection import Goal, Selector
-from fairbench.protocol.settings import Protocol
-from fairbench.running.naming import aliases, by_name, listed
+from fairbench.leaderboards.view import View
+from fairbench.plugins.registry import NOUNS
+from fairbench.protocol.selection import Selector
+from fairbench.protocol.settings import FEATURE_ENCODINGS, Protocol
+from fairbench.running.execution import Execution
+from fairbench.running.naming import Named, by_name, experiment_of, listed
+from fairbench.running.recipe import Objects
+from fairbench.running.suite import Experiment, read_suite
+from fairbench.store.folder import RunFolder, suite_folder
 from fairbench.support.errors import InputError, require_known
+from fairbench.support.options import among, by_record, documenting
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -23,69 +30,48 @@ if TYPE_CHECKING:
     from fairbench.running.plan import Plan
 
 
+@documenting(RUN)
 def run(
-    data: "DataFrame | StrPath | None" = None,
-    *,
-    dataset: Names | None = None,
-    methods: str | Sequence[Any] | Mapping[str, Any] = "all",
-    criterion: Any = "equalized_odds",
-    model: Any = "logistic",
-    metrics: Any = (),
-    blind: bool | Sequence[bool] = False,
-    all_rows: bool = False,
-    out: StrPath | None = None,
-    jobs: int | None = None,
-    time_limit: float = 3600.0,
-    scheduler: str | None = None,
-    quiet: bool = False,
-    force: bool = False,
-    command: str | None = None,
-    view: View | None = None,
-    **options: Any,
+    data: "DataFrame | StrPath | None" = None, *, out: StrPath | None = None, command: str | None = None, **options: Any
 ) -> Results:
-    """Tune and test methods on a DataFrame or file (`data`), or on data sets with a card (`dataset`).
+    """Tune and test methods on your own rows, or on data sets with a card.
 
-    `methods` and `model` hold names, records, estimator classes or unfitted estimators; a mapping names them.
-    `criterion` and `metrics` hold names, or Criterion objects and functions. `options` are the settings of the
-    protocol, such as `repeats` and `rate`, and the keys of a data card, such as `target`, `positive` and `protected`.
-    Without `out`, nothing stays on disk. `command` is what reports give as the way to reproduce the run.
+    `methods` and `model` also take records, estimator classes and unfitted estimators, and a dict names them.
+    `criterion` takes Criterion objects too, and `metrics` functions. Beside the keywords below, any setting of the
+    protocol (docs/protocol.md) and any key of a card (docs/cards.md) is one.
+
+    Parameters
+    ----------
+    data
+        A DataFrame, or the path of a file. It needs `target`, `positive` and `protected`.
+    out
+        The run folder. Without it, nothing stays on disk.
+    command
+        What reports give as the way to reproduce the run. Default: this call.
+    quiet
+        Print no progress.
+    {options}
+
+    Examples
+    --------
+    >>> results = fairbench.run(dataset="toy", methods=["unconstrained", "hardt"], repeats=1, quiet=True)
+    >>> sorted(results.to_frame().method)
+    ['constant', 'hardt', 'unconstrained']
     """
     from pandas import DataFrame
 
-    from fairbench.running.recipe import Objects
-    from fairbench.running.runner import Execution, run_experiments
-    from fairbench.running.suite import Experiment
-    from fairbench.store.folder import RunFolder
+    from fairbench.running.runner import run_experiments
 
-    view = view or _view_from(options)
-    named: dict[Any, dict[str, Any]] = {
-        group: by_name(things, group)
-        for group, things in {"methods": methods, "criteria": criterion, "models": model, "metrics": metrics}.items()
-    }
-    objects = Objects(
-        {group: {name: each for name, each in own.items() if not isinstance(each, str)} for group, own in named.items()}
-    )
-    protocol = {name: value for name in Protocol.model_fields if (value := options.pop(name, None)) is not None}
-    axes = {group: list(own) for group, own in named.items()}
-    blinds = list(blind) if isinstance(blind, Sequence) else blind
-    described = {**axes, "blind": blinds, "method": aliases(named), "protocol": protocol}
-    experiment = Experiment.parse(described, "Options").anchored_at(Path.cwd())
-    execution = Execution(jobs, time_limit, scheduler, quiet, force)
+    given = by_record(options, RUN)
+    asked, protocol, card = given[Experiment], given[Protocol], given[Card]
+    if protocol.get("encoding") not in (None, *FEATURE_ENCODINGS):  # a file has an encoding too
+        card["encoding"] = protocol.pop("encoding")
+    named = {group: by_name(asked[group], group) for group in NOUNS if group in asked}
+    experiment, objects = experiment_of(named, asked.get("blind", False), protocol)
+    view, execution = view_of(options), Execution(**given[Execution])
     frame = data.copy() if isinstance(data, DataFrame) else None
-    sources = _sources(data, dataset, options, all_rows, frame is not None)
-    if command is None:
-        given = {
-            "dataset": dataset,
-            **options,
-            "methods": axes["methods"],
-            "criterion": axes["criteria"],
-            "model": axes["models"],
-            "metrics": axes["metrics"] or None,
-            **protocol,
-        }
-        given |= {"blind": blind or None, "all_rows": all_rows or None}
-        arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
-        command = f"fairbench.run({', '.join((['data'] if data is not None else []) + arguments)})"
+    sources = _sources(data, asked.get("datasets"), card, asked.get("all_rows", False), frame is not None)
+    command = command or _as_call(data is not None, options, named)
     with ExitStack() as stack:
         folder = RunFolder(Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="fairbench-"))))
         done = run_experiments([(experiment, sources)], folder, execution, command, objects, frame, _fits(view))
@@ -93,34 +79,35 @@ def run(
     return Results(boards, view, frame, objects, done.not_fetched)
 
 
-def run_suite(
-    suite: StrPath,
-    *,
-    out: StrPath | None = None,
-    jobs: int | None = None,
-    time_limit: float = 3600.0,
-    scheduler: str | None = None,
-    quiet: bool = False,
-    force: bool = False,
-    view: View | None = None,
-) -> Results:
-    """Run a suite file. Its folder is `out`, or else one under runs/local that is named after the file."""
-    from fairbench.running.recipe import Objects
-    from fairbench.running.runner import Execution, run_experiments
-    from fairbench.running.suite import read_suite
-    from fairbench.store.folder import RunFolder, suite_folder
+@documenting(RUN_SUITE)
+def run_suite(suite: StrPath, *, out: StrPath | None = None, **options: Any) -> Results:
+    """Run the experiments of a suite file (docs/suites.md).
 
-    experiments, view = read_suite(Path(suite)), view or View()
+    Parameters
+    ----------
+    suite
+        The file's path.
+    out
+        The run folder. Default: one under runs/local that is named after the file.
+    quiet
+        Print no progress.
+    {options}
+    """
+    from fairbench.running.runner import run_experiments
+
+    execution, view = Execution(**by_record(options, RUN_SUITE)[Execution]), view_of(options)
+    experiments = read_suite(Path(suite))
     folder = Path(out) if out else suite_folder(Path(suite), [each.protocol for each, _ in experiments])
     command = shlex.join(["python", "-m", "fairbench", "run", "--suite", str(suite)])
-    execution = Execution(jobs, time_limit, scheduler, quiet, force)
     done = run_experiments(experiments, RunFolder(folder), execution, command, Objects(), check=_fits(view))
     return Results(read_boards(done.manifest, done.folder), view, not_fetched=done.not_fetched)
 
 
-def _view_from(options: dict[str, Any]) -> View:
-    goal = {name: options.pop(name) for name in ("max_gap", "min_ratio", "max_loss", "gap_weight") if name in options}
-    return View(Goal(**goal), against=options.pop("against", None), mixed_models=options.pop("mixed_models", False))
+def _as_call(has_data: bool, options: Mapping[str, Any], named: Named) -> str:
+    """With names in place of objects, and without what changes no stored figure."""
+    names = {each.name: list(own) for each in EXPERIMENT for group, own in named.items() if each.field == group}
+    arguments = [f"{name}={value!r}" for name, value in (among(options, EXPERIMENT) | names).items()]
+    return f"fairbench.run({', '.join(['data', *arguments] if has_data else arguments)})"
 
 
 def _fits(view: View) -> "Callable[[Plan], None]":
@@ -129,6 +116,8 @@ def _fits(view: View) -> "Callable[[Plan], None]":
     def check(plan: "Plan") -> None:
         for record in plan.manifest.datasets.values():
             Selector(record.protocol, view.goal, record.summary.favourable)
+            if view.goal.max_loss is not None and record.current is None:
+                raise InputError("--max-loss compares with a current model, and this run has none.")
         if view.against:
             require_known("method in this run", view.against, sorted({entry.method for entry in plan.manifest.entries}))
 

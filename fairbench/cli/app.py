@@ -4,40 +4,39 @@ import gc
 import io
 import os
 import sys
+from importlib import import_module
 
-import typer
+import click
 
-from fairbench.cli import audit, benchmark, catalogue, models, results, run
 from fairbench.support.errors import FitError, InputError
+from fairbench.support.text import WIDTH, printable
 
-app = typer.Typer(
+COMMANDS = {
+    **{name: name for name in ("run", "benchmark", "audit")},
+    **dict.fromkeys(("leaderboard", "report", "pack", "paper"), "results"),
+    **dict.fromkeys(("export", "predict"), "models"),
+    **dict.fromkeys(("methods", "models", "datasets", "check"), "catalogue"),
+}  # each with its module
+
+
+class _Commands(click.Group):
+    """Each is imported when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"fairbench.cli.{COMMANDS[cmd_name]}"), cmd_name) if cmd_name in COMMANDS else None
+
+
+app = _Commands(
     help="Compare fairness methods for binary classification under one protocol.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    context_settings={"max_content_width": WIDTH},
 )
-for command in (
-    run.run,
-    benchmark.benchmark,
-    audit.audit,
-    results.leaderboard,
-    results.report,
-    results.pack,
-    results.paper,
-    models.export,
-    models.predict,
-    catalogue.methods,
-    catalogue.models,
-    catalogue.datasets,
-    catalogue.check,
-):
-    app.command()(command)
 
 
 def main() -> None:
-    # This process works on small arrays, and idle BLAS threads would spin. numpy reads this as it loads, so the
-    # commands import it only when they run.
+    # This process works on small arrays, and idle BLAS threads would spin. numpy reads this as it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # stored counts are many small lists, which would be searched for cycles again and again
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it would lack most letters of users' names
@@ -45,7 +44,5 @@ def main() -> None:
     try:
         app(prog_name="fairbench")
     except (InputError, FitError) as error:
-        from fairbench.support.text import printable
-
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

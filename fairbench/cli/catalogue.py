@@ -4,8 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from typer import Argument, Exit
-
+from fairbench.cli.declaring import Argument, command
 from fairbench.support.errors import FitError, listing
 from fairbench.support.text import printable, wrap
 
@@ -39,6 +38,7 @@ def _aims(method: "Method") -> str:
     return ", ".join(Criterion.of(each).label for each in method.criteria or ())
 
 
+@command()
 def methods() -> None:
     """List the installed methods."""
     from fairbench.running.probe import profile_method
@@ -59,6 +59,7 @@ def methods() -> None:
             print(wrap(line, indent=" " * 21, first=first))
 
 
+@command()
 def models() -> None:
     """List the installed base models."""
     from fairbench.running.probe import profile_model
@@ -72,7 +73,8 @@ def models() -> None:
         print(wrap(text, indent=" " * 13, first=f"{name:12} "))
 
 
-def datasets(name: Annotated[str | None, Argument(help="Print this data set's card.")] = None) -> None:
+@command()
+def datasets(name: Annotated[str | None, Argument("[NAME]", "Print this data set's card.")] = None) -> None:
     """List the data sets, or print one's card."""
     from fairbench.data.card import built_in_names, find_card
     from fairbench.reports.wording import describe_data
@@ -96,10 +98,13 @@ def datasets(name: Annotated[str | None, Argument(help="Print this data set's ca
     print(printable("\n".join(["", *map(wrap, describe_data(data)), *data.describe_columns().splitlines()[1:]])))
 
 
-def check(method: Annotated[str, Argument(help="An installed method's name, FILE.py:NAME or MODULE:NAME.")]) -> None:
+@command()
+def check(
+    method: Annotated[str, Argument("METHOD", "An installed method's name, FILE.py:NAME or MODULE:NAME.")],
+) -> bool:
     """Check that a method keeps the promises that the protocol relies on."""
     from fairbench.api import checks
 
     result = checks.check(method)
     print(result)
-    raise Exit(int(not result.passed))
+    return not result.passed

@@ -1,5 +1,6 @@
 """A card says where a data set's rows are and what its columns mean."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -7,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 import fairbench_datasets
 from fairbench.support.errors import InputError, require_known
+from fairbench.support.options import Option, assignments, split
 from fairbench.support.schema import Strict, read_toml
 
 BUILT_IN = Path(fairbench_datasets.__file__).parent
@@ -14,6 +16,19 @@ BUILT_IN = Path(fairbench_datasets.__file__).parent
 # A value as it stands in a column. TOML and Python users write 1 or true where the file has text.
 Value = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value))]
 Names = Annotated[list[Value], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+reading = partial(Option, "Reading the file")
+outcome = partial(Option, "Outcome and groups")
+columns = partial(Option, "Other columns")
+current_model = partial(Option, "Your current model")
+
+# An audit takes these too.
+Cuts = Annotated[
+    dict[str, list[float]],
+    outcome("COL=X,...", "Cut a numeric column into bands, as in age=25.", assignments("age=25")),
+]
+Categorical = Annotated[Names, columns("COL,...", "Columns whose numbers are codes.", split)]
+Weights = Annotated[Value | None, columns("COL", "How much each row counts, in every fit and rate.")]
 
 
 class File(Strict):
@@ -34,13 +49,27 @@ class File(Strict):
 class Layout(Strict):
     """How to read a file, where the file cannot say so itself."""
 
-    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
+    missing: Annotated[
+        Names, reading("VALUE,...", "More values that mean missing, such as -999, or COL=-999.", split)
+    ] = []
+    not_missing: Annotated[
+        Names, reading("VALUE,...", "Real values that look like marks of a missing one, such as NA.", split)
+    ] = []
+    sheet: Annotated[
+        str | None, reading("NAME", "The workbook's sheet or the R file's table, if several have the columns.")
+    ] = None
+    encoding: Annotated[str | None, reading("NAME", "The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")] = (
+        None
+    )
+    decimal: Annotated[
+        Literal[".", ","] | None, reading("MARK", "The decimal mark, . or , where the file leaves it in doubt.")
+    ] = None
+    delimiter: Annotated[
+        str | None,
+        reading("CHAR", "The character between fields, if it is not recognised."),
+        Field(min_length=1, max_length=1),
+    ] = None
     header: list[str] = []
-    sheet: str | None = None
-    encoding: str | None = None
-    decimal: Literal[".", ","] | None = None
-    missing: Names = []
-    not_missing: Names = []
 
 
 class Card(Layout):
@@ -59,26 +88,39 @@ class Card(Layout):
     files: list[File] = []
     generator: Literal["toy"] | None = None
 
-    target: Value
-    positive: Value
-    favourable: Value | None = None
-    protected: Names = Field(min_length=1)
-    also: Names = []
-    cut: dict[str, list[float]] = {}
-    merge: dict[str, Names] = {}
-    drop_groups: Names = []
-    current: Value | None = None
-    current_positive: Value | None = None
-    current_score: Value | None = None
-    reference: Value | None = None
-    person: Value | None = None
-    weights: Value | None = None
+    target: Annotated[Value, outcome("COL", "The column to predict.")]
+    positive: Annotated[Value, outcome("VALUE", "The target's value that counts as 1, or a cut such as '>=3'.")]
+    favourable: Annotated[Value | None, outcome("VALUE", "The target's value that a person would want predicted.")] = (
+        None
+    )
+    protected: Annotated[Names, outcome("COL,...", "The columns that define the groups.", split), Field(min_length=1)]
+    also: Annotated[Names, outcome("COL,...", "Further protected columns, each measured by itself.", split)] = []
+    cut: Cuts = {}
+    merge: Annotated[
+        dict[str, Names], outcome("NEW=A,B", "Join groups under a new name.", assignments("Other=A,B"))
+    ] = {}
+    drop_groups: Annotated[
+        Names, outcome("NAME,...", "Leave out these groups' rows.", split, spelling="--drop-group")
+    ] = []
+    reference: Annotated[
+        Value | None, outcome("GROUP", "The group to compare rates with. Default: the most favoured.")
+    ] = None
 
+    current: Annotated[Value | None, current_model("COL", "Its decisions, to score as a row.")] = None
+    current_positive: Annotated[
+        Value | None, current_model("VALUE", "The decision there that predicts the positive value.")
+    ] = None
+    current_score: Annotated[Value | None, current_model("COL", "Its score.")] = None
+
+    person: Annotated[
+        Value | None, columns("COL|none", "Keep each person's rows together. Default: look for such a column.")
+    ] = None
+    weights: Weights = None
+    drop: Annotated[Names, columns("COL,...", "Columns that are not features.", split)] = []
+    allow: Annotated[Names, columns("COL,...", "Features to keep although they give the label away.", split)] = []
+    categorical: Categorical = []
+    numeric: Annotated[Names, columns("COL,...", "Columns to keep as numbers, whatever they look like.", split)] = []
     features: Names = []
-    drop: Names = []
-    allow: Names = []
-    categorical: Names = []
-    numeric: Names = []
     ordinal: Names = []
     numbered: dict[str, Names] = {}
     recode: dict[str, dict[str, Value]] = {}

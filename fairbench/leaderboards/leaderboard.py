@@ -1,7 +1,6 @@
 """Ranking and comparing the methods of a board."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +9,10 @@ from fairbench.inference import statistics
 from fairbench.inference.statistics import ALPHA, Inference, OverDraws, OverSplits
 from fairbench.leaderboards.boards import Board
 from fairbench.leaderboards.row import FRONTIER_SCORE, Row
+from fairbench.leaderboards.view import View
 from fairbench.measures import SCORES, Gap, Rate
-from fairbench.plugins.references import short_name
-from fairbench.protocol.selection import DIGITS, Goal
-from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
+from fairbench.protocol.selection import DIGITS
+from fairbench.store.records import POST_PROCESSING, REFERENCES, UNCONSTRAINED
 from fairbench.support.errors import require_known
 
 CLOSE, CLOSE_IN_SCORE = (
@@ -21,23 +20,6 @@ CLOSE, CLOSE_IN_SCORE = (
     0.01,
 )  # how far behind a method may be and share the lead
 NARROWED = 0.01  # a gap that fell by less has not closed, so it cannot have been levelled down
-
-
-@dataclass(frozen=True)
-class View:
-    """What a reader asks of stored results."""
-
-    goal: Goal = Goal()
-    methods: tuple[str, ...] = ()
-    against: str | None = None
-    mixed_models: bool = False  # methods on another base model than the board's are ranked too
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "methods", tuple(map(short_name, self.methods)))
-        object.__setattr__(self, "against", self.against and short_name(self.against))
-
-    def shows(self, method: str) -> bool:
-        return not self.methods or method in (*self.methods, *REFERENCES, CURRENT_MODEL, self.against)
 
 
 class Leaderboard:

@@ -1,6 +1,8 @@
 """Choosing a method's entry among its strengths. Nothing here ever receives test counts."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
 
 import numpy as np
 
@@ -8,19 +10,31 @@ from fairbench import measures
 from fairbench.measures import Criterion
 from fairbench.protocol.settings import Protocol
 from fairbench.support.errors import InputError
+from fairbench.support.options import Option
 
 # Equal figures can differ in the last bits, and a tie must go to the earlier strength.
 DIGITS = 12
+
+choosing = partial(Option, "Choosing and comparing")
 
 
 @dataclass(frozen=True)
 class Goal:
     """What to choose by. Without a budget, it is the least error + `gap_weight` gaps."""
 
-    max_gap: float | None = None
-    min_ratio: float | None = None
-    max_loss: float | None = None  # the highest impact ratio, at a score at most this far below the current model's
-    gap_weight: float = 1.0
+    max_gap: Annotated[
+        float | None, choosing("G", "Choose the most accurate strength whose validation gaps are at most this.")
+    ] = None
+    min_ratio: Annotated[float | None, choosing("R", "Likewise, with a validation impact ratio of at least this.")] = (
+        None
+    )
+    max_loss: Annotated[
+        float | None,
+        choosing("L", "Choose the highest impact ratio, giving up at most this much of the current model's score."),
+    ] = None
+    gap_weight: Annotated[
+        float, choosing("W", "Choose and rank by the error plus this many times the gaps. Default: 1.")
+    ] = 1.0
 
     def __post_init__(self) -> None:
         examples = {"max_gap": "five points is 0.05", "min_ratio": "four fifths is 0.8", "max_loss": "a point is 0.01"}

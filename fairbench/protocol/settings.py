@@ -1,17 +1,21 @@
 """The settings of the protocol. Each is described in docs/protocol.md."""
 
 import re
-from typing import Any, Literal, Self
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from fairbench.data.card import Names, Value
+from fairbench.support.options import Option, assignments, split, whole_numbers
 from fairbench.support.schema import Strict
 
 # Raise it whenever splits, encoding, tuning or counting change. tests/protocol/test_revisions.py notices if they do.
 REVISION = 4
 CHOSEN_BY_FOLDS_SINCE = 3  # that revision changed no fit, so its results can share a table with those of the second
 MAX_REPEATS = 1000
+FEATURE_ENCODINGS = ("standard", "raw")
 DESIGN_KEYS = ("test_size", "train_rows", "test_on", "test_from")
 
 Design = Literal["cross-fit", "draws", "shift", "holdout"]
@@ -29,17 +33,56 @@ def parse_scenario(scenario: str) -> tuple[str, float]:
     return name, float(level)
 
 
+def _parse_rate(typed: Sequence[str]) -> float | str:
+    if (text := typed[-1]) == "free":
+        return text
+    if not re.fullmatch(r"\d*\.?\d+%?", text):
+        raise ValueError(f"takes a share such as 0.3, or free, not {text!r}")
+    return float(text.rstrip("%")) / (100 if "%" in text else 1)
+
+
+def _parse_start(typed: Sequence[str]) -> dict[str, str]:
+    return {column: ",".join(parts) for column, parts in assignments("year=2020")(typed[-1:]).items()}
+
+
+testing = partial(Option, "Training and testing")
+
+
 class Protocol(Strict):
-    repeats: int = Field(default=5, ge=1, le=MAX_REPEATS)
-    seed: int = Field(default=0, ge=0)
-    score: Literal["accuracy", "balanced_accuracy"] = "accuracy"
-    rate: float | Literal["free"] | None = None
-    test_size: float | None = Field(default=None, gt=0, lt=1)
-    train_rows: int | None = Field(default=None, ge=1)
+    repeats: Annotated[
+        int, testing("N", "The number of splits. Default: 5, which tests every row once."), Field(ge=1, le=MAX_REPEATS)
+    ] = 5
+    seed: Annotated[int, testing("N", "Seeds the splits and the methods. Default: 0."), Field(ge=0)] = 0
+    score: Annotated[
+        Literal["accuracy", "balanced_accuracy"],
+        testing("NAME", "accuracy, or balanced_accuracy for rare outcomes. Default: the card's."),
+    ] = "accuracy"
+    rate: Annotated[
+        float | Literal["free"] | None,
+        testing("SHARE|free", "The share of favourable decisions. Default: the current model's.", _parse_rate),
+    ] = None
+    test_size: Annotated[
+        float | None,
+        testing("SHARE", "Test on a random share of the rows in each split (a holdout)."),
+        Field(gt=0, lt=1),
+    ] = None
+    train_rows: Annotated[
+        int | None,
+        testing("N,...", "Train on N rows, and test on the rest. Several give a learning curve.", whole_numbers),
+        Field(ge=1),
+    ] = None
     sampling: Literal["nested", "disjoint"] = "nested"
-    test_on: dict[str, Names] = {}
-    test_from: dict[str, Value] = {}
-    scenario: str | None = None
+    test_on: Annotated[
+        dict[str, Names],
+        testing("COL=A,...", "Test on these rows, and train on the others.", assignments("state=CA,NY")),
+    ] = {}
+    test_from: Annotated[
+        dict[str, Value], testing("COL=VALUE", "Test on the rows from this time on.", _parse_start)
+    ] = {}
+    scenario: Annotated[
+        str | None,
+        testing("NAME=SHARE", "Spoil the training rows: label-bias=0.3, noisy-groups=0.3, scarce-groups=0.05.", split),
+    ] = None
     stratify: bool = True
     folds: int = Field(default=3, ge=2)
     validation: Literal["folds", "halves"] = "folds"

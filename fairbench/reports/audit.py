@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from fairbench.lending.audit import FEWEST_FOR_REFERENCE, AuditFindings
 from fairbench.reports import latex, markdown, rows, terminal
 from fairbench.reports.document import Bullets, Heading, Part
-from fairbench.reports.formats import FORMATS
 from fairbench.reports.grid import Grid
+from fairbench.reports.output import Output
 from fairbench.reports.wording import Numeral, joined, number, numeral, percent, with_interval
-from fairbench.support.errors import require_known
 from fairbench.support.text import slug
 
 MOST_NAMED = 6
@@ -18,18 +17,15 @@ LEGEND = (
 )
 
 
-def render(audit: AuditFindings, format: str) -> str:
-    require_known("format", format, FORMATS)
-    if format == "json":
-        return rows.as_json(flat_rows(audit))
-    if format == "csv":
-        return rows.as_csv(flat_rows(audit)).removesuffix("\n")
-    if format == "latex":
+def render(audit: AuditFindings, output: Output) -> str:
+    if output.is_data:
+        return rows.as_data(flat_rows(audit), output.format)
+    if output.format == "latex":
         grids = enumerate(_grids(audit, " ".join([*audit.notes, LEGEND])), start=1)
         return latex.document(latex.table(each, audit.name, slug("audit", audit.name, str(n))) for n, each in grids)
     title = Heading(f'{audit.name}: who gets the decision "{audit.favourable}"')
     parts: list[Part] = [title, _finding(audit), *_grids(audit, ""), Bullets(audit.notes), LEGEND]
-    return (terminal if format == "table" else markdown).render(parts)
+    return (terminal if output.format == "table" else markdown).render(parts)
 
 
 def _finding(audit: AuditFindings) -> str:

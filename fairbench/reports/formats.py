@@ -1,38 +1,35 @@
 """The formats of `leaderboard --format`."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import document, latex_tables, markdown, rows, terminal
-from fairbench.support.errors import InputError, require_known
-
-FORMATS = ("table", "markdown", "latex", "csv", "json")
-Content = Literal["boards", "groups", "summary", "splits", "mean_sd"]
+from fairbench.reports.output import Output
 
 
-def render(tables: Sequence[Leaderboard], format: str, content: Content = "boards") -> str:
-    require_known("format", format, FORMATS)
-    if content == "splits" and format in ("markdown", "latex"):
-        raise InputError("--splits gives data to analyse, as csv or json.")
-    if format == "json":
-        own = {"summary": rows.summary_rows, "splits": rows.split_rows}.get(content)
-        return rows.as_json(own(tables) if own else rows.nested_rows(tables, rows.flat_rows(tables)))
-    if format == "csv" or content == "splits":
-        flat = {
-            "boards": rows.flat_rows,
-            "mean_sd": rows.flat_rows,
-            "groups": rows.flat_group_rows,
-            "summary": rows.summary_rows,
-            "splits": rows.split_rows,
-        }
-        return rows.as_csv(flat[content](tables)).removesuffix("\n")
-    if format == "latex" and content == "mean_sd":
-        return latex_tables.as_latex_over_splits(tables)
-    if format == "latex" and content == "summary":
+def render(tables: Sequence[Leaderboard], output: Output) -> str:
+    if output.is_data:
+        return rows.as_data(_lines(tables, output), output.format)
+    if output.format == "latex":
+        return _as_latex(tables, output)
+    if output.summary:
+        parts = document.summaries(tables)
+    else:
+        parts = document.over_splits(tables) if output.mean_sd else document.boards(tables, output.groups)
+    return (terminal if output.format == "table" else markdown).render(parts)
+
+
+def _lines(tables: Sequence[Leaderboard], output: Output) -> list[rows.Line]:
+    if output.summary:
+        return rows.summary_rows(tables)
+    if output.splits:
+        return rows.split_rows(tables)
+    if output.format == "json":
+        return rows.nested_rows(tables, rows.flat_rows(tables))
+    return rows.flat_group_rows(tables) if output.groups else rows.flat_rows(tables)
+
+
+def _as_latex(tables: Sequence[Leaderboard], output: Output) -> str:
+    if output.summary:
         return latex_tables.as_latex_summary(tables)
-    if format == "latex":
-        return latex_tables.as_latex(tables, content == "groups")
-    special = {"summary": document.summaries, "mean_sd": document.over_splits}.get(content)
-    parts = special(tables) if special else document.boards(tables, content == "groups")
-    return (terminal if format == "table" else markdown).render(parts)
+    return latex_tables.as_latex_over_splits(tables) if output.mean_sd else latex_tables.as_latex(tables, output.groups)

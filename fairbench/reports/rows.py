@@ -223,6 +223,10 @@ def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
     return lines
 
 
+def as_data(lines: Sequence[Line], format: str) -> str:
+    return as_json(lines) if format == "json" else as_csv(lines).removesuffix("\n")
+
+
 def as_json(lines: Sequence[Line]) -> str:
     return json.dumps(lines, indent=2, allow_nan=False)
 

@@ -9,30 +9,26 @@ from fairbench.plugins.references import short_name
 from fairbench.reports import latex, markdown, rows, terminal
 from fairbench.reports.cells import marked_rank
 from fairbench.reports.document import Bullets, Heading, Part
-from fairbench.reports.formats import FORMATS
 from fairbench.reports.grid import Grid
+from fairbench.reports.output import Output
 from fairbench.reports.wording import Detailed, Numeral, counted, describe_scenario, difference, joined, number, numeral
 from fairbench.standings.joining import Contest
 from fairbench.standings.standing import CLOSE, Place, Standing
 from fairbench.standings.tasks import Track
 from fairbench.store.records import CONSTANT, OURS, POST_PROCESSING, UNCONSTRAINED
-from fairbench.support.errors import InputError, listing, require_known
+from fairbench.support.errors import listing
 
 FEWEST_TO_TEST = 5  # data sets
 MARKS = f"~: shown to be within {CLOSE:g} of the leader. ?: not shown to be that close, nor to be behind the leader."
 PREVIEW = "A preview: every method is shown on the bundled data sets and three splits. Do not publish it."
 
 
-def render(found: Contest, format: str, splits: bool) -> str:
-    require_known("format", format, FORMATS)
-    if splits and format in ("markdown", "latex"):
-        raise InputError("--splits gives data to analyse, as csv or json.")
-    if format in ("json", "csv") or splits:
-        lines = split_rows(found) if splits else flat_rows(found)
-        return rows.as_json(lines) if format == "json" else rows.as_csv(lines).rstrip("\n")
-    if format == "latex":
+def render(found: Contest, output: Output) -> str:
+    if output.is_data:
+        return rows.as_data(split_rows(found) if output.splits else flat_rows(found), output.format)
+    if output.format == "latex":
         return latex.document([as_latex(found)])
-    return (terminal if format == "table" else markdown).render(_parts(found))
+    return (terminal if output.format == "table" else markdown).render(_parts(found))
 
 
 def as_latex(found: Contest) -> str:

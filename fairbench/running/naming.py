@@ -2,24 +2,49 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from fairbench.measures import Criterion
+from fairbench.plugins.registry import Group
+from fairbench.running.recipe import Objects
+from fairbench.running.suite import Experiment
 from fairbench.support.errors import InputError
 
 
-def listed(values: str | Sequence[str]) -> list[str]:
-    return [values] if isinstance(values, str) else list(dict.fromkeys(values))
+def listed(values: Any) -> list[Any]:
+    """From one value, several or None."""
+    return [values] if isinstance(values, str | int) else list(dict.fromkeys(values or ()))
 
 
-def aliases(named: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, str]]:
-    renamed = [
-        (group, name, each) for group, own in named.items() for name, each in own.items() if isinstance(each, str)
-    ]
-    for group, name, each in renamed:
-        if group != "methods" and name != each:
-            raise InputError(f"Installed {group} keep their names, so {each} cannot be called {name!r}.")
-    return {name: {"use": each} for _, name, each in renamed if name != each}
+Named = Mapping[Group, Mapping[str, Any]]  # by each name, a plugin's or an object from Python
+
+
+def experiment_of(
+    named: Named, blind: bool | Sequence[bool], protocol: Mapping[str, Any]
+) -> tuple[Experiment, Objects]:
+    """An experiment can only name things, so the objects from Python come beside it."""
+    objects = {
+        group: {name: each for name, each in own.items() if not isinstance(each, str)} for group, own in named.items()
+    }
+    described: dict[Any, Any] = {
+        **{group: list(own) for group, own in named.items()},
+        "blind": list(blind) if isinstance(blind, Sequence) else blind,
+        "method": _aliases(named),
+        "protocol": {name: value for name, value in protocol.items() if value is not None},
+    }
+    return Experiment.parse(described, "Options").anchored_at(Path.cwd()), Objects(objects)
+
+
+def _aliases(named: Named) -> dict[str, dict[str, str]]:
+    aliases = {}
+    for group, own in named.items():
+        for name, plugin in own.items():
+            if isinstance(plugin, str) and plugin != name:
+                if group != "methods":
+                    raise InputError(f"Installed {group} keep their names, so {plugin} cannot be called {name!r}.")
+                aliases[name] = {"use": plugin}
+    return aliases
 
 
 def by_name(things: Any, kind: str) -> dict[str, Any]:

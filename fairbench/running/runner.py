@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from itertools import product
 
 import pandas as pd
@@ -17,6 +16,7 @@ from fairbench.data.loader import Loaded, load
 from fairbench.data.source import Source
 from fairbench.protocol.outcome import Outcome
 from fairbench.running import files_read
+from fairbench.running.execution import Execution
 from fairbench.running.intake import Intake, take_in
 from fairbench.running.jobs import Job, into_bundles, perform
 from fairbench.running.merging import merge_into
@@ -29,30 +29,6 @@ from fairbench.running.suite import Experiment
 from fairbench.store.folder import RunFolder
 from fairbench.store.records import Manifest
 from fairbench.support.errors import FitError, InputError, listing
-from fairbench.support.text import printable
-
-
-@dataclass(frozen=True)
-class Execution:
-    """How to compute. Nothing here changes a figure."""
-
-    jobs: int | None = None
-    time_limit: float = 3600.0
-    scheduler: str | None = None
-    quiet: bool = False
-    force: bool = False
-
-    def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"--jobs must be 1 or more, not {self.jobs}. Leave it out to use every core.")
-        if not self.time_limit > 0:
-            raise InputError(f"--time-limit must be a positive number of seconds, not {self.time_limit:g}.")
-        if self.scheduler and not find_spec("distributed"):
-            raise InputError("--scheduler needs Dask. Install fairbench with its extra: pip install '.[dask]'")
-
-    def tell(self, message: str) -> None:
-        if not self.quiet:
-            print(printable(message), file=sys.stderr)
 
 
 @dataclass(frozen=True)

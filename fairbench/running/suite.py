@@ -1,8 +1,9 @@
 """A suite file describes a whole experiment. The command line's options describe a suite of one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -13,19 +14,53 @@ from fairbench.plugins.references import anchored
 from fairbench.protocol.settings import Protocol
 from fairbench.store.records import MethodOptions
 from fairbench.support.errors import InputError
+from fairbench.support.options import Option, split
 from fairbench.support.schema import Strict, read_toml
 
 VARYING = ("train_rows", "scenario")
 
 
+comparing = partial(Option, "What to compare")
+
+
+def _parse_datasets(typed: Sequence[str]) -> list[str]:
+    """A card's path may hold a comma."""
+    lists = ([text] if text.endswith(".toml") and Path(text).is_file() else split([text]) for text in typed)
+    return [name for names in lists for name in names]
+
+
 class Experiment(Strict):
-    datasets: Names = []
-    all_rows: bool = False
-    methods: Names = Field(default=["all"], min_length=1)
-    criteria: Names = Field(default=["equalized_odds"], min_length=1)
-    models: Names = Field(default=["logistic"], min_length=1)
-    metrics: Names = []
-    blind: list[bool] = Field(default=[False], min_length=1)
+    datasets: Annotated[
+        Names,
+        comparing("all|A,B|CARD.toml", "Data sets, by name or by the path of a card.", _parse_datasets, "dataset"),
+    ] = []
+    all_rows: Annotated[bool, comparing("", "Cross-fit on every row of a large data set.")] = False
+    methods: Annotated[
+        Names,
+        comparing("all|A,B", "The methods: names, FILE.py:NAME or MODULE:NAME. Default: all.", split),
+        Field(min_length=1),
+    ] = ["all"]
+    criteria: Annotated[
+        Names,
+        comparing(
+            "NAME",
+            "equalized_odds (default), fpr, fnr, demographic_parity, predictive_parity, worst_group or a plugin.",
+            split,
+            "criterion",
+        ),
+        Field(min_length=1),
+    ] = ["equalized_odds"]
+    models: Annotated[
+        Names,
+        comparing("NAME", "The base model: logistic (default), boosting, mlp, forest or a plugin.", split, "model"),
+        Field(min_length=1),
+    ] = ["logistic"]
+    metrics: Annotated[
+        Names, comparing("A,B", "Further figures to report: worst_calibration_error, abcc or plugins.", split)
+    ] = []
+    blind: Annotated[
+        list[bool], comparing("", "Hide the protected columns from the features."), Field(min_length=1)
+    ] = [False]
     protocol: Protocol = Protocol()
     variants: list[Protocol] = []  # the protocol at each training size and in each scenario, if it lists several
     method: dict[str, MethodOptions] = {}

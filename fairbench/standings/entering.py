@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -16,54 +15,48 @@ from fairbench.measures import CRITERIA, Criterion
 from fairbench.plugins import registry
 from fairbench.plugins.references import short_name
 from fairbench.protocol.settings import Protocol
+from fairbench.running.execution import Execution
+from fairbench.running.naming import Named, by_name, experiment_of
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
-from fairbench.running.runner import Execution, Finished, run_experiments
+from fairbench.running.runner import Finished, run_experiments
 from fairbench.running.sandbox import Sandbox
-from fairbench.running.suite import Experiment
 from fairbench.standings.scores import DIGITS, Entrant, Score, Scores
 from fairbench.standings.tasks import MOST_CANDIDATES, Task, Track
 from fairbench.store.folder import RunFolder
 from fairbench.store.keys import changes, digest
-from fairbench.store.records import CONSTANT, Entry
+from fairbench.store.records import CONSTANT, Entry, MethodOptions
 from fairbench.support.errors import InputError
-
-
-@dataclass(frozen=True)
-class Entrants:
-    """Methods as `fairbench.run` takes them, with what it needs to find them."""
-
-    methods: list[str]
-    options: Mapping[str, Any]
-    objects: Objects
 
 
 def fit(
     track: Track,
     tasks: Sequence[Task],
-    entrants: Entrants,
+    methods: Mapping[str, Any],
     folder: Path,
     execution: Execution,
+    options: Mapping[str, MethodOptions] | None = None,
     thin: Callable[[Plan], None] = lambda plan: None,
 ) -> Finished:
-    criterion = track.criterion if isinstance(track.criterion, str) else track.criterion.name
-    objects = entrants.objects
-    if not isinstance(track.criterion, str):
-        objects = Objects({**objects.given, "criteria": {criterion: track.criterion}})
-
-    def experiment(task: Task) -> Experiment:
+    """`methods` has plugins or objects by name, and `options` are as in a suite file."""
+    named: Named = {
+        "methods": methods,
+        "criteria": by_name(track.criterion, "criteria"),
+        "models": {track.model: track.model},
+    }
+    experiments = []
+    for task in tasks:
         protocol = {"train_rows": task.train_rows, "repeats": task.splits, "score": task.score}
-        axes = {"methods": entrants.methods, "criteria": [criterion], "models": [track.model]}
-        given = {"method": entrants.options, "protocol": protocol | {"blind": track.blind, "scenario": track.scenario}}
-        return Experiment.parse(axes | given, "Options").anchored_at(Path.cwd())
+        experiment, objects = experiment_of(named, track.blind, protocol | {"scenario": track.scenario})
+        experiment.method.update(options or {})
+        experiments.append((experiment, [Source(reference=task.dataset)]))
 
     def check(plan: Plan) -> None:
         for entry in plan.manifest.entries:
-            if problem := _why_not_admitted(entry, named="all" not in entrants.methods):
+            if problem := _why_not_admitted(entry, named="all" not in methods):
                 raise InputError(f"{entry.method} cannot enter this track: {problem}.")
         thin(plan)
 
-    experiments = [(experiment(task), [Source(reference=task.dataset)]) for task in tasks]
     command = "python -m fairbench benchmark"
     return run_experiments(experiments, RunFolder(folder), execution, command, objects, check=check, strict=True)
 

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
+from fairbench.leaderboards.view import Against, Datasets, Sizes
 from fairbench.measures import Criterion
 from fairbench.plugins.references import short_name
 from fairbench.support.errors import InputError, require_known
+from fairbench.support.options import Option, split
 from fairbench.support.text import slug
 
 LARGE = ("acs-coverage", "acs-income", "acs-mobility")
@@ -24,12 +28,37 @@ BUNDLED, QUICK_SPLITS = ("adult", "default"), 3
 MOST_CANDIDATES = 32
 
 
+entering = partial(Option, "Entering methods")
+track_option = partial(Option, "The track")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What `benchmark` is asked, beside the track."""
+
+    methods: Annotated[Any, entering("A,B", "Fit these, and show them in place: names or FILE.py:NAME.", split)] = None
+    quick: Annotated[bool, entering("", "A preview on the bundled data sets and three splits.")] = False
+    out: Annotated[Path | None, entering("DIR", "The run folder. If no methods are given, those in it are shown.")] = (
+        None
+    )
+    verify: Annotated[Path | None, entering("DIR", "Refit a sample of a submission's cells. That runs its code.")] = (
+        None
+    )
+    dataset: Datasets = ()
+    train_rows: Sizes = ()
+    against: Against = None
+
+    def __post_init__(self) -> None:
+        if self.verify and (self.methods or self.out):
+            raise InputError("--verify takes its methods from its folder, so --methods and --out cannot go with it.")
+
+
 @dataclass(frozen=True)
 class Track:
-    criterion: str | Criterion = "equalized_odds"  # a name, a reference, or one from Python
-    model: str = "logistic"
-    blind: bool = False
-    scenario: str | None = None
+    criterion: Annotated[str | Criterion, track_option("NAME", "Default: equalized_odds.")] = "equalized_odds"
+    model: Annotated[str, track_option("NAME", "The base model. Default: logistic.")] = "logistic"
+    blind: Annotated[bool, track_option("", "No model gets the group.")] = False
+    scenario: Annotated[str | None, track_option("NAME=SHARE", "The training rows are spoiled in this way.")] = None
 
     @property
     def criterion_name(self) -> str:

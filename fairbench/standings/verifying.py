@@ -10,12 +10,11 @@ import numpy as np
 
 from fairbench.leaderboards import frontier
 from fairbench.leaderboards.boards import Board, Series, read_boards
-from fairbench.plugins.references import file_of, short_name
+from fairbench.plugins.references import anchored, file_of, short_name
+from fairbench.running.execution import Execution
 from fairbench.running.plan import Plan
-from fairbench.running.recipe import Objects
 from fairbench.running.refitting import TOLERANCE, mean_objective
-from fairbench.running.runner import Execution
-from fairbench.standings.entering import Entrants, entered_as, fit, tasks_of
+from fairbench.standings.entering import entered_as, fit, tasks_of
 from fairbench.standings.tasks import Task, Track
 from fairbench.support.errors import InputError
 
@@ -55,9 +54,10 @@ def verify(
         plan.jobs = {key: job for key, job in plan.jobs.items() if key in wanted}
 
     entry = next(iter(held.values()))[1].entry
-    options = entry.options.model_dump(exclude_defaults=True) | {"use": _located(method, entry.facts.plugin, folder)}
+    plugin = anchored(_located(method, entry.facts.plugin, folder), Path.cwd())
+    options = {REFIT: entry.options.model_copy(update={"use": plugin})}
     with tempfile.TemporaryDirectory(prefix="fairbench-") as scratch:
-        done = fit(track, list(sample), Entrants([REFIT], {REFIT: options}, Objects()), Path(scratch), execution, thin)
+        done = fit(track, list(sample), {REFIT: plugin}, Path(scratch), execution, options, thin)
         refitted = read_boards(done.manifest, done.folder)
     differences = {}
     for board, task in tasks_of(refitted, track, tasks).items():

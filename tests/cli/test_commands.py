@@ -88,7 +88,7 @@ def test_commands_that_only_print_start_without_the_heavy_libraries(arguments):
         [sys.executable, "-X", "importtime", "-m", "fairbench", *arguments], capture_output=True, text=True, check=True
     )
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"torch", "cvxpy", "sklearn", "matplotlib", "pandas"}
 
 
