@@ -63,15 +63,14 @@ def sample_scores(rows: int, seed: int) -> dict[str, tuple[float, float]]:
     split = design_of(sample, protocol).split(0)
     space = Workspace(sample, split.train, protocol, False, protocol.seed_of(0))
     unseen = Rows(space.encoder.transform(others.features), others.groups)
-    board, fits = (
-        Board(DataRecord(summary=POPULATION[0].summary, protocol=protocol, source=Source()), CRITERION, ""),
-        {},
-    )
+    record = DataRecord(summary=POPULATION[0].summary, protocol=protocol, source=Source())
+    series, fits = [], {}
     for name, task in tasks(seed).items():
         tuned = tune(task, space)
         entry = Entry(dataset="", criterion=CRITERION, model="", method=name, cells=["0"])
-        board.series.append(Series(entry, board.record, {"0": cell.count(sample, tuned, split, space)}.get))
+        series.append(Series(entry, record, {"0": cell.count(sample, tuned, split, space)}.get))
         fits[name] = [trial.fitted for trial in tuned.trials if trial.fitted]
+    board = Board.of(series)
 
     def true(series: Series, weight: float) -> float:
         (index,) = frontier.chosen(frontier.with_fallback(series, board), weight, 1)

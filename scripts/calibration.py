@@ -82,12 +82,12 @@ class Trial:
     truth: dict[str, list[np.ndarray]]
 
     def table(self, names: Sequence[str]) -> Leaderboard:
-        board = Board(self.record, CRITERION, "logistic")
+        series = []
         for name in names:
             cells = {f"{repeat:x}": outcome for repeat, outcome in enumerate(self.outcomes[name])}
             entry = Entry(dataset="sample", criterion=CRITERION, model="logistic", method=name, cells=list(cells))
-            board.series.append(Series(entry, self.record, cells.get))
-        return Leaderboard(board, View())
+            series.append(Series(entry, self.record, cells.get))
+        return Leaderboard(Board.of(series), View())
 
     def true(self, name: str, figure: str = "objective") -> float:
         counts = np.array(self.truth[name])

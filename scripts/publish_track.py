@@ -19,7 +19,7 @@ from fairbench.standings.tasks import Track, tasks
 
 def publish(folder: Path, is_submission: bool) -> None:
     boards = open_boards([folder])
-    for track in {Track(each.criterion.name, each.model, each.blind, each.axes["scenario"]) for each in boards}:
+    for track in {Track(each.criterion.name, each.model, each.blind, each.key.scenario) for each in boards}:
         published, scores = Scores.published(track), scores_of(boards, track, tasks(track), "built in")
         # The published sizes count too, so that a track never loses one.
         sizes = {each.train_rows for each in (*published.lines, *tasks_of(boards, track, tasks(track)).values())}

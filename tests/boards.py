@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fairbench import Criterion
 from fairbench.data.dataset import GroupSummary
 from fairbench.data.loader import load
 from fairbench.data.source import Source
@@ -60,7 +59,7 @@ def board(
             cells=list(cells),
         )
         series.append(Series(entry, record, cells.get))
-    return Board(record, Criterion.of("equalized_odds"), model, blind, series)
+    return Board.of(series)
 
 
 def together(*boards):

@@ -329,7 +329,7 @@ def test_an_older_run_of_the_same_size_is_set_aside(tmp_path):
     manifest.write_text(json.dumps(stored))
     fairbench.run(loans(), **options)
     results = fairbench.load_results(tmp_path)
-    assert [board.axes["dataset"] for board in results.boards] == ["data-earlier", "data"]
+    assert [board.key.dataset for board in results.boards] == ["data-earlier", "data"]
     assert results.entry("unconstrained").protocol.sampling == "nested"
 
 

@@ -127,7 +127,7 @@ def _track(given: dict[str, Any], folder: str | PathLike[str] | None) -> Track:
             CRITERIA.get(board.criterion.name, board.criterion).for_estimators,
             board.model,
             board.blind,
-            board.axes["scenario"],
+            board.key.scenario,
         )
         for board in open_boards([Path(folder)])
     )

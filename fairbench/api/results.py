@@ -149,12 +149,12 @@ class Results:
         """The row that `refit` takes: that of `method`, or the yes to a current model, or else the winner."""
         boards = [board for board in self.boards if not board.record.outdated] or self.boards
         # A refit takes all rows, so the largest size speaks for it, and a scenario's board only if there is no other.
-        boards = [board for board in boards if not board.axes["scenario"]] or boards
-        largest = max(board.axes["train_rows"] or math.inf for board in boards)
-        one_set = len({board.axes["dataset"] for board in boards}) == 1
-        boards = [board for board in boards if not one_set or (board.axes["train_rows"] or math.inf) == largest]
-        for axis in boards[0].axes:
-            if len(values := dict.fromkeys(board.axes[axis] for board in boards)) > 1:
+        boards = [board for board in boards if not board.key.scenario] or boards
+        largest = max(board.key.train_rows or math.inf for board in boards)
+        one_set = len({board.key.dataset for board in boards}) == 1
+        boards = [board for board in boards if not one_set or (board.key.train_rows or math.inf) == largest]
+        for axis in boards[0].key.axes:
+            if len(values := dict.fromkeys(board.key.axes[axis] for board in boards)) > 1:
                 how = "--blind or --aware" if axis == "blind" else f"--{axis}: {listing(values)}"
                 raise InputError(f"The run has several leaderboards. Choose with {how}.")
         (table,) = rank_boards(boards, self.view)

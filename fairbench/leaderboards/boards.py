@@ -13,7 +13,7 @@ from fairbench.measures import USUAL_GAPS, Criterion, Term
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.selection import Evidence
 from fairbench.store.folder import RunFolder
-from fairbench.store.records import BoardName, DataRecord, Entry, Manifest, require_distinct_criteria
+from fairbench.store.records import BoardKey, DataRecord, Entry, Manifest, require_distinct_criteria
 from fairbench.support.errors import InputError, listing, require_known
 
 
@@ -28,6 +28,10 @@ class Series:
     @property
     def name(self) -> str:
         return self.entry.method
+
+    @property
+    def key(self) -> BoardKey:
+        return BoardKey.of(self.entry, self.record)
 
     @property
     def is_current(self) -> bool:
@@ -72,28 +76,30 @@ class Series:
 @dataclass(eq=False)
 class Board:
     record: DataRecord
-    criterion: Criterion
-    model: str
-    blind: bool = False
-    series: list[Series] = field(default_factory=list)
+    key: BoardKey
+    series: list[Series]
     run: list["Board"] = field(default_factory=list, repr=False)  # all the boards that were opened with it
+
+    @classmethod
+    def of(cls, series: Sequence[Series]) -> "Board":
+        return cls(series[0].record, series[0].key, list(series))
+
+    @property
+    def criterion(self) -> Criterion:
+        return self.key.criterion
+
+    @property
+    def model(self) -> str:
+        return self.key.model
+
+    @property
+    def blind(self) -> bool:
+        return self.key.blind
 
     @property
     def siblings(self) -> list["Board"]:
-        """Those on the same data and criterion."""
-        own = self.record.key, self.criterion
-        return [each for each in self.run or [self] if (each.record.key, each.criterion) == own]
-
-    @property
-    def axes(self) -> dict[str, Any]:
-        return {
-            "dataset": self.record.summary.name,
-            "criterion": self.criterion.name,
-            "model": self.model,
-            "blind": self.blind,
-            "train_rows": self.record.protocol.train_rows,
-            "scenario": self.record.protocol.scenario,
-        }
+        """Those that differ at most in their base model."""
+        return [each for each in self.run or [self] if replace(each.key, model=self.model) == self.key]
 
     @property
     def name(self) -> list[str]:
@@ -124,10 +130,10 @@ def gather(manifest: Manifest, folder: RunFolder) -> list[Series]:
 
 
 def into_boards(series: Iterable[Series]) -> list[Board]:
-    boards: dict[BoardName, Board] = {}
+    by_key: dict[BoardKey, list[Series]] = {}
     for each in series:
-        boards.setdefault(each.entry.board, Board(each.record, *each.entry.board[1:])).series.append(each)
-    run = list(boards.values())
+        by_key.setdefault(each.key, []).append(each)
+    run = list(map(Board.of, by_key.values()))
     for board in run:
         board.run = run
     return list(run)
@@ -148,14 +154,16 @@ def narrow(boards: Sequence[Board], **wanted: Any) -> list[Board]:
         if isinstance(given, bool) and given not in {board.blind for board in boards}:
             raise InputError(f"This run has no {'blind' if given else 'aware'} leaderboard of that kind.")
         for value in (each for each in values if not isinstance(each, bool)):
-            require_known(f"{axis} in this run", str(value), dict.fromkeys(str(board.axes[axis]) for board in boards))
-        boards = [board for board in boards if not values or board.axes[axis] in values]
+            require_known(
+                f"{axis} in this run", str(value), dict.fromkeys(str(board.key.axes[axis]) for board in boards)
+            )
+        boards = [board for board in boards if not values or board.key.axes[axis] in values]
     return list(boards)
 
 
 def open_boards(paths: Sequence[Path]) -> list[Board]:
     """Join run folders. A name that stands for different results in two of them is shown twice."""
-    joined: dict[tuple[BoardName, str], Series] = {}
+    joined: dict[tuple[BoardKey, str], Series] = {}
     earlier: dict[str, tuple[Path, DataRecord]] = {}
     for path in paths:
         folder = RunFolder(path)
@@ -166,16 +174,14 @@ def open_boards(paths: Sequence[Path]) -> list[Board]:
         for name, record in manifest.datasets.items():  # all methods of a table choose by one rule: the oldest
             earlier[name][1].revision = min(earlier[name][1].revision, record.revision)
         for series in gather(manifest, folder):
-            if other := known.get(series.entry.board):
+            if other := known.get(series.key):
                 _require_same_rows(other, series)
             # One favourable outcome and one reference group serve the whole table: the first folder's.
             name, series = series.name, replace(series, record=earlier[series.entry.dataset][1])
-            while (twin := joined.get((series.entry.board, name))) and not _same_results(twin, series):
+            while (twin := joined.get((series.key, name))) and not _same_results(twin, series):
                 name = f"{name} ({path.resolve().name})"
             if not twin or _extent(series.entry) > _extent(twin.entry):
-                joined[series.entry.board, name] = replace(
-                    series, entry=series.entry.model_copy(update={"method": name})
-                )
+                joined[series.key, name] = replace(series, entry=series.entry.model_copy(update={"method": name}))
     require_distinct_criteria((series.entry for series in joined.values()), "Open their folders one at a time.")
     return into_boards(joined.values())
 

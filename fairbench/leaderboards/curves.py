@@ -1,7 +1,7 @@
 """Learning curves: the leaderboards that differ only in the number of training rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fairbench.inference.statistics import Estimate, OverSplits
@@ -39,8 +39,8 @@ def curves(tables: Sequence[Leaderboard]) -> list[Curve]:
     families: dict[tuple[Any, ...], list[Leaderboard]] = {}
     for table in tables:
         if table.protocol.train_rows and table.protocol.sampling == "nested":
-            but_size = (table.axes | table.protocol.departures() | {"train_rows": None}).items()
-            key = table.board.record.identity, repr(sorted(but_size))
+            settings = repr(table.protocol.departures() | {"train_rows": None})
+            key = replace(table.board.key, train_rows=None), table.board.record.identity, settings
             families.setdefault(key, []).append(table)
     ordered = (sorted(family, key=lambda table: table.protocol.train_rows or 0) for family in families.values())
     return [Curve(family) for family in ordered if len(family) > 1]

@@ -24,7 +24,7 @@ NARROWED = 0.01  # a gap that fell by less has not closed, so it cannot have bee
 
 class Leaderboard:
     def __init__(self, board: Board, view: View) -> None:
-        self.board, self.view, self.goal, self.axes = board, view, view.goal, board.axes
+        self.board, self.view, self.goal, self.axes = board, view, view.goal, board.key.axes
         self.data, self.protocol = board.record.summary, board.record.protocol
         self.inference: Inference = OverSplits(self.protocol.test_size) if self.protocol.test_size else OverDraws()
         self.rows = [

@@ -63,9 +63,9 @@ def plain_answer(board: Board) -> PlainAnswer | None:
 
 def export_options(row: Row) -> str:
     """Empty under a scenario, whose models cannot be saved. The training size is no option, as a refit takes all."""
-    own, options = row.board.axes, ["--method", row.name, "--max-loss", f"{row.goal.max_loss:g}"]
+    own, options = row.board.key.axes, ["--method", row.name, "--max-loss", f"{row.goal.max_loss:g}"]
     for axis in ("dataset", "criterion", "model", "blind"):
-        if any(board.axes[axis] != own[axis] for board in row.board.run):
+        if any(board.key.axes[axis] != own[axis] for board in row.board.run):
             options += [f"--{axis}", own[axis]] if axis != "blind" else ["--blind" if own[axis] else "--aware"]
     return "" if own["scenario"] else shlex.join(options)
 

@@ -21,15 +21,14 @@ def merge_into(plan: Plan, stored: Manifest, folder: RunFolder) -> Iterator[str]
     require_distinct_criteria([*stored.entries, *planned.entries], "Rename one, or choose another --out.")
     for record in list(planned.datasets.values()):
         yield from _make_room(planned, stored, record, folder.path)
-    earlier = {(entry.board, entry.method): entry for entry in stored.entries}
-    for entry in planned.entries:
-        before = earlier.get((entry.board, entry.method))
+    earlier, rerun = stored.by_place(), planned.by_place()
+    for place, entry in rerun.items():
+        before = earlier.get(place)
         if before and before.cells and entry.error:
             continue  # a plugin that no longer loads has not lost its results
         more_splits = before and entry.cells and before.cells[: len(entry.cells)] == entry.cells
         cells = before.cells if before and more_splits and not _read_other_files(before, folder) else entry.cells
-        earlier[entry.board, entry.method] = entry.model_copy(update={"cells": cells})
-    rerun = {(entry.board, entry.method) for entry in planned.entries}
+        earlier[place] = entry.model_copy(update={"cells": cells})
     changed = []
     for key, entry in earlier.items():
         if key not in rerun and (reason := _why_outdated(entry, plan, stored, folder)) != entry.outdated:

@@ -27,6 +27,7 @@ from fairbench.store.records import (
     CONSTANT,
     CURRENT_MODEL,
     LOTTERY,
+    BoardKey,
     DataRecord,
     Entry,
     Manifest,
@@ -73,6 +74,7 @@ class Plan:
         self._pool, self._command = pool, command
         self.recipe = cache(objects.recipe)
         self._answers: dict[str, Any] = {}
+        self._placed: dict[tuple[BoardKey, str], Entry] = {}
         self.manifest = Manifest(datasets={}, entries=[])
         self.datasets: dict[str, Dataset] = {}
         self.jobs: dict[str, Job] = {}
@@ -194,10 +196,7 @@ class Plan:
             for repeat, split in enumerate(splits):
                 entry.cells.append(key := cell_key(record, entry, repeat, split))
                 self.jobs[key] = Job(key, intake.data_key, record.protocol, entry.blind, repeat, split, work, cost)
-        twin = next(
-            (each for each in self.manifest.entries if (each.method, each.board) == (entry.method, entry.board)), None
-        )
-        if twin is None:
+        if (twin := self._placed.setdefault(self.manifest.place_of(entry), entry)) is entry:
             self.manifest.entries.append(entry)
         elif twin.cells != entry.cells:
             raise InputError(f"{entry.method} is set up in two ways for {entry.dataset}. Rename one with `use`.")

@@ -1,6 +1,7 @@
 """The records that a run folder's manifest holds."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, PlainValidator
@@ -21,7 +22,6 @@ POST_PROCESSING = "hardt"
 OURS = "hedged"  # the method that this project made, which every standing must say
 CURRENT_MODEL = "current model"
 
-BoardName = tuple[str, Criterion, str, bool]
 StoredCriterion = Annotated[Criterion, PlainValidator(Criterion.of), PlainSerializer(Criterion.as_data)]
 
 
@@ -92,10 +92,6 @@ class Entry(BaseModel):
         """Whether it is a column of decisions. Joined folders can have several, and their inputs are unknown."""
         return self.method.startswith(CURRENT_MODEL) and self.facts.uses_group is None
 
-    @property
-    def board(self) -> BoardName:
-        return self.dataset, self.criterion, self.model, self.blind
-
 
 class DataRecord(BaseModel):
     summary: DataSummary
@@ -119,7 +115,7 @@ class DataRecord(BaseModel):
 
     @property
     def key(self) -> str:
-        """Its name in the manifest, which its entries give as their `dataset`."""
+        """Its name in the manifest's file, which its entries give as their `dataset`. It is never taken apart."""
         return "@".join([self.summary.name, *self.protocol.variant])
 
     def takes_place_of(self, other: "DataRecord") -> bool:
@@ -151,10 +147,39 @@ class DataRecord(BaseModel):
         return self.revision < 2
 
 
+@dataclass(frozen=True)
+class BoardKey:
+    """What tells one leaderboard from another."""
+
+    dataset: str
+    criterion: Criterion
+    model: str
+    blind: bool
+    train_rows: int | None
+    scenario: str | None
+
+    @classmethod
+    def of(cls, entry: Entry, record: DataRecord) -> "BoardKey":
+        name, protocol = record.summary.name, record.protocol
+        return cls(name, entry.criterion, entry.model, entry.blind, protocol.train_rows, protocol.scenario)
+
+    @property
+    def axes(self) -> dict[str, Any]:
+        """As users name and see them."""
+        return vars(self) | {"criterion": self.criterion.name}
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     datasets: dict[str, DataRecord]
     entries: list[Entry]
+
+    def by_place(self) -> dict[tuple[BoardKey, str], Entry]:
+        """The entries by their leaderboard and method."""
+        return {self.place_of(entry): entry for entry in self.entries}
+
+    def place_of(self, entry: Entry) -> tuple[BoardKey, str]:
+        return BoardKey.of(entry, self.datasets[entry.dataset]), entry.method
 
 
 def require_distinct_criteria(entries: Iterable[Entry], remedy: str) -> None:

@@ -26,7 +26,7 @@ def test_the_published_run_is_whole_and_of_todays_revisions(results):
             sources, experiment.criteria, experiment.models, experiment.blind
         )
     }
-    assert {tuple(board.axes.values())[:4] for board in results.boards} == asked
+    assert {tuple(board.key.axes.values())[:4] for board in results.boards} == asked
     for board in results.boards:
         assert board.repeats == (10 if board.record.protocol.design == "draws" else 5)
         for series in board.series:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from dataclasses import replace
 from urllib.parse import urldefrag
 
 import pytest
@@ -122,7 +123,8 @@ def test_an_interval_that_leaves_the_chart_ends_in_an_arrow():
 
 def test_each_criterion_comes_before_another_base_model(tmp_path):
     boards = [board(METHODS) for _ in range(3)]
-    boards[0].model, boards[1].criterion = "boosting", fairbench.Criterion.of("demographic_parity")
+    boards[0].key = replace(boards[0].key, model="boosting")
+    boards[1].key = replace(boards[1].key, criterion=fairbench.Criterion.of("demographic_parity"))
     assert re.findall(r'data-criterion="(\w+)" data-model="(\w+)"', Results(boards).report(tmp_path).read_text()) == [
         ("equalized_odds", "logistic"),
         ("demographic_parity", "logistic"),
