@@ -22,6 +22,7 @@ from fairbench.leaderboards import frontier
 from fairbench.leaderboards.boards import Board, Series
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
+from fairbench.protocol.outcome import Candidate
 from fairbench.protocol.settings import Protocol
 from fairbench.protocol.tuning import Task, tune
 from fairbench.protocol.workspace import Rows, Workspace
@@ -72,15 +73,18 @@ def sample_scores(rows: int, seed: int) -> dict[str, tuple[float, float]]:
         fits[name] = [trial.fitted for trial in tuned.trials if trial.fitted]
     board = Board.of(series)
 
-    def true(series: Series, weight: float) -> float:
-        (index,) = frontier.chosen(frontier.with_fallback(series, board), weight, 1)
-        decisions = [*fits[series.name], *fits["constant"]][index].decide(unseen)
+    pairs = ((each.outcomes[0].candidates, fits[each.name]) for each in series)
+    fit_of = {id(candidate): fit for pair in pairs for candidate, fit in zip(*pair, strict=True)}
+
+    def true(candidate: Candidate, weight: float) -> float:
+        decisions = fit_of[id(candidate)].decide(unseen)
         counts = measures.confusion_counts(decisions, others.y, others.groups, others.n_groups)
         return float(CRITERION.objective(counts, "accuracy", weight))
 
+    chosen = {each: frontier.chosen(each, board) for each in series[1:]}
     return {
-        each.name: (frontier.by_split(each, board)[0], np.mean([true(each, weight) for weight in frontier.WEIGHTS]))
-        for each in board.series[1:]
+        each.name: (frontier.by_split(each, own)[0], np.mean(list(map(true, own[0], frontier.WEIGHTS))))
+        for each, own in chosen.items()
     }
 
 

@@ -17,8 +17,9 @@ from fairbench.data.dataset import Dataset
 from fairbench.data.source import Source
 from fairbench.kinds.accepting import load_method
 from fairbench.kinds.estimator import resolve
+from fairbench.leaderboards.analysis import Analysis
 from fairbench.leaderboards.boards import Board, Series
-from fairbench.leaderboards.leaderboard import Leaderboard
+from fairbench.leaderboards.ranking import rank
 from fairbench.leaderboards.view import View
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
@@ -81,13 +82,13 @@ class Trial:
     outcomes: dict[str, list[Any]]
     truth: dict[str, list[np.ndarray]]
 
-    def table(self, names: Sequence[str]) -> Leaderboard:
+    def analysis(self, names: Sequence[str]) -> Analysis:
         series = []
         for name in names:
             cells = {f"{repeat:x}": outcome for repeat, outcome in enumerate(self.outcomes[name])}
             entry = Entry(dataset="sample", criterion=CRITERION, model="logistic", method=name, cells=list(cells))
             series.append(Series(entry, self.record, cells.get))
-        return Leaderboard(Board.of(series), View())
+        return Analysis(Board.of(series))
 
     def true(self, name: str, figure: str = "objective") -> float:
         counts = np.array(self.truth[name])
@@ -125,7 +126,7 @@ def run_trial(
             tuned = tune(task, space)
             outcome = cell.count(sample, tuned, split, space)
             folds = np.array([each.folds for each in outcome.candidates])
-            choice = selector.choose(Evidence(CRITERION, protocol, folds.sum(axis=1), folds))
+            choice = selector.choose(Evidence.of(CRITERION, protocol, folds.sum(axis=1), folds))
             decisions = [each.fitted for each in tuned.trials if each.fitted][choice.index].decide(unseen)
             trial.outcomes.setdefault(name, []).append(outcome)
             trial.truth.setdefault(name, []).append(
@@ -141,7 +142,8 @@ def judge(trials: Sequence[Trial], compared: Sequence[str] = COMPARED) -> dict[s
         seen.setdefault(name, []).append(value)
 
     for trial in trials:
-        table, extras = trial.table(compared), trial.table([FICKLE, CURRENT_MODEL])
+        analysis = trial.analysis(compared)
+        table, extras = rank(analysis, View()), rank(trial.analysis([FICKLE, CURRENT_MODEL]), View())
         for place, row in enumerate(table.rows):
             for figure in ("objective", "accuracy", "fpr_gap", "fnr_gap"):
                 estimate = row.figure(figure)
@@ -150,13 +152,13 @@ def judge(trials: Sequence[Trial], compared: Sequence[str] = COMPARED) -> dict[s
                 note("overstated", row.figure("objective").mean - trial.true(row.name))
             note(f"bias of {row.name}", row.figure("objective").mean - trial.true(row.name))
             for other in table.rows[:place]:
-                estimate = table.inference.estimate(row.losses - other.losses)
+                estimate = analysis.inference.estimate(analysis.losses(row) - analysis.losses(other))
                 note(
                     "covers difference", estimate.low <= trial.true(row.name) - trial.true(other.name) <= estimate.high
                 )
                 note("width", estimate.high - estimate.low)
         best = min(table.rows, key=lambda row: trial.true(row.name))
-        note("best behind", best.p_leader is not None and not table.is_tied(best))
+        note("best behind", best.placing.standing == "behind")
         note("told apart", 1 - len(table.tied) / (len(table.rows) - 1))
         fickle, fair = extras.find(FICKLE), extras.find(CURRENT_MODEL)
         assert fickle and fair

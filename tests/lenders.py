@@ -10,7 +10,7 @@ from scipy.special import expit
 from tabulate import tabulate
 
 import fairbench
-from fairbench.lending.answer import HARM, KEPT, MARGIN, SAFE_RATIO
+from fairbench.lending.search import HARM, KEPT, MARGIN, SAFE_RATIO
 
 LENDER = {
     "target": "outcome",

@@ -120,7 +120,7 @@ def test_the_frontier_score_is_the_mean_objective_with_the_constant_as_a_fallbac
 def test_a_rule_that_decides_nobody_is_scored_as_the_constant_whatever_strays_on_test():
     nobody, a_few_in_one_group = [(0, 1), (0, 1)], [(0, 0.997), (0, 1)]
     found = board({"timid": [nobody]}, noise=0, tests={"timid": [a_few_in_one_group]})
-    found.criterion = fairbench.Criterion.of("predictive_parity")
+    found.key = replace(found.key, criterion=fairbench.Criterion.of("predictive_parity"))
     for series in found.series:
         series.entry.criterion = found.criterion
     assert figures(Results([found]))["timid"]["frontier_score_split_mean"] == pytest.approx(0.5)
@@ -330,7 +330,7 @@ def test_an_older_run_of_the_same_size_is_set_aside(tmp_path):
     fairbench.run(loans(), **options)
     results = fairbench.load_results(tmp_path)
     assert [board.key.dataset for board in results.boards] == ["data-earlier", "data"]
-    assert results.entry("unconstrained").protocol.sampling == "nested"
+    assert results.entry("unconstrained")[1].protocol.sampling == "nested"
 
 
 def test_a_criterion_in_a_file_makes_a_track_of_its_own(tmp_path):

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fairbench
 from fairbench import Method, Setting
+from fairbench.api.computing import rank_boards
 from fairbench.api.packs import write_pack
 from fairbench.kinds.accepting import as_method
 from fairbench.protocol.settings import Protocol
@@ -180,7 +181,7 @@ def test_a_row_names_its_real_model_and_is_ranked_with_others_only_on_request():
         ("boosting", None),
     ]
     assert all(figures(results.with_mixed_models())[name]["rank"] for name in methods)
-    legend = plots.trade_offs(results.leaderboards[0]).figure.legends[0]
+    legend = plots.trade_offs(rank_boards(results.boards, trade_offs=True)[0]).figure.legends[0]
     assert {text.get_text() for text in legend.get_texts()} == {"deep (on mlp)", "hardt", "trees (on boosting)"}
     assert [line["method"] for line in json.loads(results.render("json", summary=True)) if line["overall_boards"]] == [
         "hardt"

@@ -4,10 +4,10 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+from fairbench.api.computing import rank_boards
 from fairbench.data.source import Source
 from fairbench.leaderboards.across import compare
 from fairbench.leaderboards.boards import gather, into_boards
-from fairbench.leaderboards.leaderboard import rank_boards
 from fairbench.plugins.references import short_name
 from fairbench.protocol.outcome import Outcome
 from fairbench.reports.formats import render

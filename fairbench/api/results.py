@@ -8,13 +8,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fairbench.api.computing import rank_boards
 from fairbench.api.keywords import FILTER, GOAL, OUTPUT
+from fairbench.leaderboards.analysis import Analysis
 from fairbench.leaderboards.boards import Board, narrow, open_boards
 from fairbench.leaderboards.curves import curves as find_curves
-from fairbench.leaderboards.leaderboard import Leaderboard, rank_boards
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import Row
 from fairbench.leaderboards.view import Filter, View
-from fairbench.lending.answer import answer
 from fairbench.plugins.references import short_name
 from fairbench.protocol.selection import Goal
 from fairbench.reports import curves, findings, formats, rows
@@ -127,16 +128,19 @@ class Results:
         ----------
         {options}
         """
-        return formats.render(self.leaderboards, Output(format, **by_record(options, OUTPUT)[Output]))
+        output = Output(format, **by_record(options, OUTPUT)[Output])
+        tables = rank_boards(self.boards, self.view, trade_offs=True) if output.has_trade_offs else self.leaderboards
+        return formats.render(tables, output)
 
     def report(self, out: StrPath, *, force: bool = False, pdf: bool = False) -> Path:
         """Write the static site to the folder `out`, and return the path of its first page.
 
         `force` replaces files that are in the way, and `pdf` adds each plot in that format.
         """
-        from fairbench.site.building import write_site
+        from fairbench.site.building import BUDGETS, write_site
 
-        return write_site(self.leaderboards, Path(out), force, pdf)
+        tables = rank_boards(self.boards, self.view, trade_offs=True, budgets=BUDGETS)
+        return write_site(tables, Path(out), force, pdf)
 
     def plot_learning_curves(self, folder: StrPath) -> list[Path]:
         """Write an SVG file to `folder` for each set of leaderboards that differ only in the training size."""
@@ -145,7 +149,7 @@ class Results:
             write_atomically(path, content)
         return list(plots)
 
-    def entry(self, method: str | None = None) -> Row:
+    def entry(self, method: str | None = None) -> tuple[Leaderboard, Row]:
         """The row that `refit` takes: that of `method`, or the yes to a current model, or else the winner."""
         boards = [board for board in self.boards if not board.record.outdated] or self.boards
         # A refit takes all rows, so the largest size speaks for it, and a scenario's board only if there is no other.
@@ -161,16 +165,16 @@ class Results:
         if method is not None:
             method = short_name(method)
             require_known("finished method on this leaderboard", method, [row.name for row in table.rows if row.ok])
-        elif (found := answer(table.board)) and (plain := plain_answer(table.board)):
+        elif (found := table.answer) and (plain := plain_answer(table)):
             if found.verdict != "yes" or not found.best:
                 raise InputError(
                     f"Is there a fairer model? {plain.headline} To export one anyway, name it with --method."
                 )
             if self.view.goal == Goal():
-                return found.best.row
-            return Row(found.best.row.series, table.board, self.view.goal)
+                return table, found.best.row
+            return table, Analysis(table.board).rows([found.best.row.series], self.view.goal)[0]
         if row := table.winner if method is None else table.find(method):
-            return row
+            return table, row
         raise InputError(f"{findings.verdict(table)} To export a method all the same, name it with --method.")
 
     def refit(
@@ -183,7 +187,7 @@ class Results:
         from fairbench.running.export import refit
 
         given = Path(data) if isinstance(data, str | PathLike) else self.frame if data is None else data
-        row = self.only(**axes).entry(method)
+        _, row = self.only(**axes).entry(method)
         return refit(row.series.entry, row.series.record, row.goal, self.objects, given)
 
     def __repr__(self) -> str:

@@ -41,7 +41,7 @@ def export(
     results = opened([folder], given)
     saved = results.refit(method, data=data)
     saved.save(out, force=force)
-    print(printable("\n".join(map(wrap, describe_export(saved, results.entry(method), out)))))
+    print(printable("\n".join(map(wrap, describe_export(saved, *results.entry(method), out)))))
 
 
 @command(*options_of(Layout))

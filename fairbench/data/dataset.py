@@ -71,6 +71,11 @@ class DataSummary(BaseModel):
         }
         return self.left_out | protected | dict.fromkeys(self.giveaways, "gives the group away")
 
+    @property
+    def by_column(self) -> dict[str, list[GroupSummary]]:
+        """The groups of every protected column."""
+        return {" and ".join(self.protected): self.groups, **self.also}
+
     def features(self, blind: bool) -> list[str]:
         """The columns that models get. In an aware run, the group is one of them."""
         given = [name for name in (*self.numeric, *self.categorical) if name not in self.hidden(blind)]

@@ -3,59 +3,15 @@
 In memory, the draws are the last axis. Sums over groups and labels then run along long rows, ten times as fast.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
 from fairbench.inference.statistics import ALPHA, quantiles
-from fairbench.measures import Rate, Term
+from fairbench.measures import Rate, ratio
 
 DRAWS = 4000
-
-
-@dataclass(frozen=True)
-class _Frozen:
-    """An array that can be the key of a cache."""
-
-    content: bytes
-    shape: tuple[int, ...]
-
-    @classmethod
-    def of(cls, array: np.ndarray) -> "_Frozen":
-        return cls(array.astype(float, copy=False).tobytes(), array.shape)
-
-    def thaw(self) -> np.ndarray:
-        return np.frombuffer(self.content).reshape(self.shape)
-
-
-@dataclass(frozen=True)
-class Bootstrap:
-    """Many choices of strengths decide a test set alike, so what is found here is cached by content."""
-
-    totals: _Frozen
-    decided: _Frozen
-    effective: _Frozen
-
-    @classmethod
-    def of(cls, totals: np.ndarray, decided: np.ndarray, effective: np.ndarray) -> "Bootstrap":
-        """From row weights by (block, group, label), and the effective rows by group and label."""
-        return cls(*map(_Frozen.of, (totals, decided, effective.round(2))))
-
-    def counts(self) -> np.ndarray:
-        """(draw, group, label, decision)."""
-        return _drawn_counts(self)
-
-    def rates(self, rate: Rate) -> np.ndarray:
-        return _drawn_rates(self, rate)
-
-    def term(self, term: Term) -> np.ndarray:
-        return _drawn_term(self, term)
-
-    def least_gap(self, rate: Rate) -> float:
-        """The widest difference between two groups that a band over all signed differences leaves standing."""
-        return _least_gap(self, rate)
 
 
 def as_counts(totals: np.ndarray, decided: np.ndarray) -> np.ndarray:
@@ -63,7 +19,7 @@ def as_counts(totals: np.ndarray, decided: np.ndarray) -> np.ndarray:
     return np.moveaxis(np.stack([np.maximum(totals - decided, 0), decided]), 0, -1)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)  # a table of random numbers, which takes as long to make as a small board takes to measure
 def _block_weights(blocks: int, tested: int) -> np.ndarray:
     """(block, draw). They spread wider where blocks are few, as a t distribution does."""
     widening = (special.ndtri(0.975) / special.stdtrit(tested - 1, 0.975)) ** 2
@@ -71,46 +27,58 @@ def _block_weights(blocks: int, tested: int) -> np.ndarray:
     return np.ascontiguousarray(np.random.default_rng(1).gamma(shape, size=(DRAWS, blocks)).T) + 1e-30
 
 
-@lru_cache(maxsize=32)
-def _population(frozen: _Frozen, effective: _Frozen) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """What all methods share: the blocks' weights, each group and label's size, and what a weighted row counts for."""
-    totals, rows = frozen.thaw(), np.maximum(effective.thaw().ravel(), 1)
-    weights = _block_weights(len(totals), int(totals.any(axis=(1, 2)).sum()))
-    totals = totals.reshape(len(totals), -1).T
-    # Blocks are stratified, so weighing them leaves out that a new sample would have other base rates.
-    factors = np.random.default_rng(2).gamma(rows, size=(DRAWS, len(rows))) / rows
-    sizes = np.multiply(totals.sum(axis=1, keepdims=True), factors.T, order="C")
-    return weights, sizes, sizes / np.maximum(totals @ weights, 1e-300)
+class Population:
+    """The draws of one test set, which all classifiers share."""
+
+    def __init__(self, totals: np.ndarray, effective: np.ndarray) -> None:
+        """From row weights by (block, group, label), and the effective rows by group and label."""
+        self.totals, rows = totals, np.maximum(effective.round(2).ravel(), 1)
+        self.weights = _block_weights(len(totals), int(totals.any(axis=(1, 2)).sum()))
+        by_block = totals.reshape(len(totals), -1).T
+        # Blocks are stratified, so weighing them leaves out that a new sample would have other base rates.
+        factors = np.random.default_rng(2).gamma(rows, size=(DRAWS, len(rows))) / rows
+        self.sizes = np.multiply(by_block.sum(axis=1, keepdims=True), factors.T, order="C")
+        self.scale = self.sizes / np.maximum(by_block @ self.weights, 1e-300)
 
 
-@lru_cache(maxsize=64)  # few, as each takes 128 kB for every group
-def _drawn_counts(bootstrap: Bootstrap) -> np.ndarray:
-    weights, sizes, scale = _population(bootstrap.totals, bootstrap.effective)
-    counts = np.empty((2, *sizes.shape))
-    np.matmul(bootstrap.decided.thaw().reshape(len(weights), -1).T, weights, out=counts[1])
-    counts[1] *= scale
-    np.maximum(sizes - counts[1], 0, out=counts[0])
-    return counts.reshape(2, *bootstrap.effective.shape, DRAWS).transpose(3, 1, 2, 0)
+class Bootstrap:
+    """Several classifiers' counts in a population's draws. `counts` is (classifier, draw, group, label, decision)."""
 
+    def __init__(self, population: Population, decided: np.ndarray) -> None:
+        """`decided` has the weight of the rows decided 1, by (classifier, block, group, label)."""
+        self._observed = as_counts(population.totals.sum(axis=0), decided.sum(axis=1))
+        self._rates: dict[Rate, np.ndarray] = {}
+        self._least_gaps: dict[Rate, np.ndarray] = {}
+        counts = np.empty((2, len(decided), *population.sizes.shape))
+        by_block = np.moveaxis(decided, 1, -1).reshape(-1, len(population.weights))
+        np.matmul(by_block, population.weights, out=counts[1].reshape(-1, DRAWS))
+        counts[1] *= population.scale
+        np.subtract(population.sizes, counts[1], out=counts[0])
+        np.maximum(counts[0], 0, out=counts[0])
+        self.counts = counts.reshape(2, len(decided), *decided.shape[2:], DRAWS).transpose(1, 4, 2, 3, 0)
 
-@lru_cache(maxsize=64)
-def _drawn_rates(bootstrap: Bootstrap, rate: Rate) -> np.ndarray:
-    return rate.of(bootstrap.counts())
+    def rates(self, rate: Rate) -> np.ndarray:
+        """(classifier, draw, group)."""
+        if rate not in self._rates:
+            # The rows with certain labels are the same for every classifier.
+            among = rate.denominator(self.counts[:1] if rate.labels else self.counts)
+            self._rates[rate] = ratio(rate.numerator(self.counts), among)
+        return self._rates[rate]
 
+    def least_gaps(self, rate: Rate) -> np.ndarray:
+        """The widest difference between two groups that a band over all signed differences leaves standing."""
+        if rate not in self._least_gaps:
+            self._least_gaps[rate] = self._find_least_gaps(rate)
+        return self._least_gaps[rate]
 
-@lru_cache(maxsize=4096)
-def _drawn_term(bootstrap: Bootstrap, term: Term) -> np.ndarray:
-    return term.over(bootstrap.rates(term.rate))
-
-
-@lru_cache(maxsize=4096)
-def _least_gap(bootstrap: Bootstrap, rate: Rate) -> float:
-    sums = (part.thaw().sum(axis=0) for part in (bootstrap.totals, bootstrap.decided))
-    observed, drawn = rate.of(as_counts(*sums)), bootstrap.rates(rate).T
-    drawn = drawn - drawn.mean(axis=1, keepdims=True)
-    first, second = np.nonzero(np.tri(len(observed), k=-1))
-    errors = np.abs(drawn[first] - drawn[second])
-    spreads = np.sqrt(np.vecdot(errors, errors) / DRAWS) + 1e-12
-    errors /= spreads[:, None]
-    (reach,) = quantiles(errors.max(axis=0), 1 - ALPHA)
-    return float(np.maximum(np.abs(observed[first] - observed[second]) - reach * spreads, 0).max())
+    def _find_least_gaps(self, rate: Rate) -> np.ndarray:
+        observed, drawn = rate.of(self._observed), self.rates(rate).mT
+        first, second = np.nonzero(np.tri(observed.shape[1], k=-1))
+        pairs = np.eye(observed.shape[1])[first] - np.eye(observed.shape[1])[second]
+        errors = pairs @ drawn
+        errors -= errors.mean(axis=2, keepdims=True)
+        spreads = np.sqrt(np.vecdot(errors, errors) / DRAWS) + 1e-12
+        errors = np.abs(errors, out=errors)
+        errors *= 1 / spreads[..., None]
+        (reach,) = quantiles(errors.max(axis=1), 1 - ALPHA)
+        return np.maximum(np.abs(observed @ pairs.T) - reach[:, None] * spreads, 0).max(axis=1)

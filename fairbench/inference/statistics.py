@@ -22,11 +22,14 @@ class Estimate:
     high: float = np.nan
 
     @classmethod
-    def of_sample(cls, values: np.ndarray) -> "Estimate":
-        return cls(float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else np.nan)
+    def of_samples(cls, values: np.ndarray) -> list["Estimate"]:
+        """The mean and the standard deviation of each row."""
+        deviations = values.std(axis=1, ddof=1) if values.shape[1] > 1 else np.full(len(values), np.nan)
+        return list(map(cls, values.mean(axis=1).tolist(), deviations.tolist()))
 
     def within(self, least: float, most: float) -> "Estimate":
-        return Estimate(self.mean, self.sd, *(float(min(max(end, least), most)) for end in (self.low, self.high)))
+        low, high = min(max(self.low, least), most), min(max(self.high, least), most)
+        return Estimate(self.mean, self.sd, float(low), float(high))
 
 
 def standard_error(sd: float, repeats: int, test_size: float) -> float:
@@ -40,13 +43,16 @@ class OverSplits:
 
     test_size: float
 
+    def estimates(self, values: np.ndarray, alpha: float = ALPHA) -> list[Estimate]:
+        """One for each row."""
+        splits, found = values.shape[1], Estimate.of_samples(values)
+        reach = float(special.stdtrit(splits - 1, 1 - alpha / 2) * standard_error(1, splits, self.test_size))
+        return [
+            Estimate(each.mean, each.sd, each.mean - reach * each.sd, each.mean + reach * each.sd) for each in found
+        ]
+
     def estimate(self, values: np.ndarray, alpha: float = ALPHA) -> Estimate:
-        mean = float(values.mean())
-        if len(values) < 2:
-            return Estimate(mean)
-        sd = float(values.std(ddof=1))
-        margin = special.stdtrit(len(values) - 1, 1 - alpha / 2) * standard_error(sd, len(values), self.test_size)
-        return Estimate(mean, sd, float(mean - margin), float(mean + margin))
+        return self.estimates(values[None], alpha)[0]
 
     def p_value(self, differences: np.ndarray) -> float:
         """The two-sided corrected t-test."""
@@ -70,8 +76,17 @@ class OverSplits:
 class OverDraws:
     """For a figure's values in draws that all methods share."""
 
+    def estimates(self, values: np.ndarray, alpha: float = ALPHA) -> list[Estimate]:
+        """One for each row."""
+        means = values.mean(axis=1)
+        centred = values - means[:, None]
+        deviations = np.sqrt(np.vecdot(centred, centred) / values.shape[1])
+        return list(
+            map(Estimate, *np.array([means, deviations, *quantiles(values, alpha / 2, 1 - alpha / 2)]).tolist())
+        )
+
     def estimate(self, values: np.ndarray, alpha: float = ALPHA) -> Estimate:
-        return Estimate(float(values.mean()), float(values.std()), *quantiles(values, alpha / 2, 1 - alpha / 2))
+        return self.estimates(values[None], alpha)[0]
 
     def p_value(self, differences: np.ndarray) -> float:
         return float(min(1, 2 * (differences <= 1e-12).mean(), 2 * (differences >= -1e-12).mean()))
@@ -121,14 +136,14 @@ def _subsets(size: int) -> np.ndarray:
 Inference = OverSplits | OverDraws
 
 
-def quantiles(values: np.ndarray, *shares: float) -> list[float]:
-    """As numpy's, whose checks take longer than the work on a few thousand draws."""
-    last = len(values) - 1
-    places = [(int(share * last), min(int(share * last) + 1, last), share * last % 1) for share in shares]
-    ordered = np.sort(values)
-    if np.isnan(ordered[last]):
-        return [np.nan] * len(shares)
-    return [float(ordered[below] + part * (ordered[above] - ordered[below])) for below, above, part in places]
+def quantiles(values: np.ndarray, *shares: float) -> list[np.ndarray]:
+    """Along the last axis. As numpy's, which takes ten times as long on a few thousand draws."""
+    ordered, last, found = np.sort(values), values.shape[-1] - 1, []
+    for share in shares:
+        place, part = divmod(share * last, 1)
+        below, above = ordered[..., int(place)], ordered[..., min(int(place) + 1, last)]
+        found.append(np.where(np.isnan(ordered[..., last]), np.nan, below + part * (above - below)))
+    return found
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

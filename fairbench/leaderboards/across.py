@@ -81,11 +81,11 @@ def lapse_on(table: Leaderboard, method: str) -> str | None:
 def loss_on(table: Leaderboard, method: str) -> float:
     """A lapse counts as the board's worst loss, and a nearly constant method as no better than the reference."""
     if lapse_on(table, method):
-        return float(np.nanmax([row.losses.mean() for row in table.rows if row.ok]))
+        return float(np.nanmax([row.loss for row in table.rows if row.ok]))
     row = table.find(method)
-    if row is None or table.reference is None or row.unranked_because == OTHER_MODEL:
+    if row is None or table.reference is None or row.placing.unranked_because == OTHER_MODEL:
         return np.nan
-    return float(row.losses.mean() if row.rank else max(row.losses.mean(), table.reference.losses.mean()))
+    return float(row.loss if row.rank else max(row.loss, table.reference.loss))
 
 
 def compare(tables: Sequence[Leaderboard]) -> list[Comparison]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import product
+from itertools import accumulate, pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -64,13 +64,13 @@ class Series:
     @cached_property
     def evidence(self) -> list[Evidence]:
         """For each split."""
-        protocol, found = self.record.protocol, []
-        for outcome in self.outcomes:
-            counts = np.array([getattr(each, protocol.select_on) for each in outcome.candidates])
-            by_folds = self.record.chooses_by_folds and not self.is_current
-            folds = np.array([each.folds for each in outcome.candidates]) if by_folds else None
-            found.append(Evidence(self.entry.criterion, protocol, counts, folds))
-        return found
+        protocol, every = self.record.protocol, [each for outcome in self.outcomes for each in outcome.candidates]
+        counts = np.array([getattr(each, protocol.select_on) for each in every])
+        by_folds = self.record.chooses_by_folds and not self.is_current
+        folds = np.array([each.folds for each in every]) if by_folds else None
+        whole = Evidence.of(self.entry.criterion, protocol, counts, folds)
+        ends = accumulate((len(outcome.candidates) for outcome in self.outcomes), initial=0)
+        return [whole[start:end] for start, end in pairwise(ends)]
 
 
 @dataclass(eq=False)
@@ -116,6 +116,10 @@ class Board:
     def terms(self) -> dict[str, Term]:
         """The usual gaps and the criterion's own terms, by their keys."""
         return {term.key: term for term in (*USUAL_GAPS, *self.criterion.terms)}
+
+    def finished(self, *names: str) -> Series | None:
+        """The first of these methods that has results."""
+        return next((each for each in self.series if each.name in names and not each.problem), None)
 
     @cached_property
     def repeats(self) -> int:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from fairbench.inference.statistics import Estimate, OverSplits
-from fairbench.leaderboards import frontier
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import FRONTIER_SCORE
 
@@ -29,10 +30,11 @@ class Curve:
 
     def change(self, method: str) -> Estimate:
         """From the smallest size to the largest. A split's larger sample holds its smaller one, so they are paired."""
-        ends = [row for table in (self.tables[0], self.tables[-1]) if (row := table.find(method))]
-        splits = min(len(row.outcomes) for row in ends)
-        first, last = (frontier.by_split(row.series, row.board)[:splits] for row in ends)
-        return OverSplits(self.sizes[-1] / self.tables[-1].data.rows).estimate(last - first)
+        first, last = (
+            row.frontier_by_split for table in (self.tables[0], self.tables[-1]) if (row := table.find(method))
+        )
+        changes = np.array([after - before for before, after in zip(first, last, strict=False)])
+        return OverSplits(self.sizes[-1] / self.tables[-1].data.rows).estimate(changes)
 
 
 def curves(tables: Sequence[Leaderboard]) -> list[Curve]:

@@ -1,26 +1,23 @@
 """A method's line on a leaderboard: the strengths chosen for a goal, and their figures on test rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
-import numpy as np
-
-from fairbench import measures
+from fairbench.data.dataset import DataSummary
 from fairbench.inference.statistics import Estimate
-from fairbench.leaderboards import frontier
 from fairbench.leaderboards.boards import Board, Series
-from fairbench.leaderboards.measured import Measured, measure
-from fairbench.measures import FNR, FPR, PARITY, PRECISION, SCORES, UNKNOWN
-from fairbench.protocol.outcome import Candidate, Outcome, Quality
-from fairbench.protocol.selection import Choice, Goal, Selector
-from fairbench.store.records import CURRENT_MODEL, REFERENCES
+from fairbench.leaderboards.groups import Groups
+from fairbench.protocol.outcome import Candidate, Outcome
+from fairbench.protocol.selection import Choice, Goal
+from fairbench.protocol.settings import Protocol
+from fairbench.store.records import MethodFacts
 
 FRONTIER_SCORE = "frontier_score"
 OTHER_MODEL, BUDGET_NOT_MET, OVER_BUDGET = "other base model", "budget not met", "over on test"
-# How much a unit of gap costs in error. 1 is the leaderboard's own objective.
-GAP_WEIGHTS = (0.0, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.5, 1.0, 1.5)
+UNDEFINED = Estimate()
 
 
 @dataclass(frozen=True)
@@ -36,108 +33,76 @@ class Point:
     gaps_high: float
 
 
-@dataclass(eq=False)
-class Row:
-    series: Series
-    board: Board
-    goal: Goal
-    mixed_models: bool = False
+@dataclass(frozen=True)
+class Placing:
+    """How a row stands to the others of its leaderboard."""
+
+    unranked_because: str | None = None
     rank: int | None = None
+    standing: str | None = None  # "leader", "close", "undecided" or "behind"
     p_leader: float | None = None
     behind_at_most: float | None = None  # the leader, for a method that cannot be told from it
     versus_hardt: str | None = None  # "better", "worse" or "not distinguished"
     p_hardt: float | None = None
-    levelled_down: list[str] = field(default_factory=list)
-    differences: dict[str, Estimate] = field(default_factory=dict)  # from the method that the view names
+    p_reference: float | None = None
+    levelled_down: Sequence[str] = ()
+    differences: Mapping[str, Estimate] = field(default_factory=dict)  # from the method that the view names
 
-    def __post_init__(self) -> None:
-        self.name, self.facts = self.series.name, self.series.entry.facts
-        self.protocol, self.data = self.series.record.protocol, self.series.record.summary
-        self.ok = self.series.status == "ok"
-        on_all_rows = self.series.is_current and self.protocol.design == "cross-fit"
-        self.outcomes: list[Outcome] = self.series.outcomes[: None if on_all_rows else self.board.repeats]
-        self._figures: dict[tuple[str, str], Estimate] = {}  # kept here, as the draws behind them are too large to keep
 
-    @cached_property
-    def choices(self) -> list[Choice]:
-        selector = Selector(self.protocol, self.goal, self.data.favourable, self.data.reference)
-        current = next((each for each in self.board.series if each.name == CURRENT_MODEL and not each.problem), None)
-        return [
-            selector.choose(evidence, current.evidence[repeat].counts[0] if current else None)
-            for repeat, evidence in enumerate(self.series.evidence[: len(self.outcomes)] if self.ok else ())
-        ]
+@dataclass(frozen=True, eq=False, repr=False)
+class Row:
+    """A method that did not finish has only the first five fields, and a flaw."""
 
-    @property
-    def chosen(self) -> list[Candidate]:
-        return [outcome.candidates[choice.index] for outcome, choice in zip(self.outcomes, self.choices, strict=False)]
-
-    def measured(self, part: str = "test") -> Measured:
-        return measure(self.series, tuple(choice.index for choice in self.choices), part)
-
-    def values(self, figure: str) -> np.ndarray:
-        if figure == FRONTIER_SCORE:
-            return np.mean([each.values("objective", weight) for weight, each in self._at_each_weight()], axis=0)
-        return self.measured().values(figure, self.goal.gap_weight)
-
-    def _at_each_weight(self) -> Iterator[tuple[float, Measured]]:
-        with_fallback = frontier.with_fallback(self.series, self.board)
-        for weight in frontier.WEIGHTS:
-            indices = frontier.chosen(with_fallback, weight, len(self.outcomes))
-            own = all(index < len(each.candidates) for index, each in zip(indices, self.outcomes, strict=True))
-            yield weight, measure(self.series if own else with_fallback, indices, "test")
-
-    def _frontier_score(self) -> Estimate:
-        """Its interval reaches as much further down as its objectives' do."""
-        found, further = self.measured().sample.inference.estimate(self.values(FRONTIER_SCORE)), []
-        for weight, each in self._at_each_weight():
-            plain = each.plain_estimate("objective", weight)
-            further.append(max(plain.low, 0) - each.estimate("objective", weight).low)
-        return replace(found, low=max(found.low - float(np.mean(further)), 0))
-
-    def over_splits(self, figure: str) -> Estimate:
-        """The mean and standard deviation of the splits' own test figures, as papers print them."""
-        if not self.ok:
-            return Estimate()
-        if figure == FRONTIER_SCORE:
-            values = frontier.by_split(self.series, self.board)[: len(self.outcomes)]
-        else:
-            values = self.measured().by_split(figure, self.goal.gap_weight)
-        return Estimate.of_sample(values)
-
-    def figure(self, name: str, part: str = "test") -> Estimate:
-        if self.ok and (name, part) not in self._figures:
-            is_frontier = name == FRONTIER_SCORE
-            found = self._frontier_score() if is_frontier else self.measured(part).estimate(name, self.goal.gap_weight)
-            self._figures[name, part] = found
-        return self._figures.get((name, part), Estimate())
-
-    @cached_property
-    def trade_off(self) -> list[Point]:
-        """Each split chooses by its own validation rows alone, since those are test rows in other splits.
-
-        Points that turn out dominated on the test rows stay: removing them would be selecting on those rows.
-        """
-        points = []
-        for weight in GAP_WEIGHTS if self.ok else ():
-            chosen = Row(self.series, self.board, Goal(gap_weight=weight))
-            score, gaps = chosen.figure(self.protocol.score), chosen.figure("gaps")
-            points.append(Point(weight, score.mean, gaps.mean, score.low, score.high, gaps.low, gaps.high))
-        return points
+    name: str
+    series: Series
+    board: Board
+    goal: Goal
+    outcomes: Sequence[Outcome]
+    flaw: str | None = None  # why its figures compare with no other method's
+    choices: Sequence[Choice] = ()
+    chosen: Sequence[Candidate] = ()
+    loss: float = math.nan  # what the ranking minimises
+    on_test_rows: str | None = None  # how the test figures stand to a budget: "within", "over" or "not settled"
+    figures: Mapping[str, Estimate] = field(default_factory=dict)
+    unshifted: Mapping[str, Estimate] = field(default_factory=dict)
+    over_splits: Mapping[str, Estimate] = field(default_factory=dict)  # of the splits' own figures, as papers print
+    frontier_by_split: Sequence[float] = ()
+    qualities: Mapping[str, float] = field(default_factory=dict)  # the AUC and the Brier score
+    metrics: Mapping[str, Estimate] = field(default_factory=dict)
+    by_column: Sequence[Groups] = ()  # the groups, then those of each further protected column
+    placing: Placing = Placing()
 
     @property
-    def figures(self) -> dict[str, Estimate]:
-        return {name: self.figure(name) for name in (*SCORES, *self.board.terms, "objective", "disparate_impact")}
+    def ok(self) -> bool:
+        return bool(self.figures)
 
     @property
-    def ranked_figure(self) -> str:
-        if self.goal.max_loss is not None:
-            return "disparate_impact"
-        return self.protocol.score if self.goal.has_budget else "objective"
+    def facts(self) -> MethodFacts:
+        return self.series.entry.facts
 
-    @cached_property
-    def losses(self) -> np.ndarray:
-        """What the ranking minimises."""
-        return self.values("objective") if self.ranked_figure == "objective" else 1 - self.values(self.ranked_figure)
+    @property
+    def protocol(self) -> Protocol:
+        return self.series.record.protocol
+
+    @property
+    def data(self) -> DataSummary:
+        return self.series.record.summary
+
+    @property
+    def groups(self) -> Groups:
+        return self.by_column[0]
+
+    @property
+    def rank(self) -> int | None:
+        return self.placing.rank
+
+    @property
+    def is_featured(self) -> bool:
+        """Whether it is the answer's model, which stands beside its method's own row."""
+        return self.name != self.series.name
+
+    def figure(self, name: str) -> Estimate:
+        return self.figures.get(name, UNDEFINED)
 
     @property
     def strengths(self) -> list[float | None]:
@@ -161,7 +126,7 @@ class Row:
 
     @property
     def seconds(self) -> float:
-        return float(np.mean([outcome.seconds for outcome in self.outcomes])) if self.ok else np.nan
+        return fmean(outcome.seconds for outcome in self.outcomes) if self.ok else math.nan
 
     @property
     def dropped(self) -> list[str]:
@@ -188,74 +153,18 @@ class Row:
         return self.facts.base_model not in (None, self.board.model)
 
     @property
-    def unranked_because(self) -> str | None:
-        return self.flaw or (OTHER_MODEL if self.has_other_model and not self.mixed_models else None)
+    def newly_favoured(self) -> float:
+        """The share of test rows that have no outcome, and that only this model favours."""
+        return fmean(each.newly_favoured or 0 for each in self.chosen)
 
     @property
-    def flaw(self) -> str | None:
-        """Why its figures compare with no other method's."""
-        if not self.ok:
-            return self.series.status
-        if self.name in REFERENCES:
-            return "reference"
-        if self.constant_repeats and not self.protocol.allow_constant:
-            return "nearly constant"
-        # One split's validation rows are too noisy to rule a method out.
-        if 2 * self.repeats_within_budget <= len(self.choices) and np.mean([each.excess for each in self.choices]) > 0:
-            return BUDGET_NOT_MET
-        if self.on_test_rows == "over":
-            return OVER_BUDGET
-        return "gap undefined" if np.isnan(self.losses).any() else None
-
-    @property
-    def on_test_rows(self) -> str | None:
-        """How the test figures stand to the budget: "within", "over" or "not settled"."""
-        if not (self.ok and self.goal.has_budget):
-            return None
-        ends = []
-        if self.goal.max_gap is not None:
-            gaps = (self.figure(term.key) for term in self.board.criterion.terms)
-            ends += [(gap.low - self.goal.max_gap, gap.high - self.goal.max_gap) for gap in gaps]
-        if self.goal.min_ratio is not None:
-            ratio = self.figure("ratio")
-            ends.append((self.goal.min_ratio - ratio.high, self.goal.min_ratio - ratio.low))
-        least, most = np.max(ends, axis=0)
-        return "over" if least > 0 else "within" if most <= 0 else "not settled"
-
-    def _qualities(self) -> list[Quality]:
-        pairs = list(zip(self.outcomes, self.chosen, strict=False))
-        found = [outcome.qualities[each.quality] for outcome, each in pairs if each.quality is not None]
-        return found if len(found) == len(pairs) else []
-
-    def quality(self, name: str) -> float:
-        """The AUC or the Brier score, averaged over the splits."""
-        values = [value for each in self._qualities() if (value := getattr(each, name)) is not None]
-        return float(np.mean(values)) if values else np.nan
-
-    def metric(self, name: str) -> Estimate:
-        """Its mean and deviation over the splits. A mean over only those where it was defined would mislead."""
-        values = np.array([each.metrics.get(name) for each in self._qualities()] or [None], dtype=float)
-        return Estimate.of_sample(values)
-
-    def by_group(self) -> dict[str, np.ndarray]:
-        """What was observed for each group on the test rows."""
-        sample = self.measured().sample
-        rates = {"selection_rate": PARITY, "fpr": FPR, "fnr": FNR, "precision": PRECISION}
-        rates |= {rate.name: rate for rate in self.board.criterion.other_rates}
-        found = {"size": PARITY.denominator(sample.counts)}
-        found |= {name: sample.observed(rate.of) for name, rate in rates.items()}
-        undefined = np.full(len(self.data.groups), np.nan)
-        found["favourable_rate"] = self.measured().favourable_rates()
-        found["base_rate"] = measures.ratio(
-            sample.counts[:, 1].sum(axis=-1), sample.counts[:, :UNKNOWN].sum(axis=(1, 2))
-        )
-        excess = [each.excess for each in self._qualities() if each.excess]
-        bands = (
-            np.sum(excess, axis=0) / sample.tally.by_split[:, :, :UNKNOWN].sum(axis=(0, 2, 3))[:, None]
-            if excess
-            else undefined[:, None]
-        )
-        return found | {
-            "mean_probability": found["base_rate"] + bands.sum(axis=1),
-            "calibration_error": np.abs(bands).sum(axis=1),
-        }
+    def coefficients(self) -> dict[str, float]:
+        """Of a linear model, averaged over the splits."""
+        pairs = zip(self.outcomes, self.chosen, strict=False)
+        fits = [
+            dict(zip(each.columns, own.weights, strict=False)) for each, own in pairs if own.weights and each.columns
+        ]
+        names = dict.fromkeys(name for fit in fits for name in fit)
+        if self.series.record.is_unguarded:  # one person's category may be among them
+            names = {name: None for name in names if name in self.data.numeric}
+        return {name: fmean(fit.get(name, 0) for fit in fits) for name in names}

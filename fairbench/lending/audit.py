@@ -18,7 +18,7 @@ from fairbench.data.meaning.labels import Labels
 from fairbench.data.meaning.rows import read_weights
 from fairbench.data.spelling import key
 from fairbench.inference.statistics import ALPHA, Estimate
-from fairbench.lending.ratios import four_fifths
+from fairbench.leaderboards.groups import four_fifths
 from fairbench.support.errors import InputError, listing
 from fairbench.support.privacy import FEWEST_PEOPLE, blurred
 

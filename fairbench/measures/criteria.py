@@ -214,7 +214,7 @@ class Criterion:
         """Of its terms, along a new first axis."""
         return np.stack([term.cost(counts) for term in self.terms])
 
-    def objective(self, counts: np.ndarray, score_name: str, gap_weight: float = 1.0) -> np.ndarray:
+    def objective(self, counts: np.ndarray, score_name: str, gap_weight: float | np.ndarray = 1.0) -> np.ndarray:
         return 1 - score(counts, score_name) + gap_weight * self.costs(counts).sum(axis=0)
 
     @property

@@ -4,16 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fairbench import measures
-from fairbench.inference.resampling import Tally
 from fairbench.leaderboards.boards import Series
-from fairbench.protocol.outcome import Candidate, Outcome
 from fairbench.reports.figures import COLOURS, INK, styled
 from fairbench_datasets import toy
-
-
-def _test_counts(outcome: Outcome, candidate: Candidate) -> np.ndarray:
-    assert outcome.test
-    return Tally.of([(outcome.test, candidate.test)]).by_split[0]
 
 
 def boundaries(series: Series) -> Figure:
@@ -39,7 +32,7 @@ def boundaries(series: Series) -> Figure:
                     ha="center",
                     fontsize=9,
                 )
-            accuracy = measures.score(_test_counts(series.outcomes[0], candidate), "accuracy")
+            accuracy = measures.score(series.outcomes[0].test_counts([candidate])[0], "accuracy")
             axes.set(
                 title=f"c = {candidate.strength:g}, accuracy {accuracy:.1%}",
                 xlabel="A (the group)",
@@ -58,9 +51,7 @@ def strength_curves(avd: Series, sd: Series) -> Figure:
         panels = figure.subplots(3, 2, sharex=True, sharey="row", height_ratios=[2, 3, 3])
         for (top, middle, bottom), series, power in zip(panels.T, (avd, sd), (1, 2), strict=True):
             strengths = [candidate.strength for candidate in series.outcomes[0].candidates]
-            counts = np.array(
-                [[_test_counts(outcome, each) for each in outcome.candidates] for outcome in series.outcomes]
-            )
+            counts = np.array([outcome.test_counts(outcome.candidates) for outcome in series.outcomes])
             sums = np.array([[each.margin_sums for each in outcome.candidates] for outcome in series.outcomes])
             relaxed = np.ptp(sums / counts.sum(axis=-1), axis=-2) ** power
             top.plot(strengths, measures.score(counts, "accuracy").mean(axis=0), color=INK)

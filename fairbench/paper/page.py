@@ -92,9 +92,8 @@ class _Run:
             constant = self.row(dataset, criterion, CONSTANT)
             for method in methods:
                 row = self.row(dataset, criterion, method)
-                differences = row.losses - constant.losses
-                told = row.measured().sample.inference.p_value(differences) < statistics.ALPHA
-                answer = "cannot be told" if not told else "better" if differences.mean() < 0 else "worse"
+                told = (row.placing.p_reference or 0) < statistics.ALPHA
+                answer = "cannot be told" if not told else "better" if row.loss < constant.loss else "worse"
                 pairs = [
                     f"{number(row.figures[name].mean)} / {number(constant.figures[name].mean)}"
                     for name in ("accuracy", "objective")

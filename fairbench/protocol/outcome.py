@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 Counts = list[list[list[float]]]  # group, label, decision
@@ -17,6 +19,10 @@ class Tested(BaseModel):
     n_blocks: int = 1
     n_labels: int = 2
     totals: Sums
+
+    def by_block(self, sums: Sums) -> np.ndarray:
+        """(block, group, label), for its own blocks."""
+        return np.array(sums, dtype=float).reshape(len(self.blocks), -1, self.n_labels)
 
 
 class Quality(BaseModel):
@@ -59,6 +65,13 @@ class Outcome(BaseModel):
     split: str = ""  # identifies the rows, so that runs from elsewhere are known to be paired
     versions: dict[str, str] = {}
     files: dict[str, str] = {}  # those that the method read by itself, with their checksums
+
+    def test_counts(self, candidates: Sequence[Candidate]) -> np.ndarray:
+        """(candidate, group, label, decision)."""
+        assert self.test
+        totals = self.test.by_block(self.test.totals)
+        decided = np.array([each.test for each in candidates], dtype=float).reshape(-1, *totals.shape).sum(axis=1)
+        return np.stack([np.maximum(totals.sum(axis=0) - decided, 0), decided], axis=-1)
 
 
 def storable(value: Any) -> Any:

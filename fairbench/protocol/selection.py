@@ -50,6 +50,11 @@ class Goal:
     def has_budget(self) -> bool:
         return self.max_gap is not None or self.min_ratio is not None
 
+    def ranked_figure(self, score: str) -> str:
+        if self.max_loss is not None:
+            return "disparate_impact"
+        return score if self.has_budget else "objective"
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -62,26 +67,47 @@ class Choice:
         return self.excess <= 0
 
 
+@dataclass(frozen=True)
 class Evidence:
-    """What one split's validation rows say of its candidates. Many goals choose among them, so it is found once."""
+    """What validation rows say of some candidates, which are the first axis of each array."""
 
-    def __init__(
-        self, criterion: Criterion, protocol: Protocol, counts: np.ndarray, folds: np.ndarray | None = None
-    ) -> None:
+    counts: np.ndarray
+    scores: np.ndarray
+    worst_terms: np.ndarray
+    nearly_constant: np.ndarray
+    errors: np.ndarray  # these two make the objective
+    gaps: np.ndarray
+
+    @classmethod
+    def of(
+        cls, criterion: Criterion, protocol: Protocol, counts: np.ndarray, folds: np.ndarray | None = None
+    ) -> "Evidence":
         """`counts` has an entry for each candidate, from least to most pressure, and `folds` each entry's parts."""
-        self.counts, self.costs = counts, criterion.costs(counts)
-        self.scores = measures.score(counts, protocol.score)
-        self.nearly_constant = measures.nearly_constant(counts) & (protocol.fixed_rate is None)
-        self._errors, self._gaps = 1 - self.scores, self.costs.sum(axis=0)
+        scores, costs = measures.score(counts, protocol.score), criterion.costs(counts)
+        errors, gaps = 1 - scores, costs.sum(axis=0)
         if folds is not None:
             # Pooled, gaps of opposite sign cancel and hide an unstable fit. Apart, each fold is noisy. So both count.
-            errors, gaps = 1 - measures.score(folds, protocol.score), criterion.costs(folds).sum(axis=0)
-            undefined = np.isnan(errors + gaps)
-            self._errors = (self._errors + np.where(undefined, self._errors[:, None], errors).mean(axis=1)) / 2
-            self._gaps = (self._gaps + np.where(undefined, self._gaps[:, None], gaps).mean(axis=1)) / 2
+            own_errors, own_gaps = 1 - measures.score(folds, protocol.score), criterion.costs(folds).sum(axis=0)
+            undefined = np.isnan(own_errors + own_gaps)
+            errors = (errors + np.where(undefined, errors[:, None], own_errors).mean(axis=1)) / 2
+            gaps = (gaps + np.where(undefined, gaps[:, None], own_gaps).mean(axis=1)) / 2
+        constant = measures.nearly_constant(counts) & (protocol.fixed_rate is None)
+        return cls(counts, scores, costs.max(axis=0), constant, errors, gaps)
 
-    def objective(self, gap_weight: float) -> np.ndarray:
-        return self._errors + gap_weight * self._gaps
+    def __getitem__(self, candidates: slice) -> "Evidence":
+        return Evidence(*(each[candidates] for each in vars(self).values()))
+
+    def followed_by(self, other: "Evidence") -> "Evidence":
+        return Evidence(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def objective(self, gap_weight: float | np.ndarray) -> np.ndarray:
+        return self.errors + gap_weight * self.gaps
+
+
+def first_least(losses: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+    """The place of the best eligible candidate, along the last axis."""
+    places = np.flatnonzero(eligible)
+    return places[np.where(np.isnan(losses), np.inf, losses)[..., places].round(DIGITS).argmin(axis=-1)]
 
 
 @dataclass(frozen=True)
@@ -101,8 +127,7 @@ class Selector:
         Where no candidate meets the budget, the one that comes closest is returned, and says so.
         """
         goal, scores, constant = self.goal, evidence.scores, evidence.nearly_constant
-        eligible = np.ones(len(scores), dtype=bool) if self.protocol.allow_constant or constant.all() else ~constant
-        excess = self._excess(evidence)
+        eligible, excess = self.eligible(evidence), self._excess(evidence)
         if goal.max_loss is not None:
             if current is None:
                 raise InputError("--max-loss compares with a current model, and this run has none.")
@@ -113,14 +138,17 @@ class Selector:
             loss = np.where(within, -scores, np.inf) if within.any() else excess
         else:
             loss = evidence.objective(goal.gap_weight)
-        indices = eligible.nonzero()[0]
-        index = int(indices[np.where(np.isnan(loss), np.inf, loss)[indices].round(DIGITS).argmin()])
+        index = int(first_least(loss, eligible))
         return Choice(index, bool(constant[index]), float(excess[index]))
+
+    def eligible(self, evidence: Evidence) -> np.ndarray:
+        constant = evidence.nearly_constant
+        return np.ones(len(constant), dtype=bool) if self.protocol.allow_constant or constant.all() else ~constant
 
     def _excess(self, evidence: Evidence) -> np.ndarray:
         parts = []
         if self.goal.max_gap is not None:
-            parts.append(evidence.costs.max(axis=0) - self.goal.max_gap)
+            parts.append(evidence.worst_terms - self.goal.max_gap)
         if self.goal.min_ratio is not None:
             parts.append(self.goal.min_ratio - self._ratio(evidence.counts, self.reference))
         if not parts:

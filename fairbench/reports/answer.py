@@ -3,29 +3,17 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from fairbench import measures
 from fairbench.data.dataset import DataSummary
+from fairbench.leaderboards.answer import Answer, Condition, Rival
 from fairbench.leaderboards.boards import Board
+from fairbench.leaderboards.groups import FOUR_FIFTHS, four_fifths
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import Row
-from fairbench.lending.answer import (
-    HARM,
-    KEPT,
-    LEAST_GAIN,
-    MARGIN,
-    SAFE_RATIO,
-    SEARCHES,
-    Answer,
-    Condition,
-    Rival,
-    answer,
-    by_column,
-    featured_row,
-)
-from fairbench.lending.ratios import FOUR_FIFTHS, four_fifths
+from fairbench.lending.search import HARM, KEPT, LEAST_GAIN, MARGIN, SAFE_RATIO, SEARCHES
 from fairbench.reports.wording import assigned, counted, decision, joined, number, numeral, percent
 from fairbench.store.records import REFERENCES
 
@@ -45,13 +33,13 @@ class PlainAnswer:
 SEARCH_HEADER = ["model", "allowed loss", "setting", "ratio", "accuracy", "result"]
 
 
-def plain_answer(board: Board) -> PlainAnswer | None:
-    if not (found := answer(board)):
+def plain_answer(table: Leaderboard) -> PlainAnswer | None:
+    if not (found := table.answer):
         return None
-    featured = featured_row(board)
+    featured = found.featured
     return PlainAnswer(
         found.verdict,
-        _headline(board, found),
+        _headline(table.board, found),
         [_today(found.current), *_offer(found), *_caveats(found)],
         ["", "today", *([featured.name] if featured else [])],
         list(_lines([found.current, *([featured] if featured else [])])),
@@ -90,11 +78,11 @@ def _people(column: str, group: str) -> str:
 
 def _lines(rows: list[Row]) -> Iterator[list[str]]:
     data, favourable = rows[0].data, rows[0].data.favourable or 0
-    given, rates = decision(data, favourable), partial(measures.favourable_rates, favourable=favourable)
+    given = decision(data, favourable)
     known = " with a known outcome" if data.unknown else ""
-    for place, (column, sample) in enumerate(by_column(rows[0]).items()):
-        shares = [by_column(row)[column].observed(rates) for row in rows]
-        for own, group in zip(np.transpose(shares), sample.data.groups, strict=True):
+    for place, (column, groups) in enumerate(data.by_column.items()):
+        shares = [row.by_column[place].figures["favourable_rate"] for row in rows]
+        for own, group in zip(np.transpose(shares), groups, strict=True):
             name = group.name if column in group.name or not data.also else f"{column} {group.name}"
             yield [f"{name}, {given}", *map(percent, own)]
         ratios = (
@@ -114,7 +102,7 @@ def _lines(rows: list[Row]) -> Iterator[list[str]]:
 
 def _bad_share(row: Row) -> float:
     favourable = row.data.favourable or 0
-    chosen = row.measured().sample.counts.sum(axis=0)[: measures.UNKNOWN, favourable]
+    chosen = row.groups.counts.sum(axis=0)[: measures.UNKNOWN, favourable]
     return float(chosen[1 - favourable] / chosen.sum()) if chosen.sum() else np.nan
 
 
@@ -146,7 +134,7 @@ def _headline(board: Board, found: Answer) -> str:
 
 
 def _today(current: Row) -> str:
-    data, rates, ratio = current.data, current.by_group()["favourable_rate"], current.figure("disparate_impact")
+    data, rates, ratio = current.data, current.groups.figures["favourable_rate"], current.figure("disparate_impact")
     worst, best = int(np.nanargmin(rates)), int(np.nanargmax(rates))
     given, column = decision(data, data.favourable or 0), " and ".join(data.protected)
     if worst == best or ratio.high >= 1:
@@ -192,7 +180,7 @@ def _offer(found: Answer) -> Iterator[str]:
 def _caveats(found: Answer) -> Iterator[str]:
     data = found.current.data
     if found.best and data.unknown:
-        share = float(np.mean([each.newly_favoured or 0 for each in found.best.row.chosen]))
+        share = found.best.row.newly_favoured
         many = f"about {share * data.rows:,.0f} of the {data.rows:,} applicants"
         if _is_weighted(data) or data.tested_on:
             many = f"{percent(share)} of the {'weight' if _is_weighted(data) else 'applicants'} tested"

@@ -1,14 +1,14 @@
 """The text of tables, shared by the terminal, Markdown, LaTeX and the site."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from fairbench.inference.statistics import Estimate
+from fairbench.leaderboards.groups import four_fifths
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.leaderboards.row import FRONTIER_SCORE, Row
-from fairbench.lending.answer import featured_row
-from fairbench.lending.ratios import also_figures, four_fifths, group_ratios, reference_group
+from fairbench.leaderboards.row import FRONTIER_SCORE, UNDEFINED, Row
 from fairbench.measures import CRITERIA, FNR, FPR, PARITY, SCORES, USUAL_GAPS, Gap
 from fairbench.reports.findings import budget
 from fairbench.reports.grid import Grid
@@ -66,11 +66,11 @@ def figure_columns(table: Leaderboard, gaps: int = 3) -> dict[str, str]:
 
 def shown_rows(table: Leaderboard) -> list[Row]:
     """With the answer's model first, if there is one. Skipped methods share one line of the notes."""
-    return [*filter(None, [featured_row(table.board)]), *(row for row in table.rows if not row.series.entry.skipped)]
+    return [*filter(None, [table.featured]), *(row for row in table.rows if not row.series.entry.skipped)]
 
 
-def rank(table: Leaderboard, row: Row) -> str:
-    return marked_rank(row.rank, table.standing(row))
+def rank(row: Row) -> str:
+    return marked_rank(row.rank, row.placing.standing)
 
 
 def marked_rank(rank: int | None, standing: str | None) -> Numeral:
@@ -100,11 +100,15 @@ def traits(row: Row) -> str:
 
 def standing(row: Row) -> list[str]:
     """Why a row has no rank, and how its test figures stand to a budget."""
-    if row is featured_row(row.board):
+    if row.is_featured:
         return ["the answer's model"]
     tested = {"within": "within on test", "not settled": "unsettled on test"}
     on_test = [tested[row.on_test_rows]] if row.on_test_rows and row.rank else []
-    return [*filter(None, [row.unranked_because]), *on_test, *(["outdated"] if row.series.entry.outdated else [])]
+    return [
+        *filter(None, [row.placing.unranked_because]),
+        *on_test,
+        *(["outdated"] if row.series.entry.outdated else []),
+    ]
 
 
 def flat_grid(table: Leaderboard) -> Grid:
@@ -116,7 +120,7 @@ def flat_grid(table: Leaderboard) -> Grid:
         tried = numeral(row.candidates, "d") if row.ok else ""
         lines.append(
             [
-                rank(table, row),
+                rank(row),
                 row.name,
                 row.facts.base_model or "",
                 *figures,
@@ -149,7 +153,7 @@ def _whose_scores(rows: Iterable[Row]) -> str:
 
 def over_splits_grid(table: Leaderboard, gaps: int = 3) -> Grid:
     columns, rows = figure_columns(table, gaps), [row for row in table.rows if row.ok]
-    lines = [[row.name, *(_with_deviation(row.over_splits(name)) for name in columns)] for row in rows]
+    lines = [[row.name, *(_with_deviation(row.over_splits.get(name, UNDEFINED)) for name in columns)] for row in rows]
     note = (
         "Objective: the error plus the criterion's gaps. Frontier: its mean with the gaps weighted by 1/8, 1/4, 1/2 "
         "and 1. Each split's figure is taken on its own test rows, whose noise adds to every gap."
@@ -163,14 +167,14 @@ def over_splits_grid(table: Leaderboard, gaps: int = 3) -> Grid:
 def comparisons(table: Leaderboard) -> Iterator[Grid]:
     """The tables that an option or the design adds to the ranking."""
     score = table.protocol.score
-    if rows := [row for row in table.rows if row.differences]:
+    if rows := [row for row in table.rows if row.placing.differences]:
         criterion = table.board.criterion
         terms = CRITERIA["equalized_odds"].terms if criterion.name in ("fpr", "fnr") else criterion.terms
         titles = {"objective": "objective", score: score.replace("_", " "), **{term.key: term.label for term in terms}}
         yield Grid(
             f"Each method minus {table.view.against}",
             ["method", *titles.values()],
-            [[row.name, *(difference(row.differences[name]) for name in titles)] for row in rows],
+            [[row.name, *(difference(row.placing.differences[name]) for name in titles)] for row in rows],
             (
                 "In each column, the intervals hold for all methods at once. One that includes 0 shows no difference, "
                 "and its ends say how large one could be."
@@ -181,14 +185,14 @@ def comparisons(table: Leaderboard) -> Iterator[Grid]:
         yield Grid(
             "Metrics",
             ["method", *table.metrics],
-            [[row.name, *(_metric(row.metric(name)) for name in table.metrics)] for row in rows],
+            [[row.name, *(_metric(row.metrics.get(name, UNDEFINED)) for name in table.metrics)] for row in rows],
             "The mean over the splits ± the standard deviation, for methods that give a probability of the label."
             + _whose_scores(rows),
         )
     if table.protocol.design == "shift":
         names = (score, "gaps", "objective")
         lines = [
-            [row.name, *(number(row.figure(name, part).mean) for name in names for part in ("unshifted", "test"))]
+            [row.name, *(number(part[name].mean) for name in names for part in (row.unshifted, row.figures))]
             for row in table.rows
             if row.ok
         ]
@@ -206,8 +210,8 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
     shown = 1 if favourable is None else favourable
     rates, quality, shown_rates = [], [], [FPR, FNR, *table.board.criterion.other_rates]
     for row in (row for row in shown_rows(table) if row.ok):
-        seen, reference = row.by_group(), reference_group(row)
-        for place, (group, ratio) in enumerate(zip(data.groups, group_ratios(row), strict=True)):
+        seen, reference = row.groups.figures, row.groups.reference
+        for place, (group, ratio) in enumerate(zip(data.groups, row.groups.ratios, strict=True)):
             share = seen["selection_rate" if favourable is None else "favourable_rate"][place]
             compared = ["reference", ""] if place == reference else [with_interval(ratio), four_fifths(ratio) or ""]
             errors = [number(seen[rate.name][place]) for rate in shown_rates]
@@ -252,7 +256,12 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
         names=2,
     )
     lines = [
-        [row.name, number(row.quality("auc")), number(row.quality("brier")), with_interval(row.figure("precision_gap"))]
+        [
+            row.name,
+            number(row.qualities.get("auc", math.nan)),
+            number(row.qualities.get("brier", math.nan)),
+            with_interval(row.figure("precision_gap")),
+        ]
         for row in shown_rows(table)
         if row.ok and row.name not in REFERENCES
     ]
@@ -263,12 +272,14 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
 
 def _also_grids(table: Leaderboard) -> Iterator[Grid]:
     favourable = table.data.favourable
-    for column, groups in table.data.also.items():
+    for place, (column, groups) in enumerate(table.data.also.items(), start=1):
         lines = []
         for row in (row for row in shown_rows(table) if row.ok and row.name not in REFERENCES):
-            for group, own in zip(groups, also_figures(row, column), strict=True):
-                ratio = [with_interval(own.ratio), four_fifths(own.ratio) or ""] if favourable is not None else []
-                lines.append([row.name, group.name, percent(own.share), *ratio, number(own.fpr), number(own.fnr)])
+            found = row.by_column[place]
+            shown = (found.figures[name] for name in ("favourable_rate", "fpr", "fnr"))
+            for group, ratio, share, fpr, fnr in zip(groups, found.ratios, *shown, strict=True):
+                compared = [with_interval(ratio), four_fifths(ratio) or ""] if favourable is not None else []
+                lines.append([row.name, group.name, percent(share), *compared, number(fpr), number(fnr)])
         header = [
             "method",
             "group",
@@ -282,20 +293,8 @@ def _also_grids(table: Leaderboard) -> Iterator[Grid]:
 
 
 def coefficients(row: Row) -> Grid | None:
-    """Of a linear model, averaged over the splits."""
-    fits = [
-        dict(zip(outcome.columns, chosen.weights, strict=False))
-        for outcome, chosen in zip(row.outcomes, row.chosen, strict=False)
-        if chosen.weights and outcome.columns
-    ]
-    if not fits or row.name in (*REFERENCES, CURRENT_MODEL) or row.series.entry.outdated:
+    if not (means := row.coefficients) or row.name in (*REFERENCES, CURRENT_MODEL) or row.series.entry.outdated:
         return None
-    if row.series.record.is_unguarded:  # one person's category may be among them
-        fits = [{name: value for name, value in fit.items() if name in row.data.numeric} for fit in fits]
-    means = {
-        name: float(np.mean([fit.get(name, 0) for fit in fits]))
-        for name in {name: None for fit in fits for name in fit}
-    }
     return Grid(
         f"What {row.name} weighs",
         ["column", "coefficient"],

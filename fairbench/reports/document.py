@@ -29,7 +29,7 @@ Part = Heading | str | Bullets | Grid | Leaderboard
 def boards(tables: Sequence[Leaderboard], groups: bool) -> Iterator[Part]:
     for table in tables:
         yield Heading(findings.title(table))
-        if plain := plain_answer(table.board):
+        if plain := plain_answer(table):
             yield f"Is there a fairer model? {plain.headline}"
             yield Grid("", plain.header, plain.lines)
             yield " ".join(plain.sentences) + (f" To save it: export {plain.command}" if plain.command else "")

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import Row
-from fairbench.lending.answer import answer
 from fairbench.reports.answer import plain_answer
 from fairbench.reports.wording import assigned, describe_blindness, joined, number
 from fairbench.saving.model import SavedModel
 
 
-def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
+def describe_export(saved: SavedModel, table: Leaderboard, row: Row, out: object) -> Iterator[str]:
     about, goal = saved.description, row.goal
     strength = "" if about.strength is None else f" at strength {about.strength:g}"
     strength += f" with {assigned(about.params)}" if about.params else ""
@@ -45,7 +45,7 @@ def describe_export(saved: SavedModel, row: Row, out: object) -> Iterator[str]:
     if goal.has_budget:
         yield "That is no promise: a budget that is met on validation rows is often missed on new people."
     yield f"It reads the columns {', '.join(about.inputs)}."
-    if (found := answer(row.board)) and (plain := plain_answer(row.board)):
+    if (found := table.answer) and (plain := plain_answer(table)):
         yield f"Is there a fairer model? {plain.headline}"
         offered = found.best.row if found.best and found.verdict == "yes" else None
         if not offered:

@@ -125,7 +125,7 @@ def verdict(table: Leaderboard) -> str:
     if not rivals or not reference:
         return "No winner: there is no finished method to set beside the reference."
     if not table.ranked:
-        reasons = sorted({str(row.unranked_because) for row in rivals})
+        reasons = sorted({str(row.placing.unranked_because) for row in rivals})
         cause = f" {_cause(table, reference)}" if reasons == ["nearly constant"] else ""
         return f"No winner: no method can be ranked ({' or '.join(reasons)}).{cause}"
     leader, figure = table.ranked[0], table.figure_to_beat
@@ -138,7 +138,7 @@ def verdict(table: Leaderboard) -> str:
         if table.protocol.fixed_rate
         else f'always answering "{table.data.labels[table.data.base_rate > 0.5]}"'
     )
-    if table.lead_over_reference.mean() <= 0:
+    if not table.is_ahead_of_reference:
         which = "method" if len(table.ranked) == len(rivals) else "ranked method"
         return f"No winner: no {which} beats {idle} (the best is {leader.name}, {figures}). {_cause(table, reference)}"
     if table.board.repeats == 1 and table.protocol.design == "holdout":
@@ -150,7 +150,7 @@ def verdict(table: Leaderboard) -> str:
 
 def _lead(table: Leaderboard, leader: Row) -> str:
     """The order among tied methods is chance, so they are named alphabetically."""
-    close = [row for row in table.tied if table.is_close(row)]
+    close = [row for row in table.tied if row.placing.standing == "close"]
     undecided = sorted(row.name for row in table.tied if row not in close)
     behind = len(table.ranked) - 1 - len(table.tied)
     if not table.tied:
@@ -158,7 +158,10 @@ def _lead(table: Leaderboard, leader: Row) -> str:
         return f"{leader.name} is best, and {rivals} shown to be behind." if behind else f"{leader.name} is best."
     sentences = [f"{leader.name} comes first."]
     if close:
-        names, most = joined(sorted(row.name for row in (leader, *close))), max(r.behind_at_most or 0 for r in close)
+        names, most = (
+            joined(sorted(row.name for row in (leader, *close))),
+            max(r.placing.behind_at_most or 0 for r in close),
+        )
         sentences = [
             f"{names} share the lead: they cannot be told apart, and none is more than {number(most)} behind in "
             f"{ranked_name(table)}."

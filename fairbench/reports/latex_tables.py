@@ -46,7 +46,7 @@ def ranking(board: Leaderboard) -> str:
         name = Detailed(row.name, ", ".join(filter(None, labels)))
         own = "" if row.strength is None else f"{row.strength:.4g}"
         strength = Detailed(own, assigned(row.params) or (f"of {row.candidates}" if row.candidates > 1 else ""))
-        lines.append([cells.rank(board, row), name, *figures, strength, cells.seconds(row)])
+        lines.append([cells.rank(row), name, *figures, strength, cells.seconds(row)])
     about = [
         *([] if board.winner else [findings.verdict(board)]),
         *findings.conditions(board),

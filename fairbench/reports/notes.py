@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+from fairbench.leaderboards.groups import FOUR_FIFTHS
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import OTHER_MODEL, Row
-from fairbench.lending.answer import RATE_TOLERANCE
-from fairbench.lending.ratios import FOUR_FIFTHS, lowest_four_fifths
+from fairbench.lending.search import RATE_TOLERANCE
 from fairbench.measures import ERROR, Worst
 from fairbench.protocol.designs import FOLDS
 from fairbench.protocol.settings import CHOSEN_BY_FOLDS_SINCE
@@ -61,9 +61,9 @@ def _of_the_run(table: Leaderboard) -> Iterator[str]:
             "rarer label less often in all groups. A new run counts both alike."
         )
     yield from _thin_groups(table)
-    if compared := [row for row in table.rows if row.versus_hardt]:
-        better = [row.name for row in compared if row.versus_hardt == "better"]
-        worse = sum(row.versus_hardt == "worse" for row in compared)
+    if compared := [row for row in table.rows if row.placing.versus_hardt]:
+        better = [row.name for row in compared if row.placing.versus_hardt == "better"]
+        worse = sum(row.placing.versus_hardt == "worse" for row in compared)
         yield (
             f"Significantly better than {POST_PROCESSING} on the same base model: {listing(better) or 'no method'}. "
             f"Significantly worse: {worse} of {len(compared)}."
@@ -75,7 +75,7 @@ def _of_the_run(table: Leaderboard) -> Iterator[str]:
 def _thin_groups(table: Leaderboard) -> Iterator[str]:
     if not (row := next((row for row in table.rows if row.ok and row.name != CURRENT_MODEL), None)):
         return
-    counts, rates = row.measured().sample.effective_counts, {term.rate: None for term in table.board.criterion.terms}
+    counts, rates = row.groups.effective_counts, {term.rate: None for term in table.board.criterion.terms}
     thin = [
         f"{group.name} ({rate.label} rests on about {rate.denominator(own):.0f} test rows)"
         for group, own in zip(table.data.groups, counts, strict=True)
@@ -113,16 +113,16 @@ def row_notes(table: Leaderboard, row: Row) -> Iterator[str]:
             f"budget not met in {repeats - row.repeats_within_budget} of {repeats} repeats, where the closest is shown"
         )
     if table.goal.has_budget and row.rank and row.figure("ratio").mean < FOUR_FIFTHS:
-        doubt = "" if lowest_four_fifths(row) == "below" else ", although these rows do not settle it"
+        doubt = "" if row.groups.lowest_four_fifths == "below" else ", although these rows do not settle it"
         yield f"below four fifths in impact ratio{doubt}" + (
             "; see --min-ratio" if table.goal.min_ratio is None else ""
         )
     yield from _other_rate(table, row)
-    if row.levelled_down:
-        yield f"levels down ({listing(row.levelled_down)})"
+    if row.placing.levelled_down:
+        yield f"levels down ({listing(row.placing.levelled_down)})"
     if row.dropped:
         yield without_folders(f"{counted(len(row.dropped), 'failed candidate')} left out (first: {row.dropped[0]})")
-    if row.unranked_because == OTHER_MODEL:
+    if row.placing.unranked_because == OTHER_MODEL:
         yield f"not ranked, as its model is {row.facts.base_model}; --mixed-models ranks it all the same"
     for name, error in {name: error for each in row.outcomes for name, error in each.metric_errors.items()}.items():
         yield without_folders(f"the metric {name} failed: {error}")

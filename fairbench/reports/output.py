@@ -28,6 +28,10 @@ class Output:
             raise InputError("--splits gives data to analyse, as csv or json.")
 
     @property
+    def has_trade_offs(self) -> bool:
+        return self.format == "json" and not (self.summary or self.splits)
+
+    @property
     def is_data(self) -> bool:
         """Such output has no place for notes."""
         return self.splits or self.format in ("csv", "json")

@@ -11,8 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.leaderboards.row import Row
-from fairbench.lending.answer import featured_row
+from fairbench.leaderboards.row import Point, Row
 from fairbench.reports import findings
 from fairbench.reports.cells import shown_rows
 from fairbench.reports.figures import COLOURS, GREY, INK, styled
@@ -57,7 +56,7 @@ def trade_offs(table: Leaderboard) -> Plot:
     """Only a few methods get a strong line."""
     rows, featured = (
         [row for row in shown_rows(table) if row.ok and row.name not in REFERENCES],
-        featured_row(table.board),
+        table.featured,
     )
     look = looks([series.name for series in table.board.series])
     strong = {table.view.against} if table.find(table.view.against) else {row.name for row in table.ranked[:1]}
@@ -78,7 +77,7 @@ def trade_offs(table: Leaderboard) -> Plot:
         figure = Figure(figsize=(WIDTH, height := top + tall + BELOW))
         axes = figure.add_axes((0.9 / WIDTH, BELOW / height, (wide - 1.1) / WIDTH, tall / height))
         for row in rows:
-            _draw(axes, row, *look[row.name], row.name in strong, len(rows) > 6, tag)
+            _draw(axes, row, table.trade_offs[row.series.name], *look[row.name], row.name in strong, len(rows) > 6, tag)
         _frame(axes, table)
         figure.text(0.02, 1 - 0.1 / figure.get_figheight(), title, va="top", fontsize=11)
         handles = [
@@ -119,8 +118,10 @@ def _filling(row: Row, colour: str) -> dict[str, Any]:
     return {"markeredgecolor": "white", "markeredgewidth": 0.7}
 
 
-def _draw(axes: Any, row: Row, colour: str, marker: Any, strong: bool, crowded: bool, tag: Any) -> None:
-    points, score, gaps = row.trade_off, row.figure(row.protocol.score), row.figure("gaps")
+def _draw(
+    axes: Any, row: Row, points: Sequence[Point], colour: str, marker: Any, strong: bool, crowded: bool, tag: Any
+) -> None:
+    score, gaps = row.figure(row.protocol.score), row.figure("gaps")
     alpha, layer = 1 if strong else 0.3 if crowded else 0.7, 2 + 2 * strong
     path = [p.gaps for p in points], [p.score for p in points]
     line = {"linewidth": 2.6 if strong else 1, "linestyle": "--" if row.has_other_model else "-"}

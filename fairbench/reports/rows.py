@@ -7,16 +7,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from fairbench import measures
-from fairbench.inference.resampling import Tally
 from fairbench.inference.statistics import Estimate
 from fairbench.leaderboards.across import FAILED, MISSED, compare
+from fairbench.leaderboards.candidates import candidate_figures
+from fairbench.leaderboards.groups import four_fifths
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.leaderboards.row import FRONTIER_SCORE, Row
-from fairbench.lending.answer import answer
-from fairbench.lending.ratios import also_figures, four_fifths, group_ratios, lowest_four_fifths, reference_group
+from fairbench.leaderboards.row import FRONTIER_SCORE, UNDEFINED, Row
+from fairbench.measures import SCORES
 from fairbench.protocol.outcome import Quality
 from fairbench.reports import notes, summary
 from fairbench.support.text import never_a_formula, printable, without_folders
@@ -37,7 +34,7 @@ def flat_rows(tables: Sequence[Leaderboard]) -> list[Line]:
 
 
 def _flat_rows(table: Leaderboard) -> Iterator[Line]:
-    found = answer(table.board)
+    found = table.answer
     offered = found.best.row if found and found.best and found.verdict == "yes" else None
     for row in table.rows:
         line = _flat(table, row)
@@ -52,9 +49,9 @@ def _flat_rows(table: Leaderboard) -> Iterator[Line]:
 
 
 def _flat(table: Leaderboard, row: Row) -> Line:
-    figures = row.figures
+    figures = {name: row.figure(name) for name in (*SCORES, *table.board.terms, "objective", "disparate_impact")}
     values: Line = {
-        **table.axes,
+        **table.board.key.axes,
         "method": row.name,
         "status": row.series.status,
         "rank": row.rank,
@@ -68,14 +65,14 @@ def _flat(table: Leaderboard, row: Row) -> Line:
         **spread(FRONTIER_SCORE, row.figure(FRONTIER_SCORE)),
         **{
             f"{name}_split_{part}": getattr(found, part)
-            for name, found in ((name, row.over_splits(name)) for name in (*figures, FRONTIER_SCORE))
+            for name, found in ((name, row.over_splits.get(name, UNDEFINED)) for name in (*figures, FRONTIER_SCORE))
             for part in ("mean", "sd")
         },
         **spread("precision_gap", row.figure("precision_gap")),
         **spread("favourable_rate", row.figure("favourable_rate")),
-        "four_fifths": lowest_four_fifths(row),
-        "auc": row.quality("auc"),
-        "brier": row.quality("brier"),
+        "four_fifths": row.groups.lowest_four_fifths if row.ok else None,
+        "auc": row.qualities.get("auc", math.nan),
+        "brier": row.qualities.get("brier", math.nan),
         "scores_of_base_model": row.facts.keeps_base_scores,
         "design": table.protocol.design,
         "score": table.protocol.score,
@@ -85,19 +82,19 @@ def _flat(table: Leaderboard, row: Row) -> Line:
         "candidates": row.candidates,
         "seconds": row.seconds,
         "winner": row is table.winner,
-        "p_leader": row.p_leader,
-        "standing": table.standing(row),
-        "close_to_leader": table.is_close(row),
-        "behind_at_most": row.behind_at_most,
-        "versus_hardt": row.versus_hardt,
-        "p_hardt": row.p_hardt,
+        "p_leader": row.placing.p_leader,
+        "standing": row.placing.standing,
+        "close_to_leader": row.placing.standing == "close",
+        "behind_at_most": row.placing.behind_at_most,
+        "versus_hardt": row.placing.versus_hardt,
+        "p_hardt": row.placing.p_hardt,
         "noise_floor": sum(table.noise_floors.values()) if table.noise_floors else None,
         **vars(table.goal),
         "repeats_within_budget": row.repeats_within_budget if table.goal.has_budget else None,
         "budget_on_test": row.on_test_rows,
-        "unranked_because": row.unranked_because,
+        "unranked_because": row.placing.unranked_because,
         "nearly_constant": bool(row.constant_repeats),
-        "levels_down": bool(row.levelled_down),
+        "levels_down": bool(row.placing.levelled_down),
         "randomised": row.randomised,
         "needs_group": row.facts.needs_group,
         "uses_group": row.facts.uses_group,
@@ -110,13 +107,13 @@ def _flat(table: Leaderboard, row: Row) -> Line:
     }
     if table.protocol.design == "shift":
         for name in figures:
-            values |= spread(f"unshifted_{name}", row.figure(name, "unshifted"))
+            values |= spread(f"unshifted_{name}", row.unshifted.get(name, UNDEFINED))
     if table.view.against:
         itself = Estimate(0.0, 0.0, 0.0, 0.0) if row is table.find(table.view.against) else Estimate()
         for name in table.compared_figures:
-            values |= spread(f"{name}_diff", row.differences.get(name, itself))
+            values |= spread(f"{name}_diff", row.placing.differences.get(name, itself))
     for name in table.metrics:
-        key, found = _metric_key(name, values), row.metric(name)
+        key, found = _metric_key(name, values), row.metrics.get(name, UNDEFINED)
         values |= {key: found.mean, f"{key}_sd": found.sd}
     return defined(values)
 
@@ -126,12 +123,12 @@ def _metric_key(name: str, taken: Line) -> str:
 
 
 def group_rows(table: Leaderboard, row: Row) -> list[Line]:
-    figures = row.by_group() if row.ok else {}
+    figures = row.groups.figures if row.ok else {}
     return [
         defined(
-            {"group": group.name, **{name: float(values[place]) for name, values in figures.items()}}
-            | spread("ratio", group_ratios(row)[place])
-            | {"four_fifths": four_fifths(group_ratios(row)[place]), "is_reference": place == reference_group(row)}
+            {"group": group.name, **{name: values[place] for name, values in figures.items()}}
+            | spread("ratio", row.groups.ratios[place])
+            | {"four_fifths": four_fifths(row.groups.ratios[place]), "is_reference": place == row.groups.reference}
         )
         for place, group in enumerate(table.data.groups if row.ok else ())
     ]
@@ -140,17 +137,18 @@ def group_rows(table: Leaderboard, row: Row) -> list[Line]:
 def also_rows(row: Row) -> list[Line]:
     return [
         defined(
-            {"attribute": column, "group": group.name, "favourable_rate": own.share, "fpr": own.fpr, "fnr": own.fnr}
-            | spread("ratio", own.ratio)
+            {"attribute": column, "group": group.name}
+            | {name: found.figures[name][place] for name in ("favourable_rate", "fpr", "fnr")}
+            | spread("ratio", found.ratios[place])
         )
-        for column, groups in (row.data.also if row.ok else {}).items()
-        for group, own in zip(groups, also_figures(row, column), strict=True)
+        for (column, groups), found in zip(row.data.also.items(), row.by_column[1:], strict=False)
+        for place, group in enumerate(groups)
     ]
 
 
 def flat_group_rows(tables: Sequence[Leaderboard]) -> list[Line]:
     return [
-        {**table.axes, "method": row.name, **group}
+        {**table.board.key.axes, "method": row.name, **group}
         for table in tables
         for row in table.rows
         for group in [*group_rows(table, row), *also_rows(row)]
@@ -166,7 +164,7 @@ def nested_rows(tables: Sequence[Leaderboard], flat: Sequence[Line]) -> list[Lin
             "strengths": row.strengths,
             "groups": group_rows(table, row),
             **({"also": also_rows(row)} if table.data.also else {}),
-            "frontier": [defined(vars(point)) for point in row.trade_off],
+            "frontier": [defined(vars(point)) for point in table.trade_offs.get(row.name, ())],
         }
         for (table, row), line in zip(shown, flat, strict=True)
     ]
@@ -177,34 +175,28 @@ def split_rows(tables: Sequence[Leaderboard]) -> list[Line]:
 
 
 def _split_rows(table: Leaderboard, row: Row) -> Iterator[Line]:
-    def figures(counts: np.ndarray, prefix: str) -> Line:
-        found = {name: measures.score(counts, name) for name in ("accuracy", "balanced_accuracy")}
-        found |= {key: term.of(counts) for key, term in table.board.terms.items()}
-        found["objective"] = table.board.criterion.objective(counts, table.protocol.score, table.goal.gap_weight)
-        return {prefix + name: float(value) for name, value in found.items()}
-
     for split, (outcome, choice) in enumerate(zip(row.outcomes, row.choices, strict=True)):
+        tested, validated = candidate_figures(row, outcome)
         for place, candidate in enumerate(outcome.candidates):
-            assert outcome.test
-            about = {
-                **table.axes,
+            quality = Quality(auc=None) if candidate.quality is None else outcome.qualities[candidate.quality]
+            line = {
+                **table.board.key.axes,
                 "method": row.name,
                 "split": split,
                 "strength": candidate.strength,
                 "params": candidate.params,
                 "chosen": place == choice.index,
+                **{name: values[place] for name, values in tested.items()},
+                "auc": quality.auc,
+                **{f"validation_{name}": values[place] for name, values in validated.items()},
             }
-            tested = Tally.of([(outcome.test, candidate.test)]).by_split[0]
-            quality = Quality(auc=None) if candidate.quality is None else outcome.qualities[candidate.quality]
-            line = about | figures(tested, "") | {"auc": quality.auc}
-            line |= figures(np.array(candidate.validation), "validation_")
             yield defined(line | {_metric_key(name, line): quality.metrics.get(name) for name in table.metrics})
 
 
 def summary_rows(tables: Sequence[Leaderboard]) -> list[Line]:
     marks, lines = {summary.LEADER: "leader", summary.TIED: "tied", FAILED: FAILED, MISSED: MISSED}, []
     for comparison in compare(tables):
-        axes = {name: value for name, value in comparison.tables[0].axes.items() if name != "dataset"}
+        axes = {name: value for name, value in comparison.tables[0].board.key.axes.items() if name != "dataset"}
         standings = {each.method: each for each in comparison.standings}
         for method in comparison.methods:
             line: Line = {**axes, "method": method}

@@ -87,7 +87,7 @@ def entry(table: Leaderboard, method: str) -> tuple[Estimate, str]:
         return Estimate(), lapse
     if not (row := table.find(method)):
         return Estimate(), ""
-    mark = LEADER if row is table.winner else TIED if table.winner and table.is_tied(row) else ""
+    mark = LEADER if row is table.winner else TIED if table.winner and row in table.tied else ""
     return row.figure(table.ranked_figure), mark
 
 

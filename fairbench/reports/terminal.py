@@ -79,5 +79,5 @@ def _ranking(table: Leaderboard) -> str:
         model = f"{model if len(model) <= 8 else model[:7] + '…'}\n{cells.seconds(row)} s" if model else ""
         if not row.ok:
             figures, model = [row.series.status, *[""] * (len(columns) - 1)], ""
-        lines.append([cells.rank(table, row), name, *figures, cells.strength(row).replace(", ", "\n") + tried, model])
+        lines.append([cells.rank(row), name, *figures, cells.strength(row).replace(", ", "\n") + tried, model])
     return _table(["#", "method", *columns.values(), "strength", "model"], lines)

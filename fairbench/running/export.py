@@ -152,7 +152,7 @@ def _tune_on_all(
     if protocol.select_on == "training":
         counts = np.array([space.counts(fitted.decide(space.everyone), space.everyone) for _, fitted in trials])
     choice = selector.choose(
-        Evidence(work.criterion, protocol, counts, folds if by_folds else None),
+        Evidence.of(work.criterion, protocol, counts, folds if by_folds else None),
         current_counts(dataset, current_decisions(dataset, protocol, rows), rows) if dataset.has_current else None,
     )
     trial, fitted = trials[choice.index]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairbench.data.dataset import Dataset
-from fairbench.inference.resampling import Tally
 from fairbench.measures import Criterion
 from fairbench.protocol.outcome import Outcome
 from fairbench.running.files_read import KEEPS_A_MODEL, require_no_kept_model
@@ -116,5 +115,5 @@ def _counts(outcome: Outcome) -> list[np.ndarray]:
 
 def mean_objective(outcome: Outcome, criterion: Criterion, score: str) -> float:
     """Of its candidates, on the test rows."""
-    counts = Tally.of([(outcome.test, each.test) for each in outcome.candidates if outcome.test]).by_split
+    counts = outcome.test_counts(outcome.candidates)
     return float(np.nanmean(criterion.objective(counts, score)))

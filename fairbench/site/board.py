@@ -1,7 +1,7 @@
 """The page of one leaderboard."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from xml.etree import ElementTree
 
@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import Row
-from fairbench.protocol.selection import Goal
 from fairbench.reports import cells, findings, latex_tables
 from fairbench.reports.answer import SEARCH_HEADER, PlainAnswer
 from fairbench.reports.grid import Grid
@@ -18,9 +17,6 @@ from fairbench.reports.plots import LEGEND_ID, Plot
 from fairbench.reports.wording import Detailed, numeral, with_interval
 from fairbench.site.charts import ends
 from fairbench.site.tables import Table
-
-# The page's control steps through these. Reselecting here, not in the browser, keeps one implementation.
-BUDGETS = (0.2, 0.1, 0.05, 0.03, 0.02, 0.01)
 
 
 @dataclass(frozen=True)
@@ -45,9 +41,9 @@ class BoardView:
         lines = [
             [
                 Detailed(row.name, ", ".join(filter(None, _labels(row)))),
-                cells.rank(board, row),
+                cells.rank(row),
                 *(with_interval(row.figure(name)) if row.ok else "" for name in columns),
-                "unclear" if row.versus_hardt == "not distinguished" else row.versus_hardt or "",
+                "unclear" if row.placing.versus_hardt == "not distinguished" else row.placing.versus_hardt or "",
                 cells.strength(row),
                 numeral(row.candidates, "d") if row.candidates else "",
                 cells.seconds(row),
@@ -69,7 +65,7 @@ class BoardView:
     def _mark(self, row: Row) -> str:
         if row not in self.board.rows:
             return "featured"
-        leads = self.board.winner and (row is self.board.winner or self.board.is_close(row))
+        leads = self.board.winner and (row is self.board.winner or row.placing.standing == "close")
         return "winner" if leads else "" if row.rank else "unranked"
 
     @property
@@ -113,14 +109,17 @@ class BoardView:
 
 
 def _labels(row: Row) -> list[str | None]:
-    return [row.facts.base_model, *cells.standing(row), cells.traits(row), "levels down" if row.levelled_down else ""]
+    return [
+        row.facts.base_model,
+        *cells.standing(row),
+        cells.traits(row),
+        "levels down" if row.placing.levelled_down else "",
+    ]
 
 
 def views(table: Leaderboard, method_pages: Mapping[str, str]) -> list[BoardView]:
     """The one that was asked for, then one for each budget."""
-    goals = [Goal(max_gap=budget, min_ratio=table.goal.min_ratio) for budget in BUDGETS if budget != table.goal.max_gap]
-    boards = [table, *(Leaderboard(table.board, replace(table.view, goal=goal)) for goal in goals)]
-    return [BoardView(each, method_pages) for each in boards]
+    return [BoardView(each, method_pages) for each in (table, *table.under_budgets)]
 
 
 def inline(svg: bytes, plot: Plot) -> list[Markup]:

@@ -20,6 +20,9 @@ from fairbench.standings.joining import tracks_covered_by
 from fairbench.support.text import command_without_folders, slug
 from fairbench.support.writing import write_folder
 
+# A page's control steps through these. Choosing anew here, and not in the browser, keeps one implementation.
+BUDGETS = (0.2, 0.1, 0.05, 0.03, 0.02, 0.01)
+
 Files = Iterator[tuple[str, str | bytes]]
 
 
@@ -67,7 +70,6 @@ class _Site:
         yield ".nojekyll", ""  # GitHub Pages then serves the files as they are
         for address, table in self.boards.items():
             yield from self._board(address, table)
-        # After the pages, whose figures the rows have kept: before them, each board would be resampled twice.
         lines = rows.flat_rows(self.tables)
         yield "leaderboard.json", rows.as_json(rows.nested_rows(self.tables, lines))
         yield "leaderboard.csv", rows.as_csv(lines)
@@ -88,7 +90,7 @@ class _Site:
         parts = {"views": board.views(table, self.method_pages), "drawn": board.inline(svg, plot)}
         yield (
             address,
-            self._page("board.html", [table], table=table, plain=plain_answer(table.board), name=name, **parts),
+            self._page("board.html", [table], table=table, plain=plain_answer(table), name=name, **parts),
         )
 
     def _overview(self) -> Files:
@@ -97,7 +99,7 @@ class _Site:
         own = standings.of_run(self.tables, self.method_pages)
         parts = {
             "views": list(standings.of_benchmark(self.tracks, self.method_pages) if self.tracks else own),
-            "answers": {address: plain for address, each in self.boards.items() if (plain := plain_answer(each.board))},
+            "answers": {address: plain for address, each in self.boards.items() if (plain := plain_answer(each))},
             "learning": {name: Table(curves.grid(each), f"curve-{slug(name)}", "") for name, each in learning.items()},
             "families": [(each, *self._family_tables(each)) for each in standings.families(self.tables)],
         }

@@ -103,7 +103,7 @@ def on_leaderboards(method: str, boards: Mapping[str, Leaderboard]) -> Table | N
     lines = [
         [
             findings.title(table),
-            _with_detail(cells.marked_rank(row.rank, table.standing(row)), f"of {len(table.ranked)}"),
+            _with_detail(cells.marked_rank(row.rank, row.placing.standing), f"of {len(table.ranked)}"),
             with_interval(row.figure(table.ranked_figure)),
             cells.seconds(row),
             ", ".join(cells.standing(row)),

@@ -123,8 +123,8 @@ def of_run(tables: Sequence[Leaderboard], method_pages: Mapping[str, str]) -> It
         board, name = first.board, findings.ranked_name(first)
         if len(family.tables) == 1:
             figures = {row.name: row.figure(first.ranked_figure) for row in first.ranked}
-            leaders = [row.name for row in first.ranked if first.standing(row) in ("leader", "close")]
-            lines = [[row.name, cells.rank(first, row), with_interval(figures[row.name])] for row in first.ranked]
+            leaders = [row.name for row in first.ranked if row.placing.standing in ("leader", "close")]
+            lines = [[row.name, cells.rank(row), with_interval(figures[row.name])] for row in first.ranked]
             grid, label = Grid("", ["method", "rank", name], lines, findings.rules(first)), sentence_case(name)
             subject, verdict = findings.title(first), findings.verdict(first)
         else:

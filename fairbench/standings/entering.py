@@ -117,7 +117,9 @@ def _lines(series: Series, board: Board, task: Task) -> list[Score]:
     reference = next((each for each in board.series if each.name == CONSTANT), series)
     if any(len(each.stored) < task.splits or None in each.stored for each in (series, reference)):
         return []
-    found = np.full(task.splits, np.nan) if series.problem else frontier.by_split(series, board)
+    found = (
+        np.full(task.splits, np.nan) if series.problem else frontier.by_split(series, frontier.chosen(series, board))
+    )
     return [
         Score(
             task.dataset,

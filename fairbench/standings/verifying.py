@@ -96,5 +96,6 @@ def _figures(board: Board, method: str, split: int) -> np.ndarray:
         return np.empty(0)
     (outcome,) = series.outcomes
     return np.append(
-        frontier.by_split(series, board), mean_objective(outcome, board.criterion, board.record.protocol.score)
+        frontier.by_split(series, frontier.chosen(series, board)),
+        mean_objective(outcome, board.criterion, board.record.protocol.score),
     )

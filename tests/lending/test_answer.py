@@ -10,7 +10,6 @@ from sklearn.linear_model import LogisticRegression
 
 import fairbench
 from fairbench import InputError
-from fairbench.lending.answer import answer
 from fairbench_methods import massaging
 from helpers import QUICK, cli, figures, read
 from lenders import LENDER, applicants, search
@@ -64,7 +63,7 @@ def test_a_score_alone_is_cut_among_all_applicants(book):
     [("rare outcomes", "useful", ""), ("three groups", "harmless", "C"), ("a second attribute", "harmless", "female")],
 )
 def test_a_model_that_only_looks_better_gets_no_yes(world, kind, group):
-    found = answer(search(world, 0, methods=["unconstrained"]).boards[0])
+    found = search(world, 0, methods=["unconstrained"]).leaderboards[0].answer
     unmet = {(each.kind, each.group) for each in found.best.conditions if not each.is_shown}
     assert found.verdict != "yes" and (kind, group) in unmet and found.best.gain.low > 0.01
 
@@ -123,7 +122,7 @@ def test_a_no_does_not_come_from_a_coarse_grid(bettered):
     }
     frame = pd.read_csv(bettered[0] / "loans.csv").drop(columns="action")
     frame["risk"] = -1.2 * frame.merit + 0.6 * frame.habit + 0.15 * frame.area  # a little fairer than the best model
-    found = answer(fairbench.run(frame, **options | {"current_positive": None}).boards[0])
+    found = fairbench.run(frame, **options | {"current_positive": None}).leaderboards[0].answer
     assert all(rival.is_ruled_out for rival in found.rivals) and (found.verdict, found.untried) == (
         "not shown",
         ["coarse"],
@@ -146,7 +145,7 @@ def test_a_second_current_model_is_never_a_rival(tmp_path):
     for current, other in (("action", "pilot"), ("pilot", "action")):
         options = {**LENDER, "current": current, "current_score": None, "drop": [other], "rate": 0.3}
         fairbench.run(frame, **options, blind=True, methods="reweighing", out=tmp_path / current, **QUICK)
-    found = answer(fairbench.load_results(tmp_path / "action", tmp_path / "pilot").boards[0])
+    found = fairbench.load_results(tmp_path / "action", tmp_path / "pilot").leaderboards[0].answer
     assert found.verdict != "yes" and {rival.row.name for rival in found.rivals} == {"reweighing"}
 
 

@@ -10,7 +10,6 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fairbench import Criterion, Method
 from fairbench.data.dataset import Features
-from fairbench.inference.resampling import Tally
 from fairbench.kinds.scorer import Scorer
 from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of, validation_folds
@@ -121,7 +120,7 @@ def test_a_cell_equals_the_same_steps_done_with_scikit_learn():
     assert sum(quality.excess[1]) == pytest.approx((p - dataset.y[test])[dataset.groups[test] == 1].sum(), abs=0.25)
     assert candidate.nuisance == {"l2": l2}
     assert candidate.validation == sum(counts(fit, held, l2) for fit, held in folds).tolist()
-    assert Tally.of([(outcome.test, candidate.test)]).by_split[0].tolist() == counts(split.train, test, l2).tolist()
+    assert outcome.test_counts([candidate])[0].tolist() == counts(split.train, test, l2).tolist()
 
 
 def test_encoding_imputes_from_training_rows_and_blind_hides_the_group():
@@ -170,14 +169,14 @@ def counts_with(*rates):
 
 
 def choose(counts, criterion, protocol, max_gap=None):
-    return Selector(protocol, Goal(max_gap)).choose(Evidence(Criterion.of(criterion), protocol, counts))
+    return Selector(protocol, Goal(max_gap)).choose(Evidence.of(Criterion.of(criterion), protocol, counts))
 
 
 def test_selection_by_ratio_and_by_the_weight_of_gaps():
     counts = counts_with((10, 50, 10), (22, 40, 12), (35, 35, 20))  # ratios of .71, .86 and 1
 
     def chosen(current=None, **goal):
-        evidence = Evidence(Criterion.of("fpr"), PROTOCOL, counts)
+        evidence = Evidence.of(Criterion.of("fpr"), PROTOCOL, counts)
         return Selector(PROTOCOL, Goal(**goal), favourable=1).choose(evidence, current).index
 
     assert [chosen(min_ratio=ratio) for ratio in (0.7, 0.8, 0.9)] == [0, 1, 2]

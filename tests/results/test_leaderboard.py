@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from boards import FAIR, POOR, UNFAIR, board, counts, together
+from fairbench.api.computing import rank_boards
 from fairbench.api.results import Results
 from fairbench.leaderboards.across import compare
-from fairbench.leaderboards.leaderboard import rank_boards
 from fairbench.reports import findings
 from helpers import figures
 
@@ -27,14 +27,14 @@ def test_ranking_ties_and_the_comparison_with_hardt():
 
 def test_a_linear_method_is_compared_with_hardt_on_the_linear_model():
     boosted = board({"hardt": [[(0.1, 0.1)] * 2], "linear": [FAIR]}, model="boosting")
-    assert rank_boards([boosted])[0].find("linear").versus_hardt is None
-    assert rank_boards(together(boosted, board({"hardt": [POOR]})))[0].find("linear").versus_hardt == "better"
+    assert rank_boards([boosted])[0].find("linear").placing.versus_hardt is None
+    assert rank_boards(together(boosted, board({"hardt": [POOR]})))[0].find("linear").placing.versus_hardt == "better"
 
 
 def test_selection_and_frontier_ignore_the_test_figures():
     misleading = board({"method": [UNFAIR, FAIR]}, tests={"method": [FAIR, POOR]}, noise=0)
     assert figures(Results([misleading]))["method"]["accuracy"] == pytest.approx(0.7)
-    points = rank_boards([misleading])[0].find("method").trade_off
+    points = rank_boards([misleading], trade_offs=True)[0].trade_offs["method"]
     assert (points[0].score, points[-1].score) == pytest.approx((0.8, 0.7))
 
 
@@ -53,14 +53,14 @@ def test_a_budget_reselects_and_says_where_it_is_not_met():
 
 def test_a_nearly_constant_method_is_marked_and_never_wins():
     (table,) = rank_boards([board({"lazy": [[(0.01, 0.98)] * 2], "wide": [[(0.5, 0.1), (0.1, 0.5)]]})])
-    assert (table.find("lazy").rank, table.find("lazy").unranked_because) == (None, "nearly constant")
+    assert (table.find("lazy").rank, table.find("lazy").placing.unranked_because) == (None, "nearly constant")
     assert table.winner is None
     assert findings.verdict(table).startswith("No winner: no ranked method beats always answering")
 
 
 def test_a_lead_over_the_constant_within_noise_names_no_winner():
     (table,) = rank_boards([board({"lucky": [[(0.43, 0.43)] * 2]}, repeats=3, noise=0.015)])
-    assert table.ranked[0].losses.mean() < 0.5
+    assert table.ranked[0].loss < 0.5
     assert table.winner is None
 
 

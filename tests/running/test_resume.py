@@ -113,7 +113,7 @@ def test_an_edit_to_a_card_recomputes_only_if_the_data_change(loans_csv, capsys)
     rows = fairbench.load_results(out).to_frame().set_index("method")
     assert (rows.dataset["zafar"], rows.dataset["hardt"]) == ("card", "card-earlier")
     assert rows.outdated["hardt"] == "the data have changed since this run"
-    assert fairbench.load_results(out).entry("zafar").data.name == "card"
+    assert fairbench.load_results(out).entry("zafar")[1].data.name == "card"
 
 
 def test_damaged_cells_never_reach_a_table_and_are_recomputed(tmp_path, capsys):
