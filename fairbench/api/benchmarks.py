@@ -20,6 +20,7 @@ from fairbench.standings.joining import BASELINES, Contest, on_shared_tasks
 from fairbench.standings.scores import Scores, published_tracks
 from fairbench.standings.tasks import Request, Task, Track, tasks
 from fairbench.store.records import POST_PROCESSING, UNCONSTRAINED
+from fairbench.support.advice import Advised
 from fairbench.support.errors import InputError, listing, require_known
 from fairbench.support.options import by_record, documenting
 
@@ -166,7 +167,7 @@ def _fitted(
     if against and "all" not in named:
         require_known("method in this standing", against, [*published.entrants, *map(short_name, named)])
     done = fit(track, wanted, named, folder, execution)
-    notes = [f"Not run: {name}. {reason}" for name, reason in done.not_fetched.items()]
+    notes = [Advised(f"Not run: {name}.", reason) for name, reason in done.not_fetched.items()]
     boards = read_boards(done.manifest, done.folder)
     return scores_of(boards, track, wanted, "yours"), [*notes, *_failures(boards)], bool(done.not_fetched)
 

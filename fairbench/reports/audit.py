@@ -8,6 +8,7 @@ from fairbench.reports.document import Bullets, Heading, Part
 from fairbench.reports.grid import Grid
 from fairbench.reports.output import Output
 from fairbench.reports.wording import Numeral, joined, number, numeral, percent, with_interval
+from fairbench.support.advice import facts_of
 from fairbench.support.text import slug
 
 MOST_NAMED = 6
@@ -21,7 +22,7 @@ def render(audit: AuditFindings, output: Output) -> str:
     if output.is_data:
         return rows.as_data(flat_rows(audit), output.format)
     if output.format == "latex":
-        grids = enumerate(_grids(audit, " ".join([*audit.notes, LEGEND])), start=1)
+        grids = enumerate(_grids(audit, facts_of([*audit.notes, LEGEND])), start=1)
         return latex.document(latex.table(each, audit.name, slug("audit", audit.name, str(n))) for n, each in grids)
     title = Heading(f'{audit.name}: who gets the decision "{audit.favourable}"')
     parts: list[Part] = [title, _finding(audit), *_grids(audit, ""), Bullets(audit.notes), LEGEND]

@@ -25,6 +25,7 @@ from fairbench.reports.wording import (
     with_interval,
 )
 from fairbench.store.records import CURRENT_MODEL, REFERENCES
+from fairbench.support.advice import Advised
 
 SHORT_TITLES = {"parity gap": "parity", "worst balanced error": "worst bal."}
 MARKS = {"close": "~", "undecided": "?"}
@@ -226,6 +227,11 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
                 quality.append([row.name, group.name, numeral(seen["size"][place], ",.0f"), *map(number, figures)])
     negative, positive = data.labels
     follows = f", within {budget(table)}" if table.goal.has_budget else ""
+    note = (
+        f'Share: of the group\'s rows, those {decision(data, shown)}. FPR: of "{negative}" rows, those '
+        f'{decision(data, 1)}. FNR: of "{positive}" rows, those {decision(data, 0)}. These rates were observed, so '
+        "their differences need not equal the leaderboard's gaps, which are those to expect on new people."
+    )
     yield Grid(
         f"Group by group{follows}",
         [
@@ -236,12 +242,9 @@ def group_grids(table: Leaderboard) -> Iterator[Grid]:
             *(rate.label for rate in shown_rates),
         ],
         rates,
-        f'Share: of the group\'s rows, those {decision(data, shown)}. FPR: of "{negative}" rows, those '
-        f"{decision(data, 1)}. "
-        f'FNR: of "{positive}" rows, those {decision(data, 0)}. These rates were observed, so their differences '
-        "need not "
-        "equal the leaderboard's gaps, which are those to expect on new people."
-        + (" Name the favourable outcome with --favourable to see ratios." if favourable is None else ""),
+        note
+        if favourable is not None
+        else Advised(note, "Name the favourable outcome with --favourable to see ratios."),
         names=2,
     )
     yield from _also_grids(table)

@@ -19,6 +19,7 @@ from fairbench.reports.wording import (
     with_interval,
 )
 from fairbench.store.records import CURRENT_MODEL, REFERENCES, UNCONSTRAINED
+from fairbench.support.advice import Advised, after
 
 RARE = 0.1
 MOST_NAMED = 6
@@ -102,9 +103,10 @@ def conditions(table: Leaderboard) -> Iterator[str]:
         for row in table.rows
         if row.ok and row.name not in REFERENCES and not row.series.is_current
     ):
-        yield f"Every fitted model uses {protected} to decide. For models that do not, run with --blind."
+        yield Advised(f"Every fitted model uses {protected} to decide.", "For models that do not, run with --blind.")
     else:
-        yield f'Models marked "by group" use {protected} to decide. For only those that do not, run with --blind.'
+        fact = f'Models marked "by group" use {protected} to decide.'
+        yield Advised(fact, "For only those that do not, run with --blind.")
     if scenario := table.protocol.scenario:
         yield describe_scenario(scenario)
     if rate := table.protocol.fixed_rate:
@@ -126,8 +128,8 @@ def verdict(table: Leaderboard) -> str:
         return "No winner: there is no finished method to set beside the reference."
     if not table.ranked:
         reasons = sorted({str(row.placing.unranked_because) for row in rivals})
-        cause = f" {_cause(table, reference)}" if reasons == ["nearly constant"] else ""
-        return f"No winner: no method can be ranked ({' or '.join(reasons)}).{cause}"
+        found = f"No winner: no method can be ranked ({' or '.join(reasons)})."
+        return after(f"{found} ", _cause(table, reference)) if reasons == ["nearly constant"] else found
     leader, figure = table.ranked[0], table.figure_to_beat
     figures = (
         f"{figure.replace('_', ' ')} {number(leader.figure(figure).mean)} against "
@@ -140,12 +142,12 @@ def verdict(table: Leaderboard) -> str:
     )
     if not table.is_ahead_of_reference:
         which = "method" if len(table.ranked) == len(rivals) else "ranked method"
-        return f"No winner: no {which} beats {idle} (the best is {leader.name}, {figures}). {_cause(table, reference)}"
+        found = f"No winner: no {which} beats {idle} (the best is {leader.name}, {figures})."
+        return after(f"{found} ", _cause(table, reference))
     if table.board.repeats == 1 and table.protocol.design == "holdout":
         return f"No winner: {leader.name} is ahead of {idle} ({figures}), but one repeat cannot show that this holds."
-    return (
-        f"No winner: {leader.name} comes first, but cannot be told from {idle} ({figures}). {_cause(table, reference)}"
-    )
+    found = f"No winner: {leader.name} comes first, but cannot be told from {idle} ({figures})."
+    return after(f"{found} ", _cause(table, reference))
 
 
 def _lead(table: Leaderboard, leader: Row) -> str:
@@ -209,16 +211,16 @@ def _cause(table: Leaderboard, reference: Row) -> str:
                 f"{number(noise)}. They offset its gain in {score_name(table)}."
             )
     if rarer < RARE and score == "accuracy" and not table.protocol.fixed_rate:
-        return (
-            f"The likely cause is a rare outcome: one answer is already right {1 - rarer:.1%} of the time. "
-            "Try a new run with --score balanced_accuracy."
+        return Advised(
+            f"The likely cause is a rare outcome: one answer is already right {1 - rarer:.1%} of the time.",
+            "Try a new run with --score balanced_accuracy.",
         )
     if by_objective and noise > gain / 3 > 0:
-        more = f" Finish the round with --repeats {FOLDS}." if table.board.repeats < FOLDS else ""
-        return (
+        cause = (
             f"The likely cause is too few rows: noise alone gives an exactly fair rule gaps of {number(noise)}, "
-            f"against a gain of at most {number(gain)} in {score_name(table)}.{more}"
+            f"against a gain of at most {number(gain)} in {score_name(table)}."
         )
+        return Advised(cause, f"Finish the round with --repeats {FOLDS}.") if table.board.repeats < FOLDS else cause
     if by_objective and table.ranked and gain > 0:
         return (
             f"What the methods gain in {score_name(table)}, at most {number(gain)}, barely pays for their gaps, "

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from fairbench.reports.grid import Grid
-from fairbench.reports.wording import Detailed, Numeral, without_advice
+from fairbench.reports.wording import Detailed, Numeral
+from fairbench.support.advice import fact_of
 from fairbench.support.text import printable
 
 NEEDS = r"% Needs \usepackage{booktabs}"
@@ -106,7 +107,7 @@ def escape_figure(text: str) -> str:
 
 
 def _escape_prose(text: str) -> str:
-    return re.sub(r"(?<=[ (])-(?=\d*\.\d)", "$-$", escape_latex(without_advice(text)))
+    return re.sub(r"(?<=[ (])-(?=\d*\.\d)", "$-$", escape_latex(fact_of(text)))
 
 
 def document(tables: Iterable[str]) -> str:

@@ -12,7 +12,8 @@ from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import cells, curves, findings, notes, summary
 from fairbench.reports.grid import Grid
 from fairbench.reports.latex import BOLD, document, escape_latex, floating, table, tabular
-from fairbench.reports.wording import Detailed, assigned, number, with_interval, without_advice
+from fairbench.reports.wording import Detailed, assigned, number, with_interval
+from fairbench.support.advice import facts_of
 from fairbench.support.text import slug
 
 ROOMY_COLUMNS, TIGHT_COLUMNS = 6, 10  # of the summary, in one panel; two panels fill a page
@@ -57,7 +58,7 @@ def ranking(board: Leaderboard) -> str:
         *notes.essential_remarks(board),
     ]
     header = ["", "method", *columns.values(), "strength", "time"]
-    grid = Grid("", header, lines, without_advice(" ".join(about)), names=2)
+    grid = Grid("", header, lines, facts_of(about), names=2)
     return table(cells.with_best(grid, rows, columns), findings.title(board), slug(*board.board.name))
 
 

@@ -12,6 +12,7 @@ from fairbench.protocol.settings import CHOSEN_BY_FOLDS_SINCE
 from fairbench.reports.findings import score_name
 from fairbench.reports.wording import counted, decision, percent
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES
+from fairbench.support.advice import Advised
 from fairbench.support.errors import listing
 from fairbench.support.text import without_folders
 
@@ -43,12 +44,10 @@ def _of_the_run(table: Leaderboard) -> Iterator[str]:
     if outdated := table.board.record.outdated:
         yield f"Outdated: {outdated}."
     if design == "cross-fit" and repeats < FOLDS:
-        yield (
-            f"A quick look: {repeats} of {FOLDS} folds were tested, so gaps come out high. Finish with --repeats "
-            f"{FOLDS}."
-        )
+        fact = f"A quick look: {repeats} of {FOLDS} folds were tested, so gaps come out high."
+        yield Advised(fact, f"Finish with --repeats {FOLDS}.")
     elif repeats == 1:
-        yield "One split cannot show how much fits vary. Use --repeats 5."
+        yield Advised("One split cannot show how much fits vary.", "Use --repeats 5.")
     if any(len(row.series.outcomes) > len(row.outcomes) and row.name != CURRENT_MODEL for row in table.rows):
         yield f"Some methods have more splits. The table uses the {repeats} that all have."
     if table.board.record.revision < CHOSEN_BY_FOLDS_SINCE and any(

@@ -1,7 +1,6 @@
 """The sentences around a leaderboard, as plain text. Each format escapes them in its own way."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -65,12 +64,6 @@ def with_interval(figure: Estimate) -> Numeral:
 def difference(figure: Estimate) -> Numeral:
     ends = "" if math.isnan(figure.low) else f"{signed(figure.low)} to {signed(figure.high)}"
     return Numeral(signed(figure.mean), replace(figure, sd=math.nan), ends)
-
-
-def without_advice(text: str) -> str:
-    """Less the sentences and clauses that name an option of the command line, which a paper or a page has not."""
-    sentences = (re.sub(r"; [^;]*?(?<!\S)--[a-z][^;]*?(?=\.?$)", "", each) for each in re.split(r"(?<=\.) ", text))
-    return " ".join(each for each in sentences if not re.search(r"(?<!\S)--[a-z]", each))
 
 
 def sentence_case(text: str) -> str:

@@ -17,6 +17,7 @@ from fairbench.site import board, charts, profiles, standings
 from fairbench.site.tables import Table
 from fairbench.standings.about import About, described
 from fairbench.standings.joining import tracks_covered_by
+from fairbench.support import advice
 from fairbench.support.text import command_without_folders, slug
 from fairbench.support.writing import write_folder
 
@@ -40,7 +41,7 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(cells=cells, findings=findings, notes=notes, summary=summary, wording=wording)
-    environment.globals.update(slug=slug, ends=charts.ends, standings=standings)
+    environment.globals.update(advice=advice, slug=slug, ends=charts.ends, standings=standings)
     return environment
 
 

@@ -94,3 +94,8 @@ def test_long_names_and_many_columns_still_fit_the_page(tmp_path):
 def test_no_two_methods_look_alike_in_the_plot():
     names = ["hardt", "unconstrained", "current model", *map(str, range(100))]
     assert len({looks(names)[name] for name in names}) == len(names)
+
+
+def test_a_name_that_looks_like_an_option_is_not_taken_for_advice():
+    results = Results([board({"fair": [FAIR]}, name="loans --new. Second try")])
+    assert r"\caption{loans -{}-new. Second try: equalized odds" in results.render("latex")

@@ -13,6 +13,7 @@ from fairbench.data.files.table import Table
 from fairbench.data.meaning.column import MISSING, Column, Markers
 from fairbench.data.meaning.labels import Labels
 from fairbench.data.spelling import key
+from fairbench.support.advice import Advised
 from fairbench.support.errors import InputError, Problems, listing
 
 
@@ -77,7 +78,8 @@ class Columns:
         found = {f"{name}={code}": label for name in names for code, label in self[name].labelled_numbers.items()}
         if found:
             shown = listing(f"{mark} ({label!r})" for mark, label in found.items())
-            yield f"Read as numbers, although they have a label: {shown}. If one means missing, pass it to --missing."
+            fact = f"Read as numbers, although they have a label: {shown}."
+            yield Advised(fact, "If one means missing, pass it to --missing.")
 
     def __getitem__(self, name: str) -> Column:
         if key(name) not in self._recode:
