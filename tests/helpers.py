@@ -203,11 +203,11 @@ def read(data, **options):
     return load(Source.of_file(data, LOANS | options).card())
 
 
-def typeset(body, folder):
+def typeset(body, folder, packages="booktabs", options=""):
     """The pages' text. Nothing may stick out of an article's page."""
     require_program("pdflatex")
     (folder / "t.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{chr(10)}{body}\end{{document}}"
+        rf"\documentclass[{options}]{{article}}\usepackage{{{packages}}}\begin{{document}}{chr(10)}{body}\end{{document}}"
     )
     done = subprocess.run(
         ["pdflatex", "-interaction=nonstopmode", "t.tex"], cwd=folder, capture_output=True, errors="replace"

@@ -74,9 +74,9 @@ def note(comparison: Comparison) -> str:
     figure = findings.ranked_name(comparison.tables[0])
     idle = [table.data.name for table in comparison.tables if table not in comparison.voting]
     return (
-        f"Each cell is the {figure} ({'lower' if figure == 'objective' else 'higher'} is better), with the longer side "
-        "of its 95% interval. Overall: the mean distance behind the first method, with a 95% interval paired over the "
-        "data sets that both ran on. A method that failed or missed the budget on half of them has no place."
+        f"Each figure is the {figure} ({'lower' if figure == 'objective' else 'higher'} is better), with the longer "
+        "side of its 95% interval. Overall: the mean distance behind the first method, with a 95% interval paired over "
+        "the data sets that both ran on. A method that failed or missed the budget on half of them has no place."
         + (f" No winner, and so no vote: {joined(idle)}." if idle else "")
     )
 
@@ -121,9 +121,14 @@ def grid(comparison: Comparison) -> Grid:
         standing = Numeral("".join(overall(comparison, method)), replace(behind, sd=math.nan))
         lines.append([method, *(cell(figure, mark) for figure, mark in entries), standing])
     header = ["method", *(table.data.name for table in comparison.tables), "overall"]
-    return Grid(
-        title(comparison), header, lines, f"{LEADER}: the leader. {TIED}: cannot be told from it. {note(comparison)}"
-    )
+    best = {
+        (row, column)
+        for row, line in enumerate(lines)
+        for column, text in enumerate(line)
+        if column and text.endswith(LEADER)
+    }
+    legend = f"{LEADER}: the leader. {TIED}: cannot be told from it. {note(comparison)}"
+    return Grid(title(comparison), header, lines, legend, best=best)
 
 
 def standings_grid(comparison: Comparison) -> Grid:

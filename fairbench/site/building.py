@@ -109,7 +109,7 @@ class _Site:
     def _family_tables(self, family: Comparison) -> tuple[Table, Table]:
         key, title = slug(*family.tables[0].board.name[1:]), summary.title(family)
         own = {table.data.name: address for address, table in self.boards.items() if table in family.tables}
-        typeset = "\n\n".join(latex_tables.summary_tables(family))
+        typeset = latex_tables.summary_table(family)
         return (
             Table(standings.leaders(family), f"boards-{key}", title, "boards", self.links | {"data": own}),
             Table(summary.grid(family), f"summary-{key}", "", "summary", self.links, typeset=typeset),
