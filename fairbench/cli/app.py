@@ -38,7 +38,9 @@ app = _Commands(
 def main() -> None:
     # This process works on small arrays, and idle BLAS threads would spin. numpy reads this as it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # stored counts are many small lists, which would be searched for cycles again and again
+    gc.set_threshold(
+        200_000, 30
+    )  # stored counts are many small lists, which would be searched for cycles again and again
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it would lack most letters of users' names
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

@@ -75,10 +75,9 @@ class Bootstrap:
         observed, drawn = rate.of(self._observed), self.rates(rate).mT
         first, second = np.nonzero(np.tri(observed.shape[1], k=-1))
         pairs = np.eye(observed.shape[1])[first] - np.eye(observed.shape[1])[second]
-        errors = pairs @ drawn
-        errors -= errors.mean(axis=2, keepdims=True)
-        spreads = np.sqrt(np.vecdot(errors, errors) / DRAWS) + 1e-12
-        errors = np.abs(errors, out=errors)
-        errors *= 1 / spreads[..., None]
-        (reach,) = quantiles(errors.max(axis=1), 1 - ALPHA)
+        centred = drawn - drawn.mean(axis=2, keepdims=True)
+        covariances = np.vecdot(centred[:, :, None], centred[:, None]) / DRAWS
+        spreads = np.sqrt(np.maximum(np.vecdot(pairs @ covariances, pairs), 0)) + 1e-12
+        errors = (pairs / spreads[..., None]) @ centred
+        (reach,) = quantiles(np.abs(errors, out=errors).max(axis=1), 1 - ALPHA)
         return np.maximum(np.abs(observed @ pairs.T) - reach[:, None] * spreads, 0).max(axis=1)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from fairbench.protocol.designs import FOLDS
 from fairbench.protocol.outcome import Sums, Tested
 from fairbench.protocol.settings import Design, Protocol
 
-GROUPS_AT_ONCE = 48  # of all choices together, so that their draws fit the processor's cache
+GROUPS_AT_ONCE = 40  # of all choices together, so that their draws fit the processor's cache
 OF_DECISIONS = ("favourable_rate", "disparate_impact", "ratio")
 
 Decisions = Sequence[tuple[Tested, Sums]]  # one classifier's, in each split
@@ -48,6 +49,7 @@ class Measurer:
         self._data, self._protocol, self._criterion, self._design = data, protocol, criterion, design
         self._terms = {term.key: term for term in (*USUAL_GAPS, Gap(PRECISION), *criterion.terms)}
         self._resamplers: dict[Hashable, Resampler] = {}
+        self._number = _Numbering()
         self._found: dict[Hashable, Measured] = {}
         self.inference: Inference = OverSplits(protocol.test_size) if protocol.test_size else OverDraws()
 
@@ -70,10 +72,13 @@ class Measurer:
 
     def sample(self, choices: Sequence[Decisions]) -> Sample:
         """Of classifiers that were tested on the same rows."""
-        if (key := _rows_of(choices[0])) not in self._resamplers:
+        if (key := self._rows_of(choices[0])) not in self._resamplers:
             (totals,) = _by_block([[(tested, tested.totals) for tested, _ in choices[0]]])
             self._resamplers[key] = Resampler(totals, self._data.groups, self._design, self._overlap(totals))
         return self._resamplers[key].sample(_by_block(choices))
+
+    def _rows_of(self, decisions: Decisions) -> Hashable:
+        return tuple(self._number(tested.totals) for tested, _ in decisions)
 
     def _overlap(self, totals: np.ndarray) -> float:
         """Nadeau and Bengio's term, for splits that share training rows."""
@@ -86,7 +91,7 @@ class Measurer:
         return 0 if len(totals) * train_rows <= pool + 1 else train_rows / pool
 
     def _measure(self, choices: Sequence[Decisions], names: Collection[str]) -> list[Measured]:
-        keys = [(_rows_of(each), *(tuple(sums) for _, sums in each)) for each in choices]
+        keys = [(self._rows_of(each), *(self._number(sums) for _, sums in each)) for each in choices]
         missing: dict[Hashable, dict[Hashable, Decisions]] = {}
         for key, each in zip(keys, choices, strict=True):
             if key not in self._found or not self._found[key].estimates.keys() >= {*names}:
@@ -99,8 +104,12 @@ class Measurer:
         return [self._found[key] for key in keys]
 
     def _figures(self, sample: Sample, names: Collection[str]) -> Iterator[Measured]:
-        draws, plain, estimates, by_split = {}, {}, {}, {}
+        draws, plain, estimates, by_split = (dict[str, Any]() for _ in range(4))
         for name in dict.fromkeys(names):
+            if name == "ratio" and self._data.reference is None:  # it is then the impact ratio
+                for found in (draws, estimates, by_split):
+                    found[name] = found["disparate_impact"]
+                continue
             term = self._terms.get(name)
             figure = term.of if term else partial(self._of_counts, name)
             draws[name] = sample.term(term) if term else sample.values(figure)
@@ -163,8 +172,17 @@ class Measurer:
         ]
 
 
-def _rows_of(decisions: Decisions) -> Hashable:
-    return tuple((*tested.blocks, *tested.totals) for tested, _ in decisions)
+class _Numbering:
+    """Gives equal lists one number. The same lists come again and again, and each is read only once."""
+
+    def __init__(self) -> None:
+        self._by_content: dict[Hashable, int] = {}
+        self._seen: dict[int, tuple[Sums, int]] = {}  # keeping the list keeps its id its own
+
+    def __call__(self, sums: Sums) -> int:
+        if id(sums) not in self._seen:
+            self._seen[id(sums)] = sums, self._by_content.setdefault(tuple(sums), len(self._by_content))
+        return self._seen[id(sums)][1]
 
 
 def _by_block(choices: Sequence[Decisions]) -> np.ndarray:

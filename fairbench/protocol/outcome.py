@@ -3,13 +3,23 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PlainValidator
+
+
+def _numbers(values: Any) -> Any:
+    """pydantic would try two types on each of a board's million numbers."""
+    try:
+        sum(values)
+    except TypeError:
+        raise ValueError("it must be a list of numbers") from None
+    return values
+
 
 Counts = list[list[list[float]]]  # group, label, decision
-Sums = list[int | float]  # of row weights, flattened from (block, group, label)
+Sums = Annotated[list[int | float], PlainValidator(_numbers)]  # of row weights, flattened from (block, group, label)
 
 
 class Tested(BaseModel):

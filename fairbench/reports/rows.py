@@ -1,11 +1,13 @@
 """Leaderboards as rows of plain data, for JSON, CSV and DataFrames."""
 
 import csv
-import io
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any
+
+from pydantic_core import to_json
 
 from fairbench.inference.statistics import Estimate
 from fairbench.leaderboards.across import FAILED, MISSED, compare
@@ -220,19 +222,22 @@ def as_data(lines: Sequence[Line], format: str) -> str:
 
 
 def as_json(lines: Sequence[Line]) -> str:
-    return json.dumps(lines, indent=2, allow_nan=False)
+    return to_json(lines, indent=2, ensure_ascii=True).decode()  # Python's own indents ten times as slowly
 
 
 def as_csv(lines: Sequence[Line]) -> str:
     titles = list({title: None for line in lines for title in line})
-    return csv_line(titles) + "".join(csv_line([line.get(title) for title in titles]) for line in lines)
+    return "".join(csv_lines([titles, *([line.get(title) for title in titles] for line in lines)]))
 
 
-def csv_line(values: Sequence[Any]) -> str:
-    def cell(value: Any) -> Any:
-        if isinstance(value, dict):
-            value = json.dumps(value, ensure_ascii=False) if value else ""
-        return never_a_formula(printable(value)) if isinstance(value, str) else value
+def csv_lines(table: Iterable[Sequence[Any]]) -> list[str]:
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\n")
+    writer.writerows([_as_text(each) if isinstance(each, (str, dict)) else each for each in line] for line in table)
+    return lines
 
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerow(map(cell, values))
-    return text.getvalue()
+
+def _as_text(value: str | dict[str, Any]) -> str:
+    if isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False) if value else ""
+    return never_a_formula(printable(value))

@@ -58,7 +58,7 @@ def interval(figure: Estimate, dash: str = "–") -> str:
 
 
 def with_interval(figure: Estimate) -> Numeral:
-    return Numeral(number(figure.mean), replace(figure, sd=math.nan), interval(figure))
+    return Numeral(number(figure.mean), Estimate(figure.mean, low=figure.low, high=figure.high), interval(figure))
 
 
 def difference(figure: Estimate) -> Numeral:

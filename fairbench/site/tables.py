@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fairbench.reports import latex
 from fairbench.reports.grid import Grid, is_figure
-from fairbench.reports.rows import csv_line
+from fairbench.reports.rows import csv_lines
 from fairbench.reports.wording import Detailed, Numeral
 from fairbench.support.text import slug
 
@@ -37,7 +37,7 @@ class Table:
 
     @property
     def csv(self) -> list[str]:
-        return list(map(csv_line, (self.numbers or self.grid).as_numbers()))
+        return csv_lines((self.numbers or self.grid).as_numbers())
 
     @property
     def tex(self) -> str:

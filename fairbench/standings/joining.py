@@ -32,11 +32,11 @@ class Contest:
 
 def tracks_covered_by(boards: "Sequence[Board]") -> list[Contest]:
     """For a run on all the benchmark's data sets: the published tracks, with any methods that the run enters."""
-    from fairbench.standings.entering import scores_of
-
     public = {board.record.summary.name for board in boards if board.record.source.reference}
     if not public >= {task.dataset for task in tasks(Track())}:
         return []
+    from fairbench.standings.entering import scores_of  # it needs pandas, which a small site does without
+
     found = []
     for track in published_tracks():
         published = Scores.published(track)

@@ -12,6 +12,8 @@ from operator import add, sub
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
 from fairbench.protocol.outcome import Outcome, Sums
 from fairbench.store.records import Manifest
 
@@ -41,12 +43,12 @@ class Archive:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        return json.loads(self._unpack("manifest.json"))
+        return from_json(self._unpack("manifest.json"))
 
     def read(self, key: str) -> Outcome | None:
         """None for a cell that is missing, or whose member fails its checksum."""
         try:
-            return _from_changes(json.loads(self._lines_of(self._homes[key])[key.encode()]))
+            return _from_changes(from_json(self._lines_of(self._homes[key])[key.encode()]))
         except DAMAGE:
             return None
 
