@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 import forking
-from fairbench.running import sandbox
+from fairbench.support import sandbox
 from helpers import loans
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)

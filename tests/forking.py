@@ -18,7 +18,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 from fairbench.cli.app import main
-from fairbench.running import sandbox, worker
+from fairbench.support import sandbox, worker
 
 CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload(["preloading"])

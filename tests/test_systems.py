@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from packaging.requirements import Requirement
 
-from fairbench.running import sandbox
+from fairbench.support import sandbox
 from helpers import LOAN_OPTIONS, ROOT, cli, figures
 
 WITHOUT_TORCH = """

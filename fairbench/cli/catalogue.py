@@ -18,7 +18,7 @@ T = TypeVar("T")
 def _profiles(group: "Group", profile: Callable[[Any], T]) -> dict[str, T | FitError]:
     from fairbench.plugins import registry
     from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe
-    from fairbench.running.sandbox import Pool
+    from fairbench.support.sandbox import Pool
 
     with closing(Pool()) as pool:
         recipes = {name: Recipe(group, name) for name in registry.installed(group)}

@@ -10,8 +10,8 @@ from distributed import Client, SchedulerPlugin, WorkerPlugin, as_completed, get
 from fairbench.data.dataset import Dataset
 from fairbench.protocol.outcome import Outcome
 from fairbench.running.jobs import Job, perform
-from fairbench.running.sandbox import Pool
 from fairbench.support.errors import InputError
+from fairbench.support.sandbox import Pool
 
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKERS_SECONDS = 3600  # a batch queue may take its time

@@ -21,8 +21,8 @@ from fairbench.protocol.workspace import Rows
 from fairbench.running.files_read import require_no_kept_model
 from fairbench.running.probe import absent_packages
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe
-from fairbench.running.sandbox import Pool, Sandbox
 from fairbench.support.errors import FitError, InputError
+from fairbench.support.sandbox import Pool, Sandbox
 
 PATH_AGREEMENT = 0.005  # the mean difference in decisions that solver tolerances may explain
 NO_STATE = "no state between fits"

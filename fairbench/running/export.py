@@ -28,11 +28,11 @@ from fairbench.protocol.workspace import Workspace
 from fairbench.running.intake import with_design
 from fairbench.running.jobs import Work
 from fairbench.running.recipe import Objects
-from fairbench.running.sandbox import Sandbox
 from fairbench.saving.description import Description
 from fairbench.saving.model import SavedModel
 from fairbench.store.records import DataRecord, Entry
 from fairbench.support.errors import FitError, InputError, listing
+from fairbench.support.sandbox import Sandbox
 
 
 def refit(

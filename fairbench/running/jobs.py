@@ -12,10 +12,11 @@ from fairbench.plugins.model import Base
 from fairbench.protocol.designs import Split, design_of
 from fairbench.protocol.outcome import Outcome
 from fairbench.protocol.settings import Protocol
-from fairbench.running import files_read, worker
+from fairbench.running import files_read
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Recipe, tenant_of
-from fairbench.running.sandbox import Pool
+from fairbench.support import worker
 from fairbench.support.errors import FitError, describe
+from fairbench.support.sandbox import Pool
 
 if TYPE_CHECKING:
     from fairbench.protocol.tuning import Task

@@ -20,7 +20,6 @@ from fairbench.running.probe import (
     profile_model,
 )
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe, tenant_of
-from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
 from fairbench.store.keys import cell_key, digest
 from fairbench.store.records import (
@@ -35,6 +34,7 @@ from fairbench.store.records import (
     require_distinct_criteria,
 )
 from fairbench.support.errors import FitError, InputError, require_known
+from fairbench.support.sandbox import Pool
 
 T = TypeVar("T")
 

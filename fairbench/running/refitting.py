@@ -12,8 +12,8 @@ from fairbench.protocol.outcome import Outcome
 from fairbench.running.files_read import KEEPS_A_MODEL, require_no_kept_model
 from fairbench.running.jobs import Job, Work, perform
 from fairbench.running.recipe import LOAD_TIME_LIMIT, tenant_of
-from fairbench.running.sandbox import Pool
 from fairbench.store.folder import RunFolder
+from fairbench.support.sandbox import Pool
 
 TOLERANCE = 0.002  # another processor rounds otherwise, and training can amplify that
 STRICT_REFITS = 3

@@ -24,11 +24,11 @@ from fairbench.running.plan import Plan, recipes_for
 from fairbench.running.proxies import GroupGuess, guess_group, require_blind
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects
 from fairbench.running.refitting import Refits
-from fairbench.running.sandbox import Pool
 from fairbench.running.suite import Experiment
 from fairbench.store.folder import RunFolder
 from fairbench.store.records import Manifest
 from fairbench.support.errors import FitError, InputError, listing
+from fairbench.support.sandbox import Pool
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,13 @@ from fairbench.running.naming import Named, by_name, experiment_of
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
 from fairbench.running.runner import Finished, run_experiments
-from fairbench.running.sandbox import Sandbox
 from fairbench.standings.scores import DIGITS, Entrant, Score, Scores
 from fairbench.standings.tasks import MOST_CANDIDATES, Task, Track
 from fairbench.store.folder import RunFolder
 from fairbench.store.keys import changes, digest
 from fairbench.store.records import CONSTANT, Entry, MethodOptions
 from fairbench.support.errors import InputError
+from fairbench.support.sandbox import Sandbox
 
 
 def fit(

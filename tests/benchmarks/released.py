@@ -11,7 +11,7 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import mkdtemp
 
-from fairbench.running.sandbox import ENVIRONMENT
+from fairbench.support.sandbox import ENVIRONMENT
 from helpers import ROOT
 
 RELEASE = "188cd83"

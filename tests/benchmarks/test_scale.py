@@ -9,7 +9,7 @@ import pytest
 from fairbench.data.card import adapt, find_card
 from fairbench.data.loader import load
 from fairbench.protocol.settings import Protocol
-from fairbench.running.sandbox import Sandbox
+from fairbench.support.sandbox import Sandbox
 from helpers import FIRST_METHODS, LATER_METHODS, NEWEST_METHODS, require_files, run_cell
 
 

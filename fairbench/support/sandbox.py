@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from fairbench.running import worker
+from fairbench.support import worker
 from fairbench.support.errors import FitError
 
 T = TypeVar("T")
