@@ -7,9 +7,11 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, strategies as st
 
 from fairbench import InputError
 from fairbench.data.files import table as tables
+from fairbench.data.files.delimited import decode
 from fairbench.data.loader import load
 from fairbench.data.source import Source
 from helpers import LOANS, loans
@@ -120,3 +122,14 @@ def test_limits_on_size(loans_csv, monkeypatch, limit, unit):
     monkeypatch.setattr(tables, limit, 5)
     with pytest.raises(InputError, match=f"more than 5 {unit}"):
         read(loans_csv)
+
+
+@given(st.text("aéèüßñçøÅ€’–ÃÂ©", min_size=1, max_size=6), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+def test_short_accented_text_is_decoded_as_it_was_written(word, encoding):
+    text = f"name\n{word}\nKöln\n"
+    assert decode("a.csv", text.encode(encoding), None) == text
+
+
+def test_bytes_of_no_likely_encoding_are_refused():
+    with pytest.raises(InputError, match="not text in UTF-8.*--encoding"):
+        decode("a.csv", "name\nGrün, Müller, Köln".encode("cp850"), None)

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-import charset_normalizer
 import clevercsv
 import numpy as np
 import pyarrow
 import pyarrow.compute as pc
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 from fairbench.data.card import Layout
 from fairbench.data.files import table
@@ -26,19 +26,20 @@ Row = tuple[int, list[str]]  # the line number, and the cells
 
 
 def decode(origin: object, raw: bytes, encoding: str | None, code_page: str | None = None) -> str:
-    if encoding:
-        try:
+    """By the `encoding` given, or else by a BOM, as UTF-8 or in the code page."""
+    try:
+        if encoding:
             return raw.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"{origin} is not text in {encoding} ({error}). See --encoding.") from None
-    # Left free, the guess strays into rare code pages that turn Western accents into other letters.
-    likely = ["utf_8", "utf_16", "utf_32", code_page or "cp1252"]
-    readings = charset_normalizer.from_bytes(raw, cp_isolation=likely, threshold=1.0)
-    # Bytes that are valid UTF-8 are all but never meant as anything else, whatever the guess makes of them.
-    text = next((each for each in readings if "utf_8" in each.could_be_from_charset), readings.best())
-    if text is None:
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"{origin} is not text in {encoding} ({error}). See --encoding.") from None
+    likely = ["utf-8", code_page or "cp1252"]
+    found = UnicodeDammit(raw, user_encodings=likely)
+    if (
+        found.original_encoding not in (*likely, found.detector.sniffed_encoding)
+        or found.contains_replacement_characters
+    ):
         raise InputError(f"{origin} is not text in UTF-8, UTF-16 or {code_page or 'Windows-1252'}. See --encoding.")
-    return str(text)
+    return found.unicode_markup or ""
 
 
 def read_delimited(
