@@ -36,6 +36,7 @@ class Forked:
         self._process = CONTEXT.Process(target=_enter, args=(function, arguments, passed, environment, folder))
         with POLLING:
             self._process.start()
+        self.pid = self._process.pid
         for each in passed:
             each.close()
 
@@ -83,7 +84,7 @@ def _start_worker(command, env, pass_fds, **_):
     return process
 
 
-FORKED_WORKERS = SimpleNamespace(Popen=_start_worker, PIPE=subprocess.PIPE)
+FORKED_WORKERS = SimpleNamespace(Popen=_start_worker, PIPE=subprocess.PIPE, DEVNULL=subprocess.DEVNULL)
 
 
 def start_server():

@@ -9,7 +9,8 @@ import pyarrow
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from fairbench.data.files.table import Table, require_bytes
+from fairbench.data.files.limits import require_bytes
+from fairbench.data.files.table import Table
 from fairbench.data.spelling import key
 from fairbench.support.errors import InputError
 from fairbench.support.text import FORMULA, HARMLESS

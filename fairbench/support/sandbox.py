@@ -37,7 +37,7 @@ MOST_IDLE = 3
 
 
 class Sandbox:
-    def __init__(self, tenant: str = "") -> None:
+    def __init__(self, tenant: str = "", quiet: bool = False) -> None:
         self.tenant = tenant
         self._datasets: set[str] = set()
         self._timed_out = False
@@ -54,6 +54,7 @@ class Sandbox:
             ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else None,
             env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
             pass_fds=([lifeline] if POSIX else []),
             # Ctrl-C then reaches the parent alone, and is not recorded as a failure.
@@ -93,6 +94,25 @@ class Sandbox:
         if error:
             raise FitError(error)
         return pickle.loads(result)
+
+    @contextmanager
+    def limited_to(self, memory: int) -> Iterator[None]:
+        """Ends the process if it holds more bytes. Only Linux could be asked to refuse them itself."""
+        import psutil
+
+        def watch() -> None:
+            with suppress(psutil.Error):
+                process = psutil.Process(self._process.pid)
+                while not done.wait(0.02):
+                    if process.memory_info().rss > memory:
+                        process.kill()
+
+        done = threading.Event()
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
 
     def _time_out(self) -> None:
         self._timed_out = True

@@ -2,19 +2,19 @@
 
 import gzip
 import io
-import subprocess
-import sys
 import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import psutil
 import pyarrow
 import pyarrow.parquet
 import pytest
 
 from fairbench import InputError
-from helpers import LOANS, loans, read
+from fairbench.data.files import limits
+from helpers import loans, read
 
 FRAME = loans(300)
 PLAIN = FRAME[["age", "sex", "status"]]
@@ -212,45 +212,47 @@ def test_a_zip_of_several_tables_is_refused(tmp_path):
         read(tmp_path / "a.zip")
 
 
-def under_a_memory_cap(path, **options):
-    """The number of rows, or the refusal, from a process that may allocate 1.5 GB."""
-    code = f"""
-import resource
-resource.setrlimit(resource.RLIMIT_DATA, (1500 * 2**20,) * 2)
-from pathlib import Path
-from fairbench import InputError
-from fairbench.data.loader import load
-from fairbench.data.source import Source
-try:
-    print(load(Source.of_file(Path({str(path)!r}), {LOANS | options}).card()).summary.rows)
-except InputError as error:
-    print(error)
-"""
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.strip()
+def rows_or_refusal(path, **options):
+    """Whichever it is, this process must not grow."""
+    before = psutil.Process().memory_info().rss
+    try:
+        found = str(read(path, **options).summary.rows)
+    except InputError as error:
+        found = str(error)
+    assert psutil.Process().memory_info().rss < before + 500 * 2**20
+    return found
 
 
-def test_a_small_parquet_file_cannot_fill_the_memory(tmp_path):
+def test_a_small_parquet_file_cannot_fill_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_MEMORY", 1.5 * 2**30)
     rows = pyarrow.Table.from_pandas(pd.concat([PLAIN] * 1000), preserve_index=False)
     remark = pyarrow.DictionaryArray.from_arrays(np.zeros(len(rows), dtype=np.int32), ["x" * 20_000])
     pyarrow.parquet.write_table(rows.append_column("remark", remark), tmp_path / "a.parquet", store_schema=False)
-    assert under_a_memory_cap(tmp_path / "a.parquet") == "300000"
+    assert rows_or_refusal(tmp_path / "a.parquet") == "300000"
 
     part = rows[:1000].append_column("remark", pyarrow.array(["x" * 20_000] * 1000))
     delta = {"use_dictionary": False, "column_encoding": {"remark": "DELTA_BYTE_ARRAY"}}
     with pyarrow.parquet.ParquetWriter(tmp_path / "b.parquet", part.schema, **delta) as writer:
         for _ in range(100):
             writer.write_table(part)
-    assert "once unpacked" in under_a_memory_cap(tmp_path / "b.parquet", drop=["remark"])
+    assert "within 1.5 GiB of memory" in rows_or_refusal(tmp_path / "b.parquet", drop=["remark"])
 
 
-@pytest.mark.parametrize(("sheet", "expected"), [("Notes", "300"), ("Data", "reaches to column AZ and row 1048576")])
-def test_a_stray_cell_cannot_fill_the_memory(tmp_path, sheet, expected):
+@pytest.mark.parametrize(
+    ("sheet", "stray", "expected"),
+    [
+        ("Notes", "XFD1048576", "300"),
+        ("Data", "Z1048576", "reaches to column 26 and row 1,048,576"),
+        ("Data", "XFD1048576", "limit exceeded"),
+    ],
+)
+def test_a_stray_cell_cannot_fill_the_memory(tmp_path, sheet, stray, expected):
     FRAME.to_excel(content := io.BytesIO(), sheet_name="Data", index=False)
     book = openpyxl.load_workbook(content)
     book.create_sheet("Notes")["A1"] = "about"
-    book[sheet]["AZ1048576"] = "x"
+    book[sheet][stray] = "x"
     book.save(tmp_path / "a.xlsx")
-    assert expected in under_a_memory_cap(tmp_path / "a.xlsx")
+    assert expected in rows_or_refusal(tmp_path / "a.xlsx")
 
 
 def customers(**changes):

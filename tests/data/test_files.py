@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from fairbench import InputError
-from fairbench.data.files import table as tables
+from fairbench.data.files import limits
 from fairbench.data.files.delimited import decode
 from fairbench.data.loader import load
 from fairbench.data.source import Source
@@ -119,7 +119,7 @@ def test_damage_is_named(tmp_path, name, content, message):
 
 @pytest.mark.parametrize(("limit", "unit"), [("MAX_BYTES", "bytes"), ("MAX_ROWS", "rows"), ("MAX_COLUMNS", "columns")])
 def test_limits_on_size(loans_csv, monkeypatch, limit, unit):
-    monkeypatch.setattr(tables, limit, 5)
+    monkeypatch.setattr(limits, limit, 5)
     with pytest.raises(InputError, match=f"more than 5 {unit}"):
         read(loans_csv)
 

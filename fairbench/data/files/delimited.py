@@ -15,8 +15,9 @@ import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
 from fairbench.data.card import Layout
-from fairbench.data.files import table
-from fairbench.data.files.table import HEADER_WITHIN, Table
+from fairbench.data.files import limits, table
+from fairbench.data.files.header import HEADER_WITHIN, filled, find_header, named_width, require_width
+from fairbench.data.files.table import Table
 from fairbench.support.errors import InputError
 
 MAX_LINE = 2**22
@@ -54,9 +55,9 @@ def read_delimited(
     top = list(islice(_rows(origin, content, delimiter, skip_lines), HEADER_WITHIN))
     last_line, header = skip_lines, layout.header
     if not header:
-        last_line, header = top[table.find_header(origin, [cells for _, cells in top], wanted)]
-    width = table.named_width(header)
-    table.require_size(origin, 0, width)
+        last_line, header = top[find_header(origin, [cells for _, cells in top], wanted)]
+    width = named_width(header)
+    limits.require_size(origin, 0, width)
     fields = next((len(cells) for line, cells in top if line > last_line), 0)
     if not fields:
         raise InputError(f"{origin} has no rows of data.")
@@ -85,13 +86,13 @@ def _lines(content: bytes) -> Iterator[str]:
 
 def _rows(origin: object, content: bytes, delimiter: str, skip_lines: int) -> Iterator[Row]:
     """The rows that are not blank."""
-    csv.field_size_limit(max(csv.field_size_limit(), table.MAX_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_BYTES))
     lines = islice(_lines(content), skip_lines, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     start = 1
     try:
         for cells in reader:
-            if any(table.filled(cells)):
+            if any(filled(cells)):
                 yield skip_lines + reader.line_num, cells
             start = reader.line_num + 1
     except csv.Error as error:
@@ -114,8 +115,8 @@ def _evened(origin: object, rows: Iterator[Row], width: int) -> bytes:
     evened = io.TextIOWrapper(content := io.BytesIO(), encoding="utf-8", newline="", write_through=True)
     writer = csv.writer(evened)
     for count, (line, cells) in enumerate(rows, start=1):
-        table.require_width(origin, line, cells, width)
-        table.require_at_most(origin, count, table.MAX_ROWS, "rows")
+        require_width(origin, line, cells, width)
+        limits.require_at_most(origin, count, limits.MAX_ROWS, "rows")
         if writer.writerow(cells[:width]) > MAX_LINE:
             raise InputError(f"{origin}, line {line} has more than {MAX_LINE:,} characters, which is the limit.")
     return content.getvalue()
@@ -132,7 +133,7 @@ def _parse(origin: object, body: bytes | memoryview, delimiter: str, fields: int
     batches, rows = [], 0
     for batch in reader:
         rows += batch.num_rows
-        table.require_size(origin, rows - HEADER_WITHIN, fields)
+        limits.require_size(origin, rows - HEADER_WITHIN, fields)
         batches.append(pyarrow.Table.from_arrays([_compact(column) for column in batch.columns], names))
     return pyarrow.Table.from_arrays([_joined([batch[name] for batch in batches]) for name in names], names)
 

@@ -5,23 +5,31 @@ import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import clevercsv
 import pyarrow
-import python_calamine
 
 from fairbench.data.card import Layout
-from fairbench.data.files import table
+from fairbench.data.files import limits
 from fairbench.data.files.delimited import read_delimited
-from fairbench.data.files.table import Table, require_at_most, require_bytes
-from fairbench.data.files.typed import read_arff, read_parquet, read_stata
+from fairbench.data.files.limits import require_at_most, require_bytes
+from fairbench.data.files.table import Table
+from fairbench.data.files.typed import read_arff, read_parquet, read_statistics
 from fairbench.data.files.workbook import read_workbook
 from fairbench.support.errors import InputError, listing
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# By suffix. Any other file is taken for delimited text.
+READERS: dict[str, Callable[[object, bytes, Layout, Sequence[str]], Table]] = {
+    **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
+    ".dta": partial(read_statistics, "a Stata", "read_dta"),
+    ".arff": read_arff,
+}
 UNSUPPORTED = {
     "an SPSS": (".sav", ".zsav", ".por"),
     "a SAS": (".sas7bdat", ".sas7bcat", ".xpt"),
@@ -45,7 +53,6 @@ DAMAGE = (
     zipfile.BadZipFile,
     clevercsv.Error,
     pyarrow.ArrowException,
-    python_calamine.CalamineError,
 )
 
 
@@ -57,20 +64,14 @@ def read_table(
         raise InputError(f"There is no file {path}.")
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty.")
-    require_at_most(path, path.stat().st_size, table.MAX_BYTES, "bytes")
+    require_at_most(path, path.stat().st_size, limits.MAX_BYTES, "bytes")
     try:
         suffix, content = _unpack(path)
         for kind, suffixes in UNSUPPORTED.items():
             if suffix in suffixes:
                 raise InputError(f"{path} is {kind} file, which is not supported. Save it as CSV or Parquet.")
-        if suffix in (".parquet", ".pq"):
-            return read_parquet(path, content)
-        if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-            return read_workbook(path, content, layout, wanted)
-        if suffix == ".dta":
-            return read_stata(path, content)
-        if suffix == ".arff":
-            return read_arff(path, content, layout)
+        if suffix in READERS:
+            return READERS[suffix](path, content, layout, wanted)
         return read_delimited(path, content, layout, wanted, skip_lines, usual or Layout())
     except DAMAGE as error:
         raise InputError(f"Cannot read {path}; it may be cut off or damaged: {error}") from None
@@ -90,7 +91,7 @@ def _unpack(path: Path) -> tuple[str, bytes]:
         name = path.stem if path.suffix.lower() in OPENERS else path.name
         stream = OPENERS.get(path.suffix.lower(), open)(path, "rb")
     with stream:
-        content = stream.read(table.MAX_BYTES + 1)
+        content = stream.read(limits.MAX_BYTES + 1)
     require_bytes(path, len(content))
     return PurePosixPath(name).suffix.lower(), content
 

@@ -1,20 +1,15 @@
-"""A table of named columns, and the limits on its size."""
+"""A table of named columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 import pyarrow
 
+from fairbench.data.files.limits import require_size
 from fairbench.data.spelling import key, tidy
 from fairbench.support.errors import InputError, listing
-
-MAX_BYTES = 256 * 2**20
-MAX_ROWS = 2_000_000
-MAX_COLUMNS = 1000
-MAX_CELLS = 2**27  # as many as a text file of MAX_BYTES has room for
-HEADER_WITHIN = 50
 
 
 @dataclass(frozen=True)
@@ -88,46 +83,3 @@ def _named_columns(frame: pd.DataFrame, origin: object) -> pd.DataFrame:
             names.append(name or f"unnamed column {place}")
             columns.append(column)
     return pd.concat(columns, axis=1).set_axis(names, axis=1)
-
-
-def require_at_most(origin: object, count: float, limit: int, unit: str) -> None:
-    if count > limit:
-        raise InputError(f"{origin} has more than {limit:,} {unit}, which is the limit. Use a part of it.")
-
-
-def require_bytes(origin: object, count: float) -> None:
-    require_at_most(origin, count, MAX_BYTES, "bytes once unpacked")
-
-
-def require_size(origin: object, rows: int, columns: int) -> None:
-    require_at_most(origin, rows, MAX_ROWS, "rows")
-    require_at_most(origin, columns, MAX_COLUMNS, "columns")
-    require_at_most(origin, rows * columns, MAX_CELLS, "cells")
-
-
-def filled(cells: Sequence[Any]) -> Iterator[bool]:
-    return (bool(str(cell).strip()) for cell in cells)
-
-
-def held(cells: Sequence[Any], wanted: Sequence[str]) -> int:
-    """How many of the wanted columns this row names."""
-    return len({key(cell) for cell in cells} & {key(name) for name in wanted})
-
-
-def find_header(origin: object, top: Sequence[Sequence[Any]], wanted: Sequence[str]) -> int:
-    """Which of the first rows that are not blank is the header."""
-    if not top:
-        raise InputError(f"{origin} is empty.")
-    return max(range(len(top)), key=lambda place: (held(top[place], wanted), sum(filled(top[place]))))
-
-
-def named_width(header: Sequence[Any]) -> int:
-    return max(place for place, named in enumerate(filled(header), start=1) if named)
-
-
-def require_width(origin: object, line: int, cells: Sequence[Any], width: int) -> None:
-    if len(cells) < width or any(filled(cells[width:])):
-        raise InputError(
-            f"{origin}, line {line}: {len(cells)} fields where the header names {width}. "
-            "The file is cut off, or this line is not a row of the table."
-        )
