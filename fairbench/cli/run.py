@@ -17,7 +17,9 @@ from fairbench.support.options import among, options_of
 
 @command(*RUN, *OUTPUT)
 def run(
-    data: Annotated[Path | None, comparing("FILE", "Your own CSV, Parquet, Excel, Stata or ARFF file.")] = None,
+    data: Annotated[
+        Path | None, comparing("FILE", "Your own CSV, Parquet, Excel, R, SPSS, SAS, Stata or ARFF file.")
+    ] = None,
     suite: Annotated[Path | None, comparing("FILE.toml", "A file that describes the whole experiment.")] = None,
     out: Annotated[Path | None, comparing("DIR", "The run folder. Default: one under runs/local.")] = None,
     **given: Any,

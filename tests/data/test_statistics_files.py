@@ -4,9 +4,13 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+import rdata
 
 import fairbench
-from helpers import read
+from fairbench import InputError
+from fairbench.data.card import Layout
+from fairbench.data.files.reading import read_table
+from helpers import LOANS, QUICK, ROOT, cli, loans, read
 
 RNG = np.random.default_rng(0)
 CODES = pd.DataFrame(
@@ -25,7 +29,7 @@ LABELS = {
     "children": {0: "childless"},
     "wave": {1: "2019", 2: "2023"},
 }
-WRITERS = {".dta": pyreadstat.write_dta}
+WRITERS = {".dta": pyreadstat.write_dta, ".sav": pyreadstat.write_sav}
 
 
 @pytest.fixture(params=WRITERS)
@@ -56,3 +60,50 @@ def test_a_stata_file_that_ends_in_a_stray_line_end_is_read(tmp_path):
     CODES.to_stata(path := tmp_path / "old.dta", write_index=False, version=114)
     path.write_bytes(path.read_bytes() + b"\n")
     assert read(path, target="wave", positive=1, protected="race").summary.rows == 600
+
+
+PLAIN = loans(300).rename(columns={"debt ratio": "ratio"}).astype({"age": float})
+FOR_R = PLAIN.astype({"city": "category", "sex": object, "status": object})
+SAVERS = {
+    "a.sav": lambda path: pyreadstat.write_sav(PLAIN, path),
+    "a.zsav": lambda path: pyreadstat.write_sav(PLAIN, path, compress=True),
+    "a.xpt": lambda path: pyreadstat.write_xport(PLAIN, path),
+    "a.rds": lambda path: rdata.write_rds(path, FOR_R),
+    "a.RData": lambda path: rdata.write_rda(path, {"other": FOR_R[["age"]], "note": "hi", "loans": FOR_R}),
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_run_and_predict_read_it_as_they_do_the_table(name, tmp_path):
+    SAVERS[name](str(tmp_path / name))
+    assert read(tmp_path / name).summary.fingerprint == read(PLAIN).summary.fingerprint
+    model = fairbench.run(PLAIN, **LOANS, **QUICK, methods="unconstrained", repeats=1).refit("unconstrained")
+    model.save(tmp_path / "model")
+    cli("predict", "model", name, "--out", "out.csv", cwd=tmp_path)
+    assert pd.read_csv(tmp_path / "out.csv").decision.tolist() == model.predict(PLAIN).decision.tolist()
+
+
+def test_spss_codes_that_are_declared_missing_are_missing(tmp_path):
+    pyreadstat.write_sav(CODES, str(path := tmp_path / "a.sav"), missing_ranges={"race": [-9], "covered": [-8]})
+    found = read(path, target="covered", positive=1, protected="race")
+    assert found.summary.rows == ((CODES.race > 0) & (CODES.covered > 0)).sum()
+
+
+def test_an_r_file_needs_one_data_frame_with_the_columns(tmp_path):
+    rdata.write_rda(path := tmp_path / "a.rda", {"old": FOR_R[:200], "new": FOR_R})
+    with pytest.raises(InputError, match="old, new.*--sheet"):
+        read(path)
+    assert read(path, sheet="new").summary.rows == 300
+    rdata.write_rds(path := tmp_path / "b.rds", [1, 2])
+    with pytest.raises(InputError, match="holds no data frame"):
+        read(path)
+
+
+def test_what_r_and_haven_wrote():
+    """make.R beside the files wrote them."""
+    wanted, folder = ["race"], ROOT / "tests" / "fixtures" / "from-r"
+    for name in ("survey.rds", "survey.sas7bdat"):
+        frame = read_table(folder / name, Layout(), wanted).frame
+        assert frame.town.tolist()[:2] == ["Köln", "Łódź"] and frame.children.isna().tolist() == [False, True, False]
+        assert frame.day.astype(str).tolist()[:2] == ["2024-02-29", "1969-12-31"]
+    assert read_table(folder / "survey.rds", Layout(), wanted).frame.race.tolist() == ["white", "black", "white"]

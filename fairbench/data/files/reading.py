@@ -18,7 +18,7 @@ from fairbench.data.files import limits
 from fairbench.data.files.delimited import read_delimited
 from fairbench.data.files.limits import require_at_most, require_bytes
 from fairbench.data.files.table import Table
-from fairbench.data.files.typed import read_arff, read_parquet, read_statistics
+from fairbench.data.files.typed import read_arff, read_parquet, read_r, read_statistics
 from fairbench.data.files.workbook import read_workbook
 from fairbench.support.errors import InputError, listing
 
@@ -28,12 +28,15 @@ READERS: dict[str, Callable[[object, bytes, Layout, Sequence[str]], Table]] = {
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
     ".dta": partial(read_statistics, "a Stata", "read_dta"),
+    **dict.fromkeys((".sav", ".zsav"), partial(read_statistics, "an SPSS", "read_sav")),
+    ".por": partial(read_statistics, "an SPSS", "read_por"),
+    ".sas7bdat": partial(read_statistics, "a SAS", "read_sas7bdat"),
+    ".xpt": partial(read_statistics, "a SAS", "read_xport"),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), read_r),
     ".arff": read_arff,
 }
 UNSUPPORTED = {
-    "an SPSS": (".sav", ".zsav", ".por"),
-    "a SAS": (".sas7bdat", ".sas7bcat", ".xpt"),
-    "an R": (".rds", ".rdata", ".rda"),
+    "a SAS catalog": (".sas7bcat",),
     "a JSON": (".json", ".jsonl", ".ndjson"),
     "a Feather": (".feather", ".arrow"),
     "an HDF5": (".h5", ".hdf5"),

@@ -1,4 +1,4 @@
-"""Formats that store each column's type: Parquet, Stata and ARFF."""
+"""Formats that store each column's type: Parquet, ARFF, and those of statistics programs."""
 
 import io
 import re
@@ -11,7 +11,9 @@ import pandas as pd
 from fairbench.data.card import Layout
 from fairbench.data.files import libraries, limits, table
 from fairbench.data.files.delimited import decode
+from fairbench.data.files.header import best_table, held, tables_meant
 from fairbench.data.files.limits import read_within_memory
+from fairbench.data.files.r_objects import r_tables
 from fairbench.data.files.table import Table
 from fairbench.support.errors import InputError
 
@@ -31,6 +33,15 @@ def read_statistics(
     codes, labels = read_within_memory(
         origin, kind, libraries.statistics_table, origin, content, reader, layout.encoding
     )
+    return table.with_value_labels(codes, labels, origin)
+
+
+def read_r(origin: object, content: bytes, layout: Layout, wanted: Sequence[str]) -> Table:
+    """Of several data frames, the one with the wanted columns."""
+    if not (frames := read_within_memory(origin, "an R", r_tables, content, layout.encoding)):
+        raise InputError(f"{origin} holds no data frame.")
+    meant = tables_meant(origin, list(frames), layout.sheet)
+    codes, labels = frames[best_table(origin, {name: held(frames[name][0].columns, wanted) for name in meant})]
     return table.with_value_labels(codes, labels, origin)
 
 
