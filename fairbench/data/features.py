@@ -37,7 +37,7 @@ class Schema:
                     places = columns.labels(name).places_in(self.numbered[name])[rows]
                     numbers[:, place] = np.where(places < 0, np.nan, places)
                 else:
-                    numbers[:, place] = columns.numbers(name)[rows]
+                    numbers[:, place] = _of_rows(columns.numbers(name), rows)
         codes = np.zeros((rows.sum(), len(self.categories)), dtype=np.int32, order="F")
         for place, (name, levels) in enumerate(self.categories.items()):
             if name not in skip:
@@ -99,22 +99,28 @@ def choose_features(
 
 def _reason_to_leave_out(columns: Columns, name: str, is_number: bool, rows: np.ndarray, y: np.ndarray) -> str | None:
     as_numbers = is_number and bool(columns[name].decimal_marks)
-    values = columns.numbers(name)[rows] if as_numbers else columns.labels(name).codes[rows]
-    present = values[~np.isnan(values) if as_numbers else values >= 0]
-    distinct = len(pd.unique(present))
-    if distinct == 0:
-        return "empty"
-    if distinct == 1 and len(present) == len(values):
-        return "one value throughout"
+    values = _of_rows(columns.numbers(name) if as_numbers else columns.labels(name).codes, rows)
     filled = ~np.isnan(values) if as_numbers else values >= 0
+    present = _of_rows(values, filled)
+    if not len(present):
+        return "empty"
+    if filled.all() and (present == present[0]).all():
+        return "one value throughout"
     if (y == UNKNOWN).any() and filled[y == UNKNOWN].mean() < 0.05 and filled[y != UNKNOWN].mean() > 0.5:
         return "blank for the applicants without an outcome, so it is not known when deciding"
-    if distinct <= 20:
+    if as_numbers and not numbers_the_rows(name, values, y):
+        return None
+    if (distinct := len(pd.unique(present))) <= 20:
         return None
     if not is_number and holds_dates(columns.labels(name).names):
         return "dates; to use them, turn them into numbers such as days since opening"
-    identifies = numbers_the_rows(name, values, y) if as_numbers else distinct > len(present) / 2 and not is_number
+    identifies = as_numbers or (distinct > len(present) / 2 and not is_number)
     return f"looks like an identifier or free text: {distinct:,} distinct values" if identifies else None
+
+
+def _of_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Without a copy where all rows are kept, as is usual."""
+    return values if rows.all() else values[rows]
 
 
 def require_usable(schema: Schema, features: Features, left_out: dict[str, str]) -> None:

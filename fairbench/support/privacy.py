@@ -23,7 +23,8 @@ def singles_out(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> 
     known = ~np.isnan(values)
     if fewest == 1 or not known.any():
         return False
-    departs = known & (values != np.median(values[known]))
+    usual = np.median(values[known][:: 1 + len(values) // 10_000])  # where nearly all have one value, a sample shows it
+    departs = known & (values != usual)
     return people(known, persons) < fewest or 0 < people(departs, persons) < fewest
 
 

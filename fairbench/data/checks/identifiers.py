@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from fairbench.data.checks.repeats import MOST_ROWS_EACH, SURE, Pairs, number_rows, rank_rows, without_placeholders
+from fairbench.data.checks.repeats import (
+    MOST_ROWS_EACH,
+    SURE,
+    Pairs,
+    number_rows,
+    rank_rows,
+    repeats_often,
+    without_placeholders,
+)
 from fairbench.data.dataset import Features
 from fairbench.data.meaning.columns import Columns
 from fairbench.data.meaning.periods import holds_dates
@@ -121,8 +129,11 @@ def _share_traits(pairs: Pairs, first: np.ndarray, features: Features) -> bool:
 def numbers_the_rows(name: str, numbers: np.ndarray, y: np.ndarray) -> bool:
     """For a column that hardly repeats. Scattered numbers may be amounts or codes, and only there does a name count."""
     present = ~np.isnan(numbers)
-    numbers, y = numbers[present], y[present]
-    if not _are_whole(numbers) or (distinct := len(pd.unique(numbers))) < 0.9 * len(numbers):
+    numbers = numbers if present.all() else numbers[present]
+    if not _are_whole(numbers[:1000]) or repeats_often(numbers) or not _are_whole(numbers):
+        return False
+    y, distinct = y[present], len(pd.unique(numbers))
+    if distinct <= FEWEST_PERSONS:
         return False
     # Amounts that lay this close together would often coincide.
     expected_ties = len(numbers) ** 2 / 8 / np.ptp(np.quantile(numbers, [0.25, 0.75]))

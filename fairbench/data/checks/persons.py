@@ -8,12 +8,13 @@ import pandas as pd
 
 from fairbench.data.checks.copies import copied_rows, included_again
 from fairbench.data.checks.identifiers import FEWEST_PERSONS, SELDOM, Identifier, as_identifier
-from fairbench.data.checks.repeats import Pairs, number_rows, rank_rows, without_placeholders
+from fairbench.data.checks.repeats import Pairs, number_rows, rank_rows, repeats_often, without_placeholders
 from fairbench.data.checks.visits import copied_but_for_some_columns
 from fairbench.data.dataset import Features
 from fairbench.data.meaning.columns import Columns
 
 NO_PERSON = "none"
+ROWS_FOR_SHARES = 200_000
 FINE_ENOUGH = 50  # combinations of values for each row, at which few strangers share one
 
 
@@ -29,6 +30,9 @@ class Persons:
     @property
     def numbers(self) -> np.ndarray | None:
         return self._numbers if self.links else None
+
+    def one_row_each(self, *columns: np.ndarray) -> list[np.ndarray]:
+        return [column[self.first_rows] if self.links else column for column in columns]
 
     def join(self, codes: np.ndarray, link: str) -> None:
         """Make one person of all rows with the same code. Negative codes are blanks."""
@@ -76,21 +80,19 @@ def find_persons(identifiers: list[Identifier], features: Features, y: np.ndarra
     for each in (each for each in sure if each.is_code):
         _join_by(each, persons, features, y)
     # A copy may have got a number or a time of its own.
-    repeats = np.array([len(pd.unique(column)) < 0.9 * len(y) for column in features.columns()])
+    repeats = np.array(list(map(repeats_often, features.columns())))
     repeating = list(compress(features.columns(), repeats))
     for find in (included_again, copied_rows):
-        rows = persons.first_rows
-        persons.join_found(find([column[rows] for column in repeating], y[rows]), "the same features (copies)")
+        *own, labels = persons.one_row_each(*repeating, y)
+        persons.join_found(find(own, labels), "the same features (copies)")
     for each in (each for each in sure if not each.is_code):
         _join_by(each, persons, features, y)
     may_single_out = repeats[: len(features.defines_group)] & ~features.defines_group
     for columns in _fine_combinations(compress(features.numbers.T, may_single_out)):
-        rows = persons.first_rows
-        found = _partial_copies([column[rows] for column in columns], features.groups[rows], y[rows])
-        persons.join_found(found, "the same values in several fine-grained columns")
-    rows = persons.first_rows
-    found = copied_but_for_some_columns([column[rows] for column in repeating], y[rows])
-    persons.join_found(found, "the same features in all but a few columns")
+        *own, groups, labels = persons.one_row_each(*columns, features.groups, y)
+        persons.join_found(_partial_copies(own, groups, labels), "the same values in several fine-grained columns")
+    *own, labels = persons.one_row_each(*repeating, y)
+    persons.join_found(copied_but_for_some_columns(own, labels), "the same features in all but a few columns")
     for each in doubtful:
         _join_by(each, persons, features, y)
     return persons
@@ -109,7 +111,7 @@ def _fine_combinations(numbers: Iterable[np.ndarray]) -> Iterator[list[np.ndarra
     """Sets of numeric columns that together would single a person out, while other columns vary between their rows."""
     chosen, combinations = [], 1.0
     for column in numbers:
-        shares = pd.Series(column).value_counts(normalize=True, dropna=False, sort=False).to_numpy()
+        shares = pd.Series(column[:ROWS_FOR_SHARES]).value_counts(normalize=True, dropna=False, sort=False).to_numpy()
         if len(shares) > FEWEST_PERSONS:
             chosen.append(column)
             combinations /= shares @ shares

@@ -64,6 +64,12 @@ class Pairs:
         return float((trait[self.later] != trait[others]).sum())
 
 
+def repeats_often(values: np.ndarray) -> bool:
+    """Whether over a tenth of them repeat another. Most columns show it in their first rows."""
+    parts = values[: len(values) // 8], values
+    return any(len(part) - len(pd.unique(part)) > len(values) / 10 for part in parts)
+
+
 def number_rows(columns: list[np.ndarray]) -> np.ndarray:
     """Equal for rows that are equal in all these columns."""
     return pd.factorize(sum(_hash_column(column, place) for place, column in enumerate(columns)))[0]

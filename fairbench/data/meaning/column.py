@@ -49,6 +49,7 @@ class Column:
         self._codes = codes.astype(np.min_scalar_type(-len(distinct) - 1))
         self._distinct = distinct.astype(distinct.categories.dtype) if hasattr(distinct, "categories") else distinct
         self._typed = self._distinct.dtype.kind in "iuf"
+        self._as_numbers: dict[str, np.ndarray] = {}  # by the decimal mark
         self._value_labels: dict[str, str] = {}  # by the stored code
 
     @classmethod
@@ -151,6 +152,12 @@ class Column:
         return bool(numbers.sum() > 10 and (numbers.mean() > 0.5 or rows[numbers].sum() > rows.sum() / 2))
 
     def numbers(self, mark: str) -> np.ndarray:
+        if mark not in self._as_numbers:
+            self._as_numbers[mark] = self._distinct_numbers(mark)
+        return self._as_numbers[mark][self._codes]
+
+    def _distinct_numbers(self, mark: str) -> np.ndarray:
+        """With a last one for the blanks."""
         distinct = np.full(self.n_spellings + 1, np.nan)
         if self._typed:
             distinct[:-1] = np.asarray(self._distinct, dtype=float)
@@ -163,7 +170,7 @@ class Column:
                 distinct /= 100
         if np.isinf(distinct).any():
             raise InputError(f"Column {self.name!r} holds an infinite value. Mend it, or pass --missing inf.")
-        return distinct[self._codes]
+        return distinct
 
     def decimal_mark(self, given: str | None, point_is_usual: bool) -> str:
         """`given` settles a column that reads either way, such as one that holds only 1,250 and 980."""
@@ -193,6 +200,8 @@ class Column:
 
     @cached_property
     def _unit(self) -> str:
+        if self._decorated.empty:
+            return ""
         units = self._decorated.str.replace("[^$€£¥%]", "", regex=True).reindex(self._digits.index, fill_value="")
         example = {unit: tidy(self._strings[place]) for place, unit in units.drop_duplicates().items()}
         if len(example.keys() - {""}) > 1 or example.keys() == {"", "%"}:
