@@ -30,7 +30,7 @@ from .kinds.trainer import (
 from .kinds.training import Training as Training
 from .measures import Criterion as Criterion, Gap as Gap, Rate as Rate, Term as Term, Worst as Worst
 from .plugins.method import Method as Method, Setting as Setting
-from .plugins.model import Base as Base, Grid as Grid, Model as Model
+from .plugins.model import Base as Base, Model as Model, ParameterGrid as ParameterGrid
 from .saving.model import SavedModel as SavedModel, load_model as load_model
 from .support.errors import FitError as FitError, InputError as InputError
 from .support.privacy import blurred as blurred, without_far_outliers as without_far_outliers

@@ -24,7 +24,7 @@ from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.outcome import Candidate
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.tuning import Task, tune
+from fairbench.protocol.tuning import Assignment, tune
 from fairbench.protocol.workspace import Rows, Workspace
 from fairbench.standings.standing import PAIRED, is_behind
 from fairbench.store.records import DataRecord, Entry
@@ -39,7 +39,7 @@ TWIN_TITLES = ("Twins differ in a single test at 5%", "One twin is marked as beh
 POPULATION: list[loader.Loaded] = []
 
 
-def tasks(seed: int) -> dict[str, Task]:
+def tasks(seed: int) -> dict[str, Assignment]:
     """L2 and the transfer are fixed, as in calibration.py."""
     found = {}
     for name in ("constant", *COMPARED, TWIN):
@@ -50,7 +50,7 @@ def tasks(seed: int) -> dict[str, Task]:
             TWIN: {"l2": 3.0, "random_state": seed + 1},
         }
         base = resolve("logistic", 0) if method.uses_base_model else None
-        found[name] = Task(replace(method, params=params.get(name, {"l2": 3.0})), CRITERION, base)
+        found[name] = Assignment(replace(method, params=params.get(name, {"l2": 3.0})), CRITERION, base)
     return found
 
 

@@ -25,7 +25,7 @@ from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.selection import Evidence, Selector
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.tuning import Task, tune
+from fairbench.protocol.tuning import Assignment, tune
 from fairbench.protocol.workspace import Rows, Workspace
 from fairbench.store.records import CURRENT_MODEL, DataRecord, Entry
 
@@ -58,12 +58,12 @@ class Fickle(PostProcessor):
         return scores - self.thresholds_[groups]
 
 
-def tasks(names: Sequence[str]) -> dict[str, Task]:
+def tasks(names: Sequence[str]) -> dict[str, Assignment]:
     """L2 and the transfer are fixed, which makes a sample several times cheaper. Strengths are tuned as ever."""
     methods = {name: Fickle().as_method() if name == FICKLE else load_method(name) for name in names}
     params = {name: {"l2": 3.0} | ({"transfer": 0.2} if name == "decoupled" else {}) for name in names}
     return {
-        name: Task(
+        name: Assignment(
             replace(method, params=params[name]), CRITERION, resolve("logistic", 0) if method.uses_base_model else None
         )
         for name, method in methods.items()

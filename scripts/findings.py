@@ -8,7 +8,7 @@ import numpy as np
 from fairbench.inference.statistics import Estimate
 from fairbench.measures import CRITERIA
 from fairbench.reports import standing as report
-from fairbench.reports.cells import marked_rank
+from fairbench.reports.grids import marked_rank
 from fairbench.reports.markdown import markdown_grid
 from fairbench.reports.wording import describe_scenario, joined, sentence_case
 from fairbench.standings.joining import Contest

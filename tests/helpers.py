@@ -28,7 +28,7 @@ from fairbench.protocol import cell
 from fairbench.protocol.designs import design_of
 from fairbench.protocol.encoding import Encoder
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.tuning import Task
+from fairbench.protocol.tuning import Assignment
 from fairbench.protocol.workspace import Workspace
 from forking import run_python
 
@@ -181,7 +181,7 @@ def aim_of(method, criterion):
 def task_of(method, criterion="equalized_odds", model="logistic", params=None):
     method = load_method(method) if isinstance(method, str) else as_method(method)
     base = resolve(method.model_for(model), 0) if method.uses_base_model else None
-    return Task(replace(method, params=params or method.params), Criterion.of(criterion), base)
+    return Assignment(replace(method, params=params or method.params), Criterion.of(criterion), base)
 
 
 def run_cell(dataset, method, protocol, repeat=0, criterion="equalized_odds", model="logistic", params=None):

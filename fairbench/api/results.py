@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from fairbench.saving.model import SavedModel
 
 StrPath = str | PathLike[str]
-Names = str | Sequence[str]
+OneOrMore = str | Sequence[str]
 
 
 @dataclass(frozen=True, repr=False)

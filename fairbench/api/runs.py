@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairbench.api.keywords import EXPERIMENT, RUN, RUN_SUITE, view_of
-from fairbench.api.results import Names, Results, StrPath
+from fairbench.api.results import OneOrMore, Results, StrPath
 from fairbench.data.card import Card, expand
 from fairbench.data.source import Source
 from fairbench.leaderboards.boards import read_boards
@@ -124,7 +124,9 @@ def _fits(view: View) -> "Callable[[Plan], None]":
     return check
 
 
-def _sources(data: Any, dataset: Names | None, card: dict[str, Any], all_rows: bool, is_frame: bool) -> list[Source]:
+def _sources(
+    data: Any, dataset: OneOrMore | None, card: dict[str, Any], all_rows: bool, is_frame: bool
+) -> list[Source]:
     if (data is None) == (not dataset):
         raise InputError("Give either --dataset (such as adult) or --data with a file of your own, and not both.")
     if dataset:

@@ -15,7 +15,7 @@ BUILT_IN = Path(fairbench_datasets.__file__).parent
 
 # A value as it stands in a column. TOML and Python users write 1 or true where the file has text.
 Value = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value))]
-Names = Annotated[list[Value], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Texts = Annotated[list[Value], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 reading = partial(Option, "Reading the file")
 outcome = partial(Option, "Outcome and groups")
@@ -27,7 +27,7 @@ Cuts = Annotated[
     dict[str, list[float]],
     outcome("COL=X,...", "Cut a numeric column into bands, as in age=25.", assignments("age=25")),
 ]
-Categorical = Annotated[Names, columns("COL,...", "Columns whose numbers are codes.", split)]
+Categorical = Annotated[Texts, columns("COL,...", "Columns whose numbers are codes.", split)]
 Weights = Annotated[Value | None, columns("COL", "How much each row counts, in every fit and rate.")]
 
 
@@ -50,10 +50,10 @@ class Layout(Strict):
     """How to read a file, where the file cannot say so itself."""
 
     missing: Annotated[
-        Names, reading("VALUE,...", "More values that mean missing, such as -999, or COL=-999.", split)
+        Texts, reading("VALUE,...", "More values that mean missing, such as -999, or COL=-999.", split)
     ] = []
     not_missing: Annotated[
-        Names, reading("VALUE,...", "Real values that look like marks of a missing one, such as NA.", split)
+        Texts, reading("VALUE,...", "Real values that look like marks of a missing one, such as NA.", split)
     ] = []
     sheet: Annotated[
         str | None, reading("NAME", "The workbook's sheet or the R file's table, if several have the columns.")
@@ -93,14 +93,14 @@ class Card(Layout):
     favourable: Annotated[Value | None, outcome("VALUE", "The target's value that a person would want predicted.")] = (
         None
     )
-    protected: Annotated[Names, outcome("COL,...", "The columns that define the groups.", split), Field(min_length=1)]
-    also: Annotated[Names, outcome("COL,...", "Further protected columns, each measured by itself.", split)] = []
+    protected: Annotated[Texts, outcome("COL,...", "The columns that define the groups.", split), Field(min_length=1)]
+    also: Annotated[Texts, outcome("COL,...", "Further protected columns, each measured by itself.", split)] = []
     cut: Cuts = {}
     merge: Annotated[
-        dict[str, Names], outcome("NEW=A,B", "Join groups under a new name.", assignments("Other=A,B"))
+        dict[str, Texts], outcome("NEW=A,B", "Join groups under a new name.", assignments("Other=A,B"))
     ] = {}
     drop_groups: Annotated[
-        Names, outcome("NAME,...", "Leave out these groups' rows.", split, spelling="--drop-group")
+        Texts, outcome("NAME,...", "Leave out these groups' rows.", split, spelling="--drop-group")
     ] = []
     reference: Annotated[
         Value | None, outcome("GROUP", "The group to compare rates with. Default: the most favoured.")
@@ -116,17 +116,17 @@ class Card(Layout):
         Value | None, columns("COL|none", "Keep each person's rows together. Default: look for such a column.")
     ] = None
     weights: Weights = None
-    drop: Annotated[Names, columns("COL,...", "Columns that are not features.", split)] = []
-    allow: Annotated[Names, columns("COL,...", "Features to keep although they give the label away.", split)] = []
+    drop: Annotated[Texts, columns("COL,...", "Columns that are not features.", split)] = []
+    allow: Annotated[Texts, columns("COL,...", "Features to keep although they give the label away.", split)] = []
     categorical: Categorical = []
-    numeric: Annotated[Names, columns("COL,...", "Columns to keep as numbers, whatever they look like.", split)] = []
-    features: Names = []
-    ordinal: Names = []
-    numbered: dict[str, Names] = {}
+    numeric: Annotated[Texts, columns("COL,...", "Columns to keep as numbers, whatever they look like.", split)] = []
+    features: Texts = []
+    ordinal: Texts = []
+    numbered: dict[str, Texts] = {}
     recode: dict[str, dict[str, Value]] = {}
 
-    keep: dict[str, Names] = {}
-    without: dict[str, Names] = {}
+    keep: dict[str, Texts] = {}
+    without: dict[str, Texts] = {}
     between: dict[str, tuple[float, float]] = {}
     complete_rows: bool = False
     sample: int | None = Field(default=None, ge=1)
@@ -134,7 +134,7 @@ class Card(Layout):
     score: Literal["accuracy", "balanced_accuracy"] | None = None
     train_rows: int | None = Field(default=None, ge=1)
     test_size: float | None = Field(default=None, gt=0, lt=1)
-    test_on: dict[str, Names] = {}
+    test_on: dict[str, Texts] = {}
     test_from: dict[str, Value] = {}
     rate: float | None = Field(default=None, gt=0, lt=1)
 

@@ -12,7 +12,7 @@ import pooch
 
 from fairbench.data.card import Card
 from fairbench.data.checks.giveaways import Protected, protected_copies, proxies
-from fairbench.data.checks.identifiers import as_identifier, candidates
+from fairbench.data.checks.identifiers import as_identifier, suspects
 from fairbench.data.checks.leaks import leaks
 from fairbench.data.checks.persons import NO_PERSON, Persons, find_persons, named_persons
 from fairbench.data.checks.suspicions import suspicions
@@ -26,7 +26,7 @@ from fairbench.data.meaning.attributes import read_also, summarise
 from fairbench.data.meaning.columns import Columns, Reading
 from fairbench.data.meaning.groups import bands, read_groups, refuse_continuous, require_comparable, require_groups
 from fairbench.data.meaning.labels import Labels
-from fairbench.data.meaning.rows import Rows, read_shift, read_weights, select_rows
+from fairbench.data.meaning.rows import KeptRows, read_shift, read_weights, select_rows
 from fairbench.data.spelling import key
 from fairbench.measures import UNKNOWN
 from fairbench.support.errors import InputError, Problems, listing
@@ -47,7 +47,7 @@ class Loaded:
 class _Outcomes:
     """The rows that are kept, with their labels and groups."""
 
-    rows: Rows
+    rows: KeptRows
     y: np.ndarray
     labels: tuple[str, str]
     favourable: int | None
@@ -279,14 +279,14 @@ def _persons(
     kept, y = outcomes.rows.kept, outcomes.y
     if card.person is not None and "--person" not in roles:
         return Persons(len(y)), []
-    suspects = candidates(columns, [*roles.values(), *columns.find_all(card.protected, "--protected")], kept)
-    identifiers = [found for each in suspects if (found := as_identifier(each, features, y))]
+    unclear = suspects(columns, [*roles.values(), *columns.find_all(card.protected, "--protected")], kept)
+    identifiers = [found for each in unclear if (found := as_identifier(each, features, y))]
     if "--person" in roles:
         persons = named_persons(columns, roles["--person"], kept)
     else:
         persons = find_persons(identifiers, features, y)
     declared = columns.find_all([*card.features, *card.numeric, *card.categorical, *card.ordinal, *card.numbered], "")
-    codes = [each.candidate.name for each in identifiers if persons.are_named_by(each)]
+    codes = [each.suspect.name for each in identifiers if persons.are_named_by(each)]
     return persons, [name for name in codes if name not in declared]
 
 

@@ -12,7 +12,7 @@ from fairbench.data.dataset import GroupSummary
 from fairbench.inference.bootstrap import DRAWS, Bootstrap, Population, as_counts
 from fairbench.inference.swings import Swings
 from fairbench.measures import FNR, FPR, PARITY, Gap, Rate, Term
-from fairbench.protocol.settings import Design
+from fairbench.protocol.settings import DesignName
 
 SHOWN, PLAIN = 0.025, 0.001  # p-values of a swing between fits
 RATES = (FPR, FNR, PARITY)
@@ -23,7 +23,7 @@ OfCounts = Callable[[np.ndarray], np.ndarray]
 class Resampler:
     """The random draws for some test rows. Every classifier gets the same ones, so differences are paired."""
 
-    def __init__(self, totals: np.ndarray, groups: Sequence[GroupSummary], design: Design, overlap: float) -> None:
+    def __init__(self, totals: np.ndarray, groups: Sequence[GroupSummary], design: DesignName, overlap: float) -> None:
         """`totals` has row weights by (split, block, group, label), and `overlap` is Nadeau and Bengio's term."""
         self.totals, self._design, self.widening = totals, design, np.sqrt(1 + overlap * len(totals))
         sizes = np.maximum([each.by_label for each in groups], 1e-300)

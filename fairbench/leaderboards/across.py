@@ -16,7 +16,7 @@ FAILED, MISSED = "failed", "over budget"
 
 
 @dataclass(frozen=True)
-class Standing:
+class Lag:
     method: str
     boards: int  # those that it is compared on
     behind: Estimate  # its mean loss less the leader's
@@ -52,7 +52,7 @@ class Comparison:
         return {table.data.name: lapse for table in self.voting if (lapse := lapse_on(table, method))}
 
     @cached_property
-    def standings(self) -> list[Standing]:
+    def standings(self) -> list[Lag]:
         if not self.losses:
             return []
         leader = self._leader()
@@ -62,7 +62,7 @@ class Comparison:
             differences = (losses - self.losses[leader])[~np.isnan(losses + self.losses[leader])]
             if len(differences):
                 tied = name != leader and PAIRED.p_value(differences) / 2 >= ALPHA / family
-                standings.append(Standing(name, len(differences), PAIRED.estimate(differences), tied))
+                standings.append(Lag(name, len(differences), PAIRED.estimate(differences), tied))
         return sorted(standings, key=lambda each: (each.method != leader, each.behind.mean))
 
     def _leader(self) -> str:

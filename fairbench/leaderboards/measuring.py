@@ -16,7 +16,7 @@ from fairbench.leaderboards.groups import Groups, observe_groups
 from fairbench.measures import PARITY, PRECISION, SCORES, USUAL_GAPS, Criterion, Gap, Term
 from fairbench.protocol.designs import FOLDS
 from fairbench.protocol.outcome import Sums, Tested
-from fairbench.protocol.settings import Design, Protocol
+from fairbench.protocol.settings import DesignName, Protocol
 
 GROUPS_AT_ONCE = 40  # of all choices together, so that their draws fit the processor's cache
 OF_DECISIONS = ("favourable_rate", "disparate_impact", "ratio")
@@ -45,7 +45,7 @@ class Objective:
 class Measurer:
     """Many goals make the same choice, which is then measured once."""
 
-    def __init__(self, data: DataSummary, protocol: Protocol, criterion: Criterion, design: Design) -> None:
+    def __init__(self, data: DataSummary, protocol: Protocol, criterion: Criterion, design: DesignName) -> None:
         self._data, self._protocol, self._criterion, self._design = data, protocol, criterion, design
         self._terms = {term.key: term for term in (*USUAL_GAPS, Gap(PRECISION), *criterion.terms)}
         self._resamplers: dict[Hashable, Resampler] = {}

@@ -20,9 +20,9 @@ def confusion_counts(
     n_labels: int = 2,
 ) -> np.ndarray:
     """`decisions` holds each row's decision, or its probability of being decided 1."""
-    cells, counts = n_labels * groups + y, np.empty((n_labels * n_groups, 2))
-    counts[:, 1] = np.bincount(cells, decisions if weights is None else decisions * weights, minlength=len(counts))
-    counts[:, 0] = np.bincount(cells, weights, minlength=len(counts)) - counts[:, 1]
+    places, counts = n_labels * groups + y, np.empty((n_labels * n_groups, 2))
+    counts[:, 1] = np.bincount(places, decisions if weights is None else decisions * weights, minlength=len(counts))
+    counts[:, 0] = np.bincount(places, weights, minlength=len(counts)) - counts[:, 1]
     return counts.reshape(n_groups, n_labels, 2)
 
 

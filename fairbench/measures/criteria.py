@@ -10,7 +10,7 @@ import numpy as np
 from fairbench.measures.confusion import UNKNOWN, ratio, score
 from fairbench.support.errors import InputError, require_known
 
-CELLS = {"tn": (0, 0), "fp": (0, 1), "fn": (1, 0), "tp": (1, 1)}  # label and decision
+CONFUSION = {"tn": (0, 0), "fp": (0, 1), "fn": (1, 0), "tp": (1, 1)}  # label and decision
 OTHER_GROUP_FIGURES = (
     *("dataset", "criterion", "model", "blind", "method", "group", "size", "ratio", "base_rate", "selection_rate"),
     *("favourable_rate", "mean_probability", "calibration_error", "max"),
@@ -22,8 +22,8 @@ def _require_name(kind: str, name: Any) -> None:
         raise InputError(f"A {kind}'s name takes letters, digits, _ and -, and starts with a letter, unlike {name!r}.")
 
 
-def _total(counts: Any, cells: Sequence[str]) -> Any:
-    first, *others = (counts[..., label, decision] for label, decision in map(CELLS.__getitem__, cells))
+def _total(counts: Any, names: Sequence[str]) -> Any:
+    first, *others = (counts[..., label, decision] for label, decision in map(CONFUSION.__getitem__, names))
     return sum(others, first)
 
 
@@ -33,7 +33,7 @@ class Rate:
 
     name: str
     events: Sequence[str]
-    among: Sequence[str] = tuple(CELLS)
+    among: Sequence[str] = tuple(CONFUSION)
     label: str = field(default="", compare=False)  # in tables
 
     def __post_init__(self) -> None:
@@ -42,10 +42,10 @@ class Rate:
             raise InputError(f"Tables already have a column {self.name!r}. Give the rate another name.")
         for part in ("events", "among"):
             given = getattr(self, part)
-            cells = [given] if isinstance(given, str) else given
-            for cell in cells:
-                require_known("confusion count", cell, CELLS)
-            object.__setattr__(self, part, tuple(cell for cell in CELLS if cell in cells))
+            names = [given] if isinstance(given, str) else given
+            for name in names:
+                require_known("confusion count", name, CONFUSION)
+            object.__setattr__(self, part, tuple(name for name in CONFUSION if name in names))
         if not set() < set(self.events) < set(self.among):
             raise InputError(f"The events of {self.name} must be some, but not all, of the counts that it is among.")
         object.__setattr__(self, "label", self.label or self.name.replace("_", " "))
@@ -71,13 +71,13 @@ class Rate:
     @property
     def decision(self) -> int:
         """Of its first event."""
-        return CELLS[self.events[0]][1]
+        return CONFUSION[self.events[0]][1]
 
     @property
     def labels(self) -> tuple[int, ...]:
         """If it is the share of one decision among the rows with certain labels, as FPR is: those labels."""
-        labels = tuple(sorted({CELLS[cell][0] for cell in self.among}))
-        one_decision = {CELLS[cell] for cell in self.events} == {(label, self.decision) for label in labels}
+        labels = tuple(sorted({CONFUSION[name][0] for name in self.among}))
+        one_decision = {CONFUSION[name] for name in self.events} == {(label, self.decision) for label in labels}
         return labels if one_decision and len(self.among) == 2 * len(labels) else ()
 
     @property

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from fairbench.measures import CRITERIA, SCORES, Criterion
-from fairbench.plugins.model import Base, Grid, combinations
+from fairbench.plugins.model import Base, ParameterGrid, combinations
 from fairbench.support.errors import InputError, listing
 
 USUAL_CRITERIA = ("equalized_odds", "fpr", "fnr", "demographic_parity")
@@ -36,8 +36,8 @@ class Method:
 
     build: Callable[[Setting], Any]
     strengths: Sequence[float | None] = (None,)
-    grid: Grid = field(default_factory=dict)
-    nuisance: Grid | Callable[[str], Grid] = field(default_factory=dict)
+    grid: ParameterGrid = field(default_factory=dict)
+    nuisance: ParameterGrid | Callable[[str], ParameterGrid] = field(default_factory=dict)
     params: Mapping[str, Any] = field(default_factory=dict)
     no_pressure: float | None = None
     # Where these are None, `as_method` reads them off the estimator.
@@ -100,7 +100,7 @@ class Method:
         """Every combination from the grid. A parameter that `params` fixes is not tuned."""
         return combinations(self.grid, self.params)
 
-    def nuisance_values(self, model: str, of_base: Grid | None = None) -> list[dict[str, Any]]:
+    def nuisance_values(self, model: str, of_base: ParameterGrid | None = None) -> list[dict[str, Any]]:
         own = self.nuisance(model) if callable(self.nuisance) else self.nuisance
         return combinations({**(of_base or {}), **own}, [*self.params, *self.grid])
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Literal
 
-Grid = Mapping[str, Sequence[Any]]
+ParameterGrid = Mapping[str, Sequence[Any]]
 
 
-def combinations(grid: Grid, fixed: Collection[str] = ()) -> list[dict[str, Any]]:
+def combinations(grid: ParameterGrid, fixed: Collection[str] = ()) -> list[dict[str, Any]]:
     free = {name: values for name, values in grid.items() if name not in fixed}
     return [dict(zip(free, values, strict=True)) for values in product(*free.values())]
 
@@ -27,7 +27,7 @@ class Model:
     """A recipe for scikit-learn classifiers. Each field is described in docs/writing-a-method.md."""
 
     build: Callable[..., Any]
-    grid: Grid = field(default_factory=dict)
+    grid: ParameterGrid = field(default_factory=dict)
     encoding: Literal["dense", "sparse", "codes"] = "dense"
     overfits: bool = True
     requires: Sequence[str] = ()

@@ -13,18 +13,22 @@ from fairbench.protocol.designs import Split, TestSet
 from fairbench.protocol.fitting import seed_globals
 from fairbench.protocol.outcome import Candidate, Outcome, Quality, Sums, Tested, storable
 from fairbench.protocol.settings import Protocol
-from fairbench.protocol.tuning import Task, Trial, Tuned, own_rows, tune
+from fairbench.protocol.tuning import Assignment, Trial, Tuned, own_rows, tune
 from fairbench.protocol.workspace import Workspace
 from fairbench.support.clock import cpu_seconds
 from fairbench.support.errors import FitError, describe
 
 
 def evaluate(
-    dataset: Dataset, task: Task, split: Split, space: Workspace, metrics: Mapping[str, Metric] | None = None
+    dataset: Dataset,
+    assignment: Assignment,
+    split: Split,
+    space: Workspace,
+    metrics: Mapping[str, Metric] | None = None,
 ) -> Outcome:
     space.meter.restart()
     try:
-        tuned = tune(task, space)
+        tuned = tune(assignment, space)
     except FitError as error:
         return Outcome(error=describe(error))
     return count(dataset, tuned, split, space, metrics)
@@ -98,7 +102,7 @@ class _Sums:
 
     def __init__(self, dataset: Dataset, part: TestSet, groups: np.ndarray) -> None:
         self._width, own = (int(groups.max()) + 1) * dataset.n_labels, groups[part.rows]
-        self._cells = part.blocks * self._width + dataset.n_labels * np.maximum(own, 0) + dataset.y[part.rows]
+        self._places = part.blocks * self._width + dataset.n_labels * np.maximum(own, 0) + dataset.y[part.rows]
         self._weights, self._blocks = dataset.test_weights[part.rows] * (own >= 0), np.unique(part.blocks)
         self._size, self._digits = part.n_blocks * self._width, _digits(dataset, is_holdout=len(self._blocks) == 1)
         self.tested = Tested(
@@ -106,7 +110,7 @@ class _Sums:
         )
 
     def of(self, values: Any) -> Sums:
-        used = np.bincount(self._cells, values * self._weights, self._size).reshape(-1, self._width)[self._blocks]
+        used = np.bincount(self._places, values * self._weights, self._size).reshape(-1, self._width)[self._blocks]
         rounded = used.round(self._digits).ravel().tolist()
         return [int(each) if each % 1 == 0 else each for each in rounded]
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 from fairbench.kinds.matrices import ColumnMap
 from fairbench.kinds.training import Training
 from fairbench.protocol.fitting import Fitted, fit_all, seed_globals
-from fairbench.protocol.tuning import Task, own_rows, useless_nuisance, without_effect
+from fairbench.protocol.tuning import Assignment, own_rows, useless_nuisance, without_effect
 
 
 def trial_rows(size: int = 900, n_groups: int = 2, seed: int = 1) -> Training:
@@ -25,12 +25,15 @@ def trial_rows(size: int = 900, n_groups: int = 2, seed: int = 1) -> Training:
     return Training(np.hstack([X, np.eye(n_groups)[groups]]), y.astype(np.int64), groups, np.ones(size), columns)
 
 
-def nuisance_acting_only_under_pressure(task: Task) -> str | None:
+def nuisance_acting_only_under_pressure(assignment: Assignment) -> str | None:
     """A parameter that does nothing at all on trial rows may still matter on real ones, and is left to the tuning."""
-    method, options = task.method, task.method.nuisance_values(task.model)
+    method, options = assignment.method, assignment.method.nuisance_values(assignment.model)
 
     def idle_at(strength: Any) -> list[str]:
-        rows, settings = trial_rows(300), [task.setting(strength, task.first_values() | each, 0) for each in options]
+        rows, settings = (
+            trial_rows(300),
+            [assignment.setting(strength, assignment.first_values() | each, 0) for each in options],
+        )
         fits = (Fitted.of(method, each) for each in fit_all(method, rows, settings))
         return without_effect(options, [each.trained_probability(own_rows(rows)) for each in fits])
 
@@ -40,11 +43,15 @@ def nuisance_acting_only_under_pressure(task: Task) -> str | None:
     return useless_nuisance(useless) if useless else None
 
 
-def ignores_labels(task: Task) -> bool:
+def ignores_labels(assignment: Assignment) -> bool:
     """Whether it decides alike, and not as a constant, when every training label is reversed."""
-    setting, rows, decisions = task.setting(task.method.no_pressure, task.first_values(), seed=0), trial_rows(), []
+    setting, rows, decisions = (
+        assignment.setting(assignment.method.no_pressure, assignment.first_values(), seed=0),
+        trial_rows(),
+        [],
+    )
     for training in (rows, replace(trial_rows(), y=1 - rows.y)):
-        fitted = Fitted.of(task.method, *fit_all(task.method, training, [setting]))
+        fitted = Fitted.of(assignment.method, *fit_all(assignment.method, training, [setting]))
         seed_globals(0)
         decisions.append(fitted.decide(own_rows(rows)))
     return bool(np.ptp(decisions[0]) > 0 and np.array_equal(decisions[0], decisions[1]))

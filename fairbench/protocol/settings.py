@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from fairbench.data.card import Names, Value
+from fairbench.data.card import Texts, Value
 from fairbench.support.options import Option, assignments, split, whole_numbers
 from fairbench.support.schema import Strict
 
@@ -18,7 +18,7 @@ MAX_REPEATS = 1000
 FEATURE_ENCODINGS = ("standard", "raw")
 DESIGN_KEYS = ("test_size", "train_rows", "test_on", "test_from")
 
-Design = Literal["cross-fit", "draws", "shift", "holdout"]
+DesignName = Literal["cross-fit", "draws", "shift", "holdout"]
 
 SCENARIOS = {"label-bias": "0.3", "noisy-groups": "0.3", "scarce-groups": "0.05"}  # with a typical level
 
@@ -73,7 +73,7 @@ class Protocol(Strict):
     ] = None
     sampling: Literal["nested", "disjoint"] = "nested"
     test_on: Annotated[
-        dict[str, Names],
+        dict[str, Texts],
         testing("COL=A,...", "Test on these rows, and train on the others.", assignments("state=CA,NY")),
     ] = {}
     test_from: Annotated[
@@ -113,7 +113,7 @@ class Protocol(Strict):
         return self
 
     @property
-    def design(self) -> Design:
+    def design(self) -> DesignName:
         if self.test_on or self.test_from:
             return "shift"
         return "holdout" if self.test_size else "draws" if self.train_rows else "cross-fit"

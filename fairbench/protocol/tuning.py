@@ -23,7 +23,7 @@ from fairbench.support.errors import FitError, describe, listing
 
 
 @dataclass(frozen=True)
-class Task:
+class Assignment:
     """A method, and all that it is asked to do apart from the data."""
 
     method: Method
@@ -68,16 +68,16 @@ class Tuned:
     base_params: Mapping[str, Any]
 
 
-def tune(task: Task, space: Workspace) -> Tuned:
-    of_base = task.base.model.grid if task.base and space.protocol.nuisance_by == "objective" else None
-    options = task.method.nuisance_values(task.model, of_base)
-    if task.base:
-        given = {**options[0], **task.method.grid_values()[0], **task.method.params}
-        task = replace(task, base=_tuned_base(replace(task.base, seed=space.seed), given, space))
-    tuner = _Tuner(task, space)
+def tune(assignment: Assignment, space: Workspace) -> Tuned:
+    of_base = assignment.base.model.grid if assignment.base and space.protocol.nuisance_by == "objective" else None
+    options = assignment.method.nuisance_values(assignment.model, of_base)
+    if assignment.base:
+        given = {**options[0], **assignment.method.grid_values()[0], **assignment.method.params}
+        assignment = replace(assignment, base=_tuned_base(replace(assignment.base, seed=space.seed), given, space))
+    tuner = _Tuner(assignment, space)
     trials, nuisance_errors = tuner.cross_validate(options)
     tuner.fit(trials, space.training, tuner.keep)
-    return Tuned(trials, nuisance_errors, task.base.params if task.base else {})
+    return Tuned(trials, nuisance_errors, assignment.base.params if assignment.base else {})
 
 
 def _tuned_base(base: Base, given: Mapping[str, Any], space: Workspace) -> Base:
@@ -121,11 +121,11 @@ def own_rows(training: Training) -> Rows:
 
 
 class _Tuner:
-    def __init__(self, task: Task, space: Workspace) -> None:
-        self._task, self._space, self._all = task, space, space.training
+    def __init__(self, assignment: Assignment, space: Workspace) -> None:
+        self._assignment, self._space, self._all = assignment, space, space.training
 
     def cross_validate(self, options: list[dict[str, Any]]) -> tuple[list[Trial], list[str]]:
-        task, method, protocol = self._task, self._task.method, self._space.protocol
+        assignment, method, protocol = self._assignment, self._assignment.method, self._space.protocol
         plain = [Trial(method.no_pressure, method.grid_values()[0], nuisance) for nuisance in options]
         best = plain[0] if len(plain) == 1 else self._by_log_loss(plain)
 
@@ -139,7 +139,8 @@ class _Tuner:
         ]
         self._validate([trial for rivals in grid for trial in rivals], self._counts)
         chosen = [
-            _first_best(rivals, lambda counts: task.criterion.objective(counts, protocol.score)) for rivals in grid
+            _first_best(rivals, lambda counts: assignment.criterion.objective(counts, protocol.score))
+            for rivals in grid
         ]
         others = plain + [trial for rivals in grid for trial in rivals if trial not in chosen]
         return chosen, [trial.error for trial in others if trial.error]
@@ -156,14 +157,17 @@ class _Tuner:
 
     def fit(self, trials: Sequence[Trial], training: Training, use: Callable[[Trial, Fitted], None]) -> None:
         """Fit the trials that are still alive, and hand each on or set its error."""
-        task, space = self._task, self._space
+        assignment, space = self._assignment, self._space
         alive = [trial for trial in trials if trial.error is None]
         settings = [
-            task.setting(trial.strength, trial.nuisance | trial.params, space.seed, space.balanced) for trial in alive
+            assignment.setting(trial.strength, trial.nuisance | trial.params, space.seed, space.balanced)
+            for trial in alive
         ]
-        for trial, estimator in zip(alive, fit_all(task.method, training, settings) if alive else (), strict=True):
+        for trial, estimator in zip(
+            alive, fit_all(assignment.method, training, settings) if alive else (), strict=True
+        ):
             try:
-                use(trial, Fitted.of(task.method, estimator))
+                use(trial, Fitted.of(assignment.method, estimator))
             except Exception as error:
                 trial.error = describe(error)
 
@@ -189,7 +193,7 @@ class _Tuner:
             return space.counts(fitted.decide(held), held)
         scores = fitted.scores(held)
         cutoff = Cutoff.at(scores, held.weights, rate)
-        if self._task.overfits:
+        if self._assignment.overfits:
             rate = float(np.average(cutoff.decide(fitted.scores(trained)), weights=trained.weights))
         trial.shares.append(rate)
         return space.counts(cutoff.decide(scores), held)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fairbench.lending.audit import FEWEST_FOR_REFERENCE, AuditFindings
 from fairbench.reports import latex, markdown, rows, terminal
-from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.reports.document import Block, Bullets, Heading
 from fairbench.reports.grid import Grid
 from fairbench.reports.output import Output
 from fairbench.reports.wording import Numeral, joined, number, numeral, percent, with_interval
@@ -25,7 +25,7 @@ def render(audit: AuditFindings, output: Output) -> str:
         grids = enumerate(_grids(audit, facts_of([*audit.notes, LEGEND])), start=1)
         return latex.document(latex.table(each, audit.name, slug("audit", audit.name, str(n))) for n, each in grids)
     title = Heading(f'{audit.name}: who gets the decision "{audit.favourable}"')
-    parts: list[Part] = [title, _finding(audit), *_grids(audit, ""), Bullets(audit.notes), LEGEND]
+    parts: list[Block] = [title, _finding(audit), *_grids(audit, ""), Bullets(audit.notes), LEGEND]
     return (terminal if output.format == "table" else markdown).render(parts)
 
 

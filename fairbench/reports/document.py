@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fairbench.leaderboards.across import compare
 from fairbench.leaderboards.curves import curves
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.reports import cells, findings, notes, summary
+from fairbench.reports import findings, grids, notes, summary
 from fairbench.reports.answer import plain_answer
 from fairbench.reports.curves import grid as curve_grid
 from fairbench.reports.grid import Grid
@@ -23,10 +23,10 @@ class Bullets:
     items: list[str]
 
 
-Part = Heading | str | Bullets | Grid | Leaderboard
+Block = Heading | str | Bullets | Grid | Leaderboard
 
 
-def boards(tables: Sequence[Leaderboard], groups: bool) -> Iterator[Part]:
+def boards(tables: Sequence[Leaderboard], groups: bool) -> Iterator[Block]:
     for table in tables:
         yield Heading(findings.title(table))
         if plain := plain_answer(table):
@@ -38,21 +38,21 @@ def boards(tables: Sequence[Leaderboard], groups: bool) -> Iterator[Part]:
         yield table
         yield Bullets(list(notes.remarks(table)))
         yield " ".join([findings.rules(table), *describe_data(table.data)])
-        yield from cells.comparisons(table)
-        yield from cells.group_grids(table) if groups else ()
+        yield from grids.comparisons(table)
+        yield from grids.group_grids(table) if groups else ()
     for comparison in (each for each in compare(tables) if len(each.voting) > summary.FEWEST_BOARDS):
         standings = summary.standings_grid(comparison)
         yield from (Heading(standings.title), summary.verdict(comparison), Grid("", standings.header, standings.lines))
     yield from map(curve_grid, curves(tables))
-    yield cells.legend(tables)
+    yield grids.legend(tables)
 
 
-def over_splits(tables: Sequence[Leaderboard]) -> Iterator[Part]:
+def over_splits(tables: Sequence[Leaderboard]) -> Iterator[Block]:
     for table in tables:
-        yield from (Heading(findings.title(table)), cells.over_splits_grid(table))
+        yield from (Heading(findings.title(table)), grids.over_splits_grid(table))
 
 
-def summaries(tables: Sequence[Leaderboard]) -> Iterator[Part]:
+def summaries(tables: Sequence[Leaderboard]) -> Iterator[Block]:
     for comparison in compare(tables):
         whole = summary.grid(comparison)
         yield from (Heading(whole.title), summary.verdict(comparison), Grid("", whole.header, whole.lines, whole.note))

@@ -22,26 +22,26 @@ class Grid:
         best = set()
         for title, sign in signs.items():
             column = self.header.index(title)
-            figures = {line: cell for line in among if is_figure(cell := self.lines[line][column])}
+            figures = {line: text for line in among if is_figure(text := self.lines[line][column])}
             if len(figures) > 1:
-                top = max(figures.values(), key=lambda cell: sign * cell.figure.mean)
-                best |= {(line, column) for line, cell in figures.items() if cell.main == top.main}
+                top = max(figures.values(), key=lambda text: sign * text.figure.mean)
+                best |= {(line, column) for line, text in figures.items() if text.main == top.main}
         return replace(self, best=best)
 
     def as_numbers(self) -> list[list[Any]]:
         """The header and the lines, with a column for each part of a figure."""
         table: list[list[Any]] = [[] for _ in range(len(self.lines) + 1)]
-        for title, *cells in zip(self.header, *self.lines, strict=True):
-            figures = [vars(cell.figure) if isinstance(cell, Numeral) else None for cell in cells]
+        for title, *texts in zip(self.header, *self.lines, strict=True):
+            figures = [vars(text.figure) if isinstance(text, Numeral) else None for text in texts]
             for part in ("mean", "low", "high", "sd"):
                 values = [math.nan if each is None else each[part] for each in figures]
                 if part == "mean" or not all(map(math.isnan, values)):
                     table[0].append(title if part == "mean" else f"{title} {part}")
-                    for line, cell, value in zip(table[1:], cells, values, strict=True):
-                        is_text = part == "mean" and not isinstance(cell, Numeral)
-                        line.append(cell if is_text else None if math.isnan(value) else round(value, 6))
+                    for line, text, value in zip(table[1:], texts, values, strict=True):
+                        is_text = part == "mean" and not isinstance(text, Numeral)
+                        line.append(text if is_text else None if math.isnan(value) else round(value, 6))
         return table
 
 
-def is_figure(cell: str) -> TypeGuard[Numeral]:
-    return isinstance(cell, Numeral) and not math.isnan(cell.figure.mean)
+def is_figure(text: str) -> TypeGuard[Numeral]:
+    return isinstance(text, Numeral) and not math.isnan(text.figure.mean)

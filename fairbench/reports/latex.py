@@ -29,7 +29,7 @@ FLOAT = r"""\begin{table}[htbp]
 \par\smallskip\parbox{\linewidth}{\raggedright %(note)s}
 \end{table}"""
 
-Entry = tuple[Sequence[str], Sequence[str]]  # its lines, and further ones in smaller type
+Stacked = tuple[Sequence[str], Sequence[str]]  # its lines, and further ones in smaller type
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -83,7 +83,7 @@ def table(grid: Grid, subject: str, label: str) -> str:
     """Where room is short, intervals go under their figures."""
     plain_width = sum(1 + max(map(len, column)) for column in zip(grid.header, *grid.lines, strict=True))
     entries = [[_entry(text, is_stacked=plain_width > MOST_CHARACTERS) for text in line] for line in grid.lines]
-    header: list[Entry] = [(_wrapped(title, LONGEST_TITLE), ()) for title in grid.header]
+    header: list[Stacked] = [(_wrapped(title, LONGEST_TITLE), ()) for title in grid.header]
     widths = [1 + max(map(_width, column)) for column in zip(header, *entries, strict=True)]
     heights = [max(len(main) + len(small) for main, small in line) for line in entries]
     aligns = ["l" if column < grid.names else "c" for column in range(len(header))]
@@ -111,7 +111,7 @@ def table(grid: Grid, subject: str, label: str) -> str:
     return "\n\n".join(floats)
 
 
-def _entry(text: str, is_stacked: bool) -> Entry:
+def _entry(text: str, is_stacked: bool) -> Stacked:
     main, detail = (text.main, text.detail) if isinstance(text, Detailed) else (text, "")
     if isinstance(text, Numeral):
         return ([main], [detail]) if is_stacked and detail else ([text], ())
@@ -122,7 +122,7 @@ def _wrapped(text: str, most: int) -> list[str]:
     return textwrap.wrap(text, most + 1) or [""] if len(text) > most else [text]
 
 
-def _width(entry: Entry) -> int:
+def _width(entry: Stacked) -> int:
     main, small = entry
     return max(*map(len, main), max(map(len, small), default=0) * 7 // 8)
 
@@ -131,7 +131,7 @@ def _escape_for(text: str) -> Callable[[str], str]:
     return _escape_figure if isinstance(text, Numeral) else escape_latex
 
 
-def _set(entry: Entry, align: str, escape: Callable[[str], str], is_bold: bool = False) -> str:
+def _set(entry: Stacked, align: str, escape: Callable[[str], str], is_bold: bool = False) -> str:
     main, small = entry
     stack = r"\\".join([BOLD % escape(line) if is_bold else escape(line) for line in main])
     if len(main) == 1 and not small:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.reports import cells
-from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.reports import grids
+from fairbench.reports.document import Block, Bullets, Heading
 from fairbench.reports.grid import Grid
 from fairbench.support.text import printable
 
@@ -21,11 +21,11 @@ def markdown_grid(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def render(parts: Iterable[Part]) -> str:
+def render(parts: Iterable[Block]) -> str:
     return "\n\n".join(filter(None, map(_set, parts)))
 
 
-def _set(part: Part) -> str:
+def _set(part: Block) -> str:
     match part:
         case Heading(text):
             return f"## {escape_markdown(text)}"
@@ -39,5 +39,5 @@ def _set(part: Part) -> str:
                 )
             )
         case Leaderboard():
-            return _set(cells.flat_grid(part))
+            return _set(grids.flat_grid(part))
     return escape_markdown(part)

@@ -13,8 +13,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import Point, Row
 from fairbench.reports import findings
-from fairbench.reports.cells import shown_rows
 from fairbench.reports.figures import COLOURS, GREY, INK, styled
+from fairbench.reports.grids import shown_rows
 from fairbench.reports.wording import percent, with_interval
 from fairbench.store.records import CURRENT_MODEL, POST_PROCESSING, REFERENCES, UNCONSTRAINED
 from fairbench.support.text import printable

@@ -7,9 +7,9 @@ from fairbench.inference.statistics import Estimate
 from fairbench.measures import CRITERIA
 from fairbench.plugins.references import short_name
 from fairbench.reports import latex, markdown, rows, terminal
-from fairbench.reports.cells import marked_rank
-from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.reports.document import Block, Bullets, Heading
 from fairbench.reports.grid import Grid
+from fairbench.reports.grids import marked_rank
 from fairbench.reports.output import Output
 from fairbench.reports.wording import Detailed, Numeral, counted, describe_scenario, difference, joined, number, numeral
 from fairbench.standings.joining import Contest
@@ -47,7 +47,7 @@ def setting(track: Track) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _parts(found: Contest) -> Iterator[Part]:
+def _parts(found: Contest) -> Iterator[Block]:
     yield Heading(title(found.standing.scores.track))
     if found.quick:
         yield PREVIEW

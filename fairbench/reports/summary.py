@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairbench.inference.statistics import Estimate
-from fairbench.leaderboards.across import FAILED, MISSED, Comparison, Standing, lapse_on
+from fairbench.leaderboards.across import FAILED, MISSED, Comparison, Lag, lapse_on
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.reports import findings
 from fairbench.reports.grid import Grid
@@ -42,7 +42,7 @@ def _lapses(comparison: Comparison) -> Iterator[str]:
             yield f"{words}, which counts as the worst result there: {listing(named, MOST_NAMED)}."
 
 
-def _overall_verdict(standings: list[Standing], voting: int) -> str:
+def _overall_verdict(standings: list[Lag], voting: int) -> str:
     if not standings:
         cause = (
             "Every method failed or missed the budget on half of the data sets"
@@ -95,7 +95,7 @@ def margin(figure: Estimate) -> float:
     return max(figure.high - figure.mean, figure.mean - figure.low)
 
 
-def cell(figure: Estimate, mark: str = "") -> str:
+def with_margin(figure: Estimate, mark: str = "") -> str:
     spread = "" if math.isnan(figure.low) else f"±{number(margin(figure))}"
     return (
         mark if math.isnan(figure.mean) else Numeral(number(figure.mean) + spread + mark, replace(figure, sd=math.nan))
@@ -104,7 +104,7 @@ def cell(figure: Estimate, mark: str = "") -> str:
 
 def overall(comparison: Comparison, method: str) -> tuple[str, str]:
     """The text and the mark."""
-    standing: Standing | None = next((each for each in comparison.standings if each.method == method), None)
+    standing: Lag | None = next((each for each in comparison.standings if each.method == method), None)
     if standing is None:
         return "", ""
     if standing is comparison.standings[0]:
@@ -119,7 +119,7 @@ def grid(comparison: Comparison) -> Grid:
         entries = (entry(table, method) for table in comparison.tables)
         behind = next((each.behind for each in comparison.standings if each.method == method), Estimate())
         standing = Numeral("".join(overall(comparison, method)), replace(behind, sd=math.nan))
-        lines.append([method, *(cell(figure, mark) for figure, mark in entries), standing])
+        lines.append([method, *(with_margin(figure, mark) for figure, mark in entries), standing])
     header = ["method", *(table.data.name for table in comparison.tables), "overall"]
     best = {
         (row, column)

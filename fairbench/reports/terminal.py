@@ -7,8 +7,8 @@ from itertools import pairwise
 from tabulate import tabulate
 
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.reports import cells
-from fairbench.reports.document import Bullets, Heading, Part
+from fairbench.reports import grids
+from fairbench.reports.document import Block, Bullets, Heading
 from fairbench.reports.grid import Grid
 from fairbench.reports.wording import interval, number
 from fairbench.support.text import WIDTH, printable, wrap
@@ -16,11 +16,11 @@ from fairbench.support.text import WIDTH, printable, wrap
 NAME_WIDTH = 19
 
 
-def render(parts: Iterable[Part]) -> str:
+def render(parts: Iterable[Block]) -> str:
     return printable("\n\n".join(filter(None, map(_set, parts)))).lstrip("\n")
 
 
-def _set(part: Part) -> str:
+def _set(part: Block) -> str:
     match part:
         case Heading(text):
             return f"\n{wrap(text)}"
@@ -34,7 +34,7 @@ def _set(part: Part) -> str:
 
 
 def _table(header: list[str], lines: list[list[str]]) -> str:
-    safe = [[printable(cell) for cell in line] for line in [header, *lines]]
+    safe = [[printable(each) for each in line] for line in [header, *lines]]
     # With the header as a row, tabulate does not pad it by two more columns.
     text = tabulate(safe, tablefmt="plain", disable_numparse=True, preserve_whitespace=True).splitlines()
     return "\n".join([text[0], "-" * max(map(len, text)), *text[1:]])
@@ -58,7 +58,7 @@ def _panels(grid: Grid) -> Iterator[str]:
     rest = list(range(grid.names, len(grid.header)))
     if not fits(rest):  # intervals go under their figures
         lines = (
-            [[*line[: grid.names], *(cell.replace(" (", "\n(") for cell in line[grid.names :])] for line in lines]
+            [[*line[: grid.names], *(each.replace(" (", "\n(") for each in line[grid.names :])] for line in lines]
             if len(rest) < 6
             else lines
         )
@@ -69,15 +69,15 @@ def _panels(grid: Grid) -> Iterator[str]:
 
 
 def _ranking(table: Leaderboard) -> str:
-    columns, lines = cells.figure_columns(table, gaps=2), []
-    for row in cells.shown_rows(table):
-        labels = filter(None, [cells.traits(row), *cells.standing(row)] if row.ok else [])
+    columns, lines = grids.figure_columns(table, gaps=2), []
+    for row in grids.shown_rows(table):
+        labels = filter(None, [grids.traits(row), *grids.standing(row)] if row.ok else [])
         name = "\n".join([textwrap.fill(row.name, NAME_WIDTH), *(f" {label}" for label in labels)])
         figures = [f"{number(row.figure(each).mean)}\n{interval(row.figure(each), '-')}" for each in columns]
         tried = f"\nof {row.candidates}" if row.candidates > 1 else ""
         model = textwrap.shorten(row.facts.base_model or "", 99)
-        model = f"{model if len(model) <= 8 else model[:7] + '…'}\n{cells.seconds(row)} s" if model else ""
+        model = f"{model if len(model) <= 8 else model[:7] + '…'}\n{grids.seconds(row)} s" if model else ""
         if not row.ok:
             figures, model = [row.series.status, *[""] * (len(columns) - 1)], ""
-        lines.append([cells.rank(row), name, *figures, cells.strength(row).replace(", ", "\n") + tried, model])
+        lines.append([grids.rank(row), name, *figures, grids.strength(row).replace(", ", "\n") + tried, model])
     return _table(["#", "method", *columns.values(), "strength", "model"], lines)

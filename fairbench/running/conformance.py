@@ -16,7 +16,7 @@ from fairbench.plugins import pickling
 from fairbench.plugins.method import Method, Setting
 from fairbench.protocol.fitting import Fitted, fit_all, seed_globals
 from fairbench.protocol.rehearsal import nuisance_acting_only_under_pressure, trial_rows
-from fairbench.protocol.tuning import Task
+from fairbench.protocol.tuning import Assignment
 from fairbench.protocol.workspace import Rows
 from fairbench.running.files_read import require_no_kept_model
 from fairbench.running.probe import absent_packages
@@ -63,7 +63,7 @@ class _Subject:
     def __init__(self, method: Method, n_groups: int = 2, model: str = "logistic") -> None:
         self.method, self.n_groups = method, n_groups
         used = method.model_for(model) if method.uses_base_model else None
-        self.task = Task(method, CRITERIA["equalized_odds"], resolve(used, 0) if used else None)
+        self.assignment = Assignment(method, CRITERIA["equalized_odds"], resolve(used, 0) if used else None)
         new = trial_rows(600, n_groups, seed=2)
         self.new = Rows(new.X, new.groups)
         self.middle = method.strengths[len(method.strengths) // 2]
@@ -73,7 +73,7 @@ class _Subject:
         return trial_rows(n_groups=self.n_groups)
 
     def setting(self, strength: Any, seed: int = 0, values: dict[str, Any] | None = None) -> Setting:
-        return self.task.setting(strength, self.task.first_values() | (values or {}), seed)
+        return self.assignment.setting(strength, self.assignment.first_values() | (values or {}), seed)
 
     def fit(self, strength: Any, seed: int = 0, training: Training | None = None) -> Fitted:
         return self.fit_alone(self.setting(strength, seed), training)
@@ -101,7 +101,7 @@ def _output(subject: _Subject) -> None:
     _require(
         labels.shape == subject.new.groups.shape and np.isin(labels, (0, 1)).all(), "predict must give one 0 or 1 a row"
     )
-    if len(subject.method.nuisance_values(subject.task.model)) > 1:
+    if len(subject.method.nuisance_values(subject.assignment.model)) > 1:
         fitted.trained_probability(subject.new)
 
 
@@ -130,7 +130,7 @@ def _inputs_unmodified(subject: _Subject) -> None:
 
 
 def _no_kept_model(subject: _Subject) -> None:
-    require_no_kept_model(subject.task)
+    require_no_kept_model(subject.assignment)
 
 
 def _seeds_repeat(subject: _Subject) -> None:
@@ -177,10 +177,10 @@ def _strength_matters(subject: _Subject) -> None:
 
 
 def _nuisance_matters(subject: _Subject) -> None:
-    task, options = subject.task, subject.method.nuisance_values(subject.task.model)
+    assignment, options = subject.assignment, subject.method.nuisance_values(subject.assignment.model)
     if len(options) < 2:
         raise NotApplicable("it has no nuisance values")
-    _require(not (problem := nuisance_acting_only_under_pressure(task)), str(problem))
+    _require(not (problem := nuisance_acting_only_under_pressure(assignment)), str(problem))
 
 
 def _path_equals_fits(subject: _Subject) -> None:

@@ -141,9 +141,9 @@ def _reload(record: DataRecord, blind: bool, data: pd.DataFrame | Path | None) -
 def _tune_on_all(
     dataset: Dataset, work: Work, selector: Selector, by_folds: bool, blind: bool
 ) -> tuple[dict[str, Any], bytes]:
-    protocol, rows, task = selector.protocol, np.arange(len(dataset.y)), work.task()
+    protocol, rows, assignment = selector.protocol, np.arange(len(dataset.y)), work.assignment()
     space = Workspace(dataset, rows, protocol, blind, protocol.seed_of(0))
-    tuned = tune(task, space)
+    tuned = tune(assignment, space)
     trials = [(trial, trial.fitted) for trial in tuned.trials if trial.fitted]
     if not trials:
         raise FitError(str(tuned.trials[0].error))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from fairbench.support.errors import FitError
 
 if TYPE_CHECKING:
-    from fairbench.protocol.tuning import Task
+    from fairbench.protocol.tuning import Assignment
 
 NOT_ITS_OWN = ("/proc/", "/sys/", "/dev/", sysconfig.get_path("stdlib"))
 OF_LIBRARIES = ("site-packages", "dist-packages", ".dist-info", ".egg-info")
@@ -38,11 +38,11 @@ def so_far() -> dict[str, str]:
     return {path: checksum for path, checksum in _read.items() if path not in _written}
 
 
-def require_no_kept_model(task: "Task") -> None:
+def require_no_kept_model(assignment: "Assignment") -> None:
     """A file outlives its process, so a refit in a fresh one would not show it."""
     from fairbench.protocol.rehearsal import ignores_labels
 
-    if ignores_labels(task) and any(_read.values()):
+    if ignores_labels(assignment) and any(_read.values()):
         raise FitError(KEEPS_A_MODEL)
 
 

@@ -19,7 +19,7 @@ from fairbench.support.errors import FitError, describe
 from fairbench.support.sandbox import Pool
 
 if TYPE_CHECKING:
-    from fairbench.protocol.tuning import Task
+    from fairbench.protocol.tuning import Assignment
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,10 @@ class Work:
     def tenant(self) -> str:
         return tenant_of(self.recipe, self.base, *self.metrics.values())
 
-    def task(self) -> "Task":
-        from fairbench.protocol.tuning import Task
+    def assignment(self) -> "Assignment":
+        from fairbench.protocol.tuning import Assignment
 
-        return Task(self.recipe.load(), self.criterion, Base(self.model, self.base.load()) if self.base else None)
+        return Assignment(self.recipe.load(), self.criterion, Base(self.model, self.base.load()) if self.base else None)
 
     def is_as_planned(self) -> bool:
         pairs = zip((self.recipe, self.base), self.codes, strict=True)
@@ -150,6 +150,6 @@ def _compute(job: Job) -> Outcome:
         )
     metrics = {name: recipe.load() for name, recipe in job.work.metrics.items()}
     split, space = _LATEST[job.place]
-    outcome = evaluate(dataset, job.work.task(), split, space, metrics)
+    outcome = evaluate(dataset, job.work.assignment(), split, space, metrics)
     outcome.files = files_read.so_far()
     return outcome

@@ -14,7 +14,7 @@ from fairbench.running.recipe import Identity, Recipe
 from fairbench.support.errors import InputError, describe, listing
 
 if TYPE_CHECKING:
-    from fairbench.protocol.tuning import Task
+    from fairbench.protocol.tuning import Assignment
 
 
 @dataclass(frozen=True)
@@ -72,20 +72,20 @@ def profile_method(recipe: Recipe, model: str = "logistic", base: Recipe | None 
     """Faults of the method itself are left to fail its cells."""
     from fairbench.kinds.processors import PostProcessor
     from fairbench.protocol.fitting import has_score, holds_rate
-    from fairbench.protocol.tuning import Task
+    from fairbench.protocol.tuning import Assignment
 
     method = recipe.load()
     used = method.model_for(model) if method.uses_base_model else None
     loaded = Base(used, (base if base and used == model else Recipe("models", used)).load()) if used else None
-    task = Task(method, CRITERIA["equalized_odds"], loaded)
+    assignment = Assignment(method, CRITERIA["equalized_odds"], loaded)
     plain = replace(method, build=repr, path=None, grid={}, nuisance={}, params={})
     profile = Profile(
         recipe.identity(), plain, method.model_for(model), len(method.strengths) * len(method.grid_values())
     )
     given = [*method.params, *method.grid, *(recipe.options.nuisance or ())]
     try:
-        values = (task.first_values() | each for each in method.grid_values())
-        estimators = [method.build(task.setting(method.strengths[0], each, seed=0)) for each in values]
+        values = (assignment.first_values() | each for each in method.grid_values())
+        estimators = [method.build(assignment.setting(method.strengths[0], each, seed=0)) for each in values]
     except InputError as error:
         return replace(profile, refusal=str(error).rstrip("."))
     except Exception as error:
@@ -101,8 +101,8 @@ def profile_method(recipe: Recipe, model: str = "logistic", base: Recipe | None 
         holds_rate=holds_rate(first),
         has_score=has_score(first),
         keeps_base_scores=getattr(type(first), "log_odds", None) is PostProcessor.log_odds,
-        refusal=_unread(task, given),
-        useless_nuisance=_useless_nuisance(task),
+        refusal=_unread(assignment, given),
+        useless_nuisance=_useless_nuisance(assignment),
     )
 
 
@@ -123,17 +123,19 @@ class _Watched(Mapping[str, Any]):
         return len(self._values)
 
 
-def _unread(task: "Task", given: list[str]) -> str | None:
+def _unread(assignment: "Assignment", given: list[str]) -> str | None:
     from fairbench.protocol.fitting import fit_all
     from fairbench.protocol.rehearsal import trial_rows
 
-    setting = task.setting(task.method.strengths[-1], task.first_values(), seed=0)
+    setting = assignment.setting(assignment.method.strengths[-1], assignment.first_values(), seed=0)
     setting = replace(setting, params=(watched := _Watched(setting.params)))
     with suppress(Exception):
-        task.method.build(setting)
+        assignment.method.build(setting)
     if set(given) <= watched.read:
         return None
-    (fitted,) = fit_all(task.method, trial_rows(), [setting])  # an estimator may keep the setting, and read it in fit
+    (fitted,) = fit_all(
+        assignment.method, trial_rows(), [setting]
+    )  # an estimator may keep the setting, and read it in fit
     if isinstance(fitted, Exception):
         is_named = any(name in str(fitted) for name in given)
         return f"it does not take the parameters given: {describe(fitted)}" if is_named else None
@@ -141,9 +143,9 @@ def _unread(task: "Task", given: list[str]) -> str | None:
     return f"it never reads the parameter {listing(map(repr, unread))}" if unread else None
 
 
-def _useless_nuisance(task: "Task") -> str | None:
+def _useless_nuisance(assignment: "Assignment") -> str | None:
     from fairbench.protocol.rehearsal import nuisance_acting_only_under_pressure
 
     with suppress(Exception):
-        return nuisance_acting_only_under_pressure(task)
+        return nuisance_acting_only_under_pressure(assignment)
     return None

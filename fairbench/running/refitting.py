@@ -87,7 +87,7 @@ def _quick_and_late_first(job: Job) -> tuple[int, int]:
 
 
 def _require_no_kept_model(work: Work) -> None:
-    require_no_kept_model(work.task())
+    require_no_kept_model(work.assignment())
 
 
 def _by_plugin(jobs: Sequence[Job]) -> Iterator[list[Job]]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from fairbench.data.card import Names, expand
+from fairbench.data.card import Texts, expand
 from fairbench.data.source import Source
 from fairbench.plugins.model import combinations
 from fairbench.plugins.references import anchored
@@ -31,17 +31,17 @@ def _parse_datasets(typed: Sequence[str]) -> list[str]:
 
 class Experiment(Strict):
     datasets: Annotated[
-        Names,
+        Texts,
         comparing("all|A,B|CARD.toml", "Data sets, by name or by the path of a card.", _parse_datasets, "dataset"),
     ] = []
     all_rows: Annotated[bool, comparing("", "Cross-fit on every row of a large data set.")] = False
     methods: Annotated[
-        Names,
+        Texts,
         comparing("all|A,B", "The methods: names, FILE.py:NAME or MODULE:NAME. Default: all.", split),
         Field(min_length=1),
     ] = ["all"]
     criteria: Annotated[
-        Names,
+        Texts,
         comparing(
             "NAME",
             "equalized_odds (default), fpr, fnr, demographic_parity, predictive_parity, worst_group or a plugin.",
@@ -51,12 +51,12 @@ class Experiment(Strict):
         Field(min_length=1),
     ] = ["equalized_odds"]
     models: Annotated[
-        Names,
+        Texts,
         comparing("NAME", "The base model: logistic (default), boosting, mlp, forest or a plugin.", split, "model"),
         Field(min_length=1),
     ] = ["logistic"]
     metrics: Annotated[
-        Names, comparing("A,B", "Further figures to report: worst_calibration_error, abcc or plugins.", split)
+        Texts, comparing("A,B", "Further figures to report: worst_calibration_error, abcc or plugins.", split)
     ] = []
     blind: Annotated[
         list[bool], comparing("", "Hide the protected columns from the features."), Field(min_length=1)

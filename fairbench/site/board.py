@@ -10,13 +10,13 @@ from markupsafe import Markup
 
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.leaderboards.row import Row
-from fairbench.reports import cells, findings, latex_tables
+from fairbench.reports import findings, grids, latex_tables
 from fairbench.reports.answer import SEARCH_HEADER, PlainAnswer
 from fairbench.reports.grid import Grid
 from fairbench.reports.plots import LEGEND_ID, Plot
 from fairbench.reports.wording import Detailed, numeral, with_interval
 from fairbench.site.charts import ends
-from fairbench.site.tables import Table
+from fairbench.site.tables import PageTable
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class BoardView:
 
     @cached_property
     def rows(self) -> list[Row]:
-        return cells.shown_rows(self.board)
+        return grids.shown_rows(self.board)
 
     @property
     def subject(self) -> str:
@@ -36,29 +36,29 @@ class BoardView:
         return findings.title(self.board) + within
 
     @property
-    def ranking(self) -> Table:
-        board, columns = self.board, cells.figure_columns(self.board)
+    def ranking(self) -> PageTable:
+        board, columns = self.board, grids.figure_columns(self.board)
         lines = [
             [
                 Detailed(row.name, ", ".join(filter(None, _labels(row)))),
-                cells.rank(row),
+                grids.rank(row),
                 *(with_interval(row.figure(name)) if row.ok else "" for name in columns),
                 "unclear" if row.placing.versus_hardt == "not distinguished" else row.placing.versus_hardt or "",
-                cells.strength(row),
+                grids.strength(row),
                 numeral(row.candidates, "d") if row.candidates else "",
-                cells.seconds(row),
+                grids.seconds(row),
             ]
             for row in self.rows
         ]
         header = ["method", "rank", *columns.values(), "vs hardt", "strength", "tried", "seconds"]
-        return Table(
-            cells.with_best(Grid("", header, lines), self.rows, columns),
+        return PageTable(
+            grids.with_best(Grid("", header, lines), self.rows, columns),
             "ranking",
             self.subject,
             "ranking",
             {"method": self.method_pages},
             list(map(self._mark, self.rows)),
-            cells.flat_grid(board),
+            grids.flat_grid(board),
             latex_tables.ranking(board),
         )
 
@@ -83,36 +83,36 @@ class BoardView:
         ]
 
     @property
-    def comparisons(self) -> list[Table]:
-        return [self._table(each, f"compared-{place}") for place, each in enumerate(cells.comparisons(self.board), 1)]
+    def comparisons(self) -> list[PageTable]:
+        return [self._table(each, f"compared-{place}") for place, each in enumerate(grids.comparisons(self.board), 1)]
 
     @property
-    def groups(self) -> list[Table]:
-        grids = enumerate(cells.group_grids(self.board), 1)
-        return [self._table(each, f"groups-{place}" if place > 1 else "groups", "groups") for place, each in grids]
+    def groups(self) -> list[PageTable]:
+        found = enumerate(grids.group_grids(self.board), 1)
+        return [self._table(each, f"groups-{place}" if place > 1 else "groups", "groups") for place, each in found]
 
     @property
-    def coefficients(self) -> list[Table]:
-        grids = filter(None, (cells.coefficients(row) for row in self.rows if row.ok))
-        return [self._table(each, f"coefficients-{place}", "plain") for place, each in enumerate(grids, 1)]
+    def coefficients(self) -> list[PageTable]:
+        found = filter(None, (grids.coefficients(row) for row in self.rows if row.ok))
+        return [self._table(each, f"coefficients-{place}", "plain") for place, each in enumerate(found, 1)]
 
-    def search(self, plain: PlainAnswer) -> Table:
+    def search(self, plain: PlainAnswer) -> PageTable:
         note = "The allowed loss is in percentage points. The setting is the middle one of the splits' choices."
         marks = ["featured" if line[-1].startswith("offered:") else "" for line in plain.search]
         grid = Grid("The models searched", SEARCH_HEADER, plain.search, note)
-        return Table(grid, "search", findings.title(self.board), "search", marks=marks)
+        return PageTable(grid, "search", findings.title(self.board), "search", marks=marks)
 
-    def _table(self, grid: Grid, key: str, kind: str = "") -> Table:
+    def _table(self, grid: Grid, key: str, kind: str = "") -> PageTable:
         featured = {row.name for row in self.rows if row not in self.board.rows}
         marks = ["featured" if line[0] in featured else "" for line in grid.lines]
-        return Table(grid, key, findings.title(self.board) if kind == "groups" else self.subject, kind, marks=marks)
+        return PageTable(grid, key, findings.title(self.board) if kind == "groups" else self.subject, kind, marks=marks)
 
 
 def _labels(row: Row) -> list[str | None]:
     return [
         row.facts.base_model,
-        *cells.standing(row),
-        cells.traits(row),
+        *grids.standing(row),
+        grids.traits(row),
         "levels down" if row.placing.levelled_down else "",
     ]
 

@@ -11,10 +11,10 @@ import jinja2
 from fairbench.leaderboards.across import Comparison
 from fairbench.leaderboards.curves import curves as find_curves
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.reports import cells, curves, figures, findings, latex_tables, notes, plots, rows, summary, wording
+from fairbench.reports import curves, figures, findings, grids, latex_tables, notes, plots, rows, summary, wording
 from fairbench.reports.answer import plain_answer
 from fairbench.site import board, charts, profiles, standings
-from fairbench.site.tables import Table
+from fairbench.site.tables import PageTable
 from fairbench.standings.about import About, described
 from fairbench.standings.joining import tracks_covered_by
 from fairbench.support import advice
@@ -40,7 +40,7 @@ def templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(cells=cells, findings=findings, notes=notes, summary=summary, wording=wording)
+    environment.globals.update(grids=grids, findings=findings, notes=notes, summary=summary, wording=wording)
     environment.globals.update(advice=advice, slug=slug, ends=charts.ends, standings=standings)
     return environment
 
@@ -101,18 +101,20 @@ class _Site:
         parts = {
             "views": list(standings.of_benchmark(self.tracks, self.method_pages) if self.tracks else own),
             "answers": {address: plain for address, each in self.boards.items() if (plain := plain_answer(each))},
-            "learning": {name: Table(curves.grid(each), f"curve-{slug(name)}", "") for name, each in learning.items()},
+            "learning": {
+                name: PageTable(curves.grid(each), f"curve-{slug(name)}", "") for name, each in learning.items()
+            },
             "families": [(each, *self._family_tables(each)) for each in standings.families(self.tables)],
         }
         yield "index.html", self._page("overview.html", self.tables, **parts)
 
-    def _family_tables(self, family: Comparison) -> tuple[Table, Table]:
+    def _family_tables(self, family: Comparison) -> tuple[PageTable, PageTable]:
         key, title = slug(*family.tables[0].board.name[1:]), summary.title(family)
         own = {table.data.name: address for address, table in self.boards.items() if table in family.tables}
         typeset = latex_tables.summary_table(family)
         return (
-            Table(standings.leaders(family), f"boards-{key}", title, "boards", self.links | {"data": own}),
-            Table(summary.grid(family), f"summary-{key}", "", "summary", self.links, typeset=typeset),
+            PageTable(standings.leaders(family), f"boards-{key}", title, "boards", self.links | {"data": own}),
+            PageTable(summary.grid(family), f"summary-{key}", "", "summary", self.links, typeset=typeset),
         )
 
     def _method(self, name: str) -> str:

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from fairbench.leaderboards.leaderboard import Leaderboard
-from fairbench.reports import cells, findings
+from fairbench.reports import findings, grids
 from fairbench.reports.grid import Grid
 from fairbench.reports.standing import MARKS, setting
 from fairbench.reports.wording import Numeral, difference, joined, number, numeral, with_interval
 from fairbench.site.charts import Lines
 from fairbench.site.standings import Axes, track_axes
-from fairbench.site.tables import Table
+from fairbench.site.tables import PageTable
 from fairbench.standings.joining import Contest
 from fairbench.standings.standing import Standing
 from fairbench.store.records import POST_PROCESSING
@@ -21,16 +21,16 @@ Pages = Mapping[str, Mapping[str, str]]  # by the title of the column that links
 @dataclass(frozen=True)
 class TrackView:
     axes: Axes
-    table: Table
+    table: PageTable
     curve: Lines | None = None
     caption: str = ""
 
 
-def places(method: str, tracks: Sequence[Contest]) -> Table | None:
+def places(method: str, tracks: Sequence[Contest]) -> PageTable | None:
     lines = [
         [
             setting(standing.scores.track),
-            _with_detail(cells.marked_rank(place.rank, place.standing), f"of {len(standing.ranked)}"),
+            _with_detail(grids.marked_rank(place.rank, place.standing), f"of {len(standing.ranked)}"),
             number(place.score),
             difference(place.behind) if place.standing != "leader" else "",
             numeral(place.win_rate, ".0%"),
@@ -46,7 +46,7 @@ def places(method: str, tracks: Sequence[Contest]) -> Table | None:
         f"Lower scores are better. {MARKS} Wins: the share of rivals beaten on the same split. "
         "Tried: its number of candidates. Seconds: the median CPU time for one split, tuning included."
     )
-    return Table(Grid("In each track", header, lines, note), "places", method, "wide-names") if lines else None
+    return PageTable(Grid("In each track", header, lines, note), "places", method, "wide-names") if lines else None
 
 
 def _with_detail(figure: Numeral, detail: str) -> Numeral:
@@ -58,7 +58,7 @@ def _on_task(standing: Standing, method: str, task: tuple[str, int]) -> str:
         return ""
     rank, score = standing.on_task(method, task)
     return _with_detail(
-        cells.marked_rank(rank, None), "failed" if task in standing.failed_tasks(method) else number(score)
+        grids.marked_rank(rank, None), "failed" if task in standing.failed_tasks(method) else number(score)
     )
 
 
@@ -74,7 +74,7 @@ def method_tracks(method: str, tracks: Sequence[Contest], pages: Pages) -> Itera
         track, sizes = standing.scores.track, standing.sizes
         lines = [[name, *(_on_task(standing, method, (name, size)) for size in sizes)] for name in standing.datasets]
         grid = _by_size(standing, "Rank on each task", "data", lines, sizes)
-        table = Table(grid, "tasks", f"{method}: {setting(track)}", links=pages)
+        table = PageTable(grid, "tasks", f"{method}: {setting(track)}", links=pages)
         if len(sizes) < 2 or not standing.at_every_size:
             yield TrackView(track_axes(track), table)
             continue
@@ -94,19 +94,19 @@ def dataset_tracks(name: str, tracks: Sequence[Contest], pages: Pages) -> Iterat
         order = sorted(standing.methods, key=lambda method: standing.by_dataset[method][standing.datasets.index(name)])
         lines = [[method, *(_on_task(standing, method, task) for task in own)] for method in order]
         grid = _by_size(standing, "Rank at each size", "method", lines, [size for _, size in own])
-        yield TrackView(track_axes(track), Table(grid, "tasks", f"{name}: {setting(track)}", links=pages))
+        yield TrackView(track_axes(track), PageTable(grid, "tasks", f"{name}: {setting(track)}", links=pages))
 
 
-def on_leaderboards(method: str, boards: Mapping[str, Leaderboard]) -> Table | None:
+def on_leaderboards(method: str, boards: Mapping[str, Leaderboard]) -> PageTable | None:
     """`boards` has each leaderboard by its page's address."""
     found = {address: (table, row) for address, table in boards.items() if (row := table.find(method))}
     lines = [
         [
             findings.title(table),
-            _with_detail(cells.marked_rank(row.rank, row.placing.standing), f"of {len(table.ranked)}"),
+            _with_detail(grids.marked_rank(row.rank, row.placing.standing), f"of {len(table.ranked)}"),
             with_interval(row.figure(table.ranked_figure)),
-            cells.seconds(row),
-            ", ".join(cells.standing(row)),
+            grids.seconds(row),
+            ", ".join(grids.standing(row)),
         ]
         for table, row in found.values()
     ]
@@ -115,4 +115,4 @@ def on_leaderboards(method: str, boards: Mapping[str, Leaderboard]) -> Table | N
     header = ["leaderboard", "rank", findings.ranked_name(next(iter(boards.values()))), "seconds", "notes"]
     links = {"leaderboard": {findings.title(table): address for address, (table, _) in found.items()}}
     note = "~: shares the lead. ?: not shown to be close to the leader, nor to be behind."
-    return Table(Grid("On each leaderboard", header, lines, note), "boards", method, "wide-names", links)
+    return PageTable(Grid("On each leaderboard", header, lines, note), "boards", method, "wide-names", links)

@@ -9,7 +9,7 @@ from fairbench.inference.statistics import Estimate
 from fairbench.leaderboards.across import Comparison, compare
 from fairbench.leaderboards.leaderboard import Leaderboard
 from fairbench.measures import Criterion
-from fairbench.reports import cells, findings, standing as standing_report, summary
+from fairbench.reports import findings, grids, standing as standing_report, summary
 from fairbench.reports.grid import Grid
 from fairbench.reports.wording import (
     Detailed,
@@ -22,7 +22,7 @@ from fairbench.reports.wording import (
     with_interval,
 )
 from fairbench.site.charts import Intervals
-from fairbench.site.tables import Table
+from fairbench.site.tables import PageTable
 from fairbench.standings.joining import Contest
 from fairbench.standings.tasks import Track
 
@@ -42,7 +42,7 @@ class StandingView:
     meaning: str
     verdict: str
     chart: Intervals | None
-    table: Table
+    table: PageTable
     remarks: list[str]
 
 
@@ -78,7 +78,7 @@ def of_benchmark(tracks: Sequence[Contest], method_pages: Mapping[str, str]) -> 
             found = replace(whole, standing=whole.standing.at(size)) if size else whole
             standing, grid = found.standing, standing_report.grid(found)
             leaders = [place.method for place in standing.places if place.standing in ("leader", "close")]
-            table = Table(
+            table = PageTable(
                 _name_first(replace(grid, note=standing_report.legend(found))),
                 "standing",
                 standing_report.title(track) + (f", {size:,} training rows" if size else ""),
@@ -124,7 +124,7 @@ def of_run(tables: Sequence[Leaderboard], method_pages: Mapping[str, str]) -> It
         if len(family.tables) == 1:
             figures = {row.name: row.figure(first.ranked_figure) for row in first.ranked}
             leaders = [row.name for row in first.ranked if row.placing.standing in ("leader", "close")]
-            lines = [[row.name, cells.rank(row), with_interval(figures[row.name])] for row in first.ranked]
+            lines = [[row.name, grids.rank(row), with_interval(figures[row.name])] for row in first.ranked]
             grid, label = Grid("", ["method", "rank", name], lines, findings.rules(first)), sentence_case(name)
             subject, verdict = findings.title(first), findings.verdict(first)
         else:
@@ -138,7 +138,7 @@ def of_run(tables: Sequence[Leaderboard], method_pages: Mapping[str, str]) -> It
             _meaning(board.criterion, board.blind),
             verdict,
             Intervals(label, figures, leaders) if figures else None,
-            Table(grid, "standing", subject, "standing", {"method": method_pages}, marks),
+            PageTable(grid, "standing", subject, "standing", {"method": method_pages}, marks),
             [],
         )
 
@@ -147,7 +147,7 @@ def _across(family: Comparison) -> Grid:
     lines = [
         [
             each.method,
-            cells.marked_rank(place, "undecided" if each.tied else None),
+            grids.marked_rank(place, "undecided" if each.tied else None),
             difference(each.behind),
             numeral(each.boards, "d"),
         ]

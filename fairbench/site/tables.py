@@ -11,7 +11,7 @@ from fairbench.reports.wording import Detailed, Numeral
 from fairbench.support.text import slug
 
 
-class Cell(NamedTuple):
+class Field(NamedTuple):
     text: str
     detail: str
     order: str | float | None  # what it sorts by, if not by its text; nothing sorts last
@@ -20,12 +20,12 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     grid: Grid
     key: str  # tables with the same key share their order, which the address keeps under this name
     subject: str  # what it is about, for the caption and the name of a download
     kind: str = ""
-    links: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by a column's title, and a cell's text
+    links: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by a column's title, and a field's text
     marks: Sequence[str] = ()  # each line's class
     numbers: Grid | None = None  # for the CSV file, if it holds more than is shown
     typeset: str = ""  # for the LaTeX file, if that is not the grid as it stands
@@ -44,12 +44,12 @@ class Table:
         return latex.document([self.typeset or latex.table(self.grid, self.subject, slug(self.file_name))]) + "\n"
 
     @property
-    def lines(self) -> list[list[Cell]]:
-        return [[self._cell(line, column) for column in range(len(own))] for line, own in enumerate(self.grid.lines)]
+    def lines(self) -> list[list[Field]]:
+        return [[self._field(line, column) for column in range(len(own))] for line, own in enumerate(self.grid.lines)]
 
-    def _cell(self, line: int, column: int) -> Cell:
+    def _field(self, line: int, column: int) -> Field:
         text = self.grid.lines[line][column]
         main, detail = (text.main, text.detail) if isinstance(text, Detailed) else (text, "")
         order = round(text.figure.mean, 9) if is_figure(text) else "" if isinstance(text, Numeral) else None
         link = self.links.get(self.grid.header[column], {}).get(main, "")
-        return Cell(main, detail, order, link, (line, column) in self.grid.best)
+        return Field(main, detail, order, link, (line, column) in self.grid.best)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fairbench import Criterion, Grid, OnBaseModel, Scorer, Solutions, Training, distinct, remembered, share
+from fairbench import Criterion, OnBaseModel, ParameterGrid, Scorer, Solutions, Training, distinct, remembered, share
 from fairbench_methods.models.logistic import L2_GRID
 from fairbench_methods.numerics.roc import group_curves
 from fairbench_methods.numerics.thresholds import CoordinateSearch, PairSearch, TermSearch
@@ -76,7 +76,7 @@ def _own_scores(bases: Sequence[Scorer], X: Any, groups: np.ndarray) -> np.ndarr
     return scores
 
 
-def _nuisance(model: str) -> Grid:
+def _nuisance(model: str) -> ParameterGrid:
     """A group's own rows may want another L2 than all rows do. Only logistic fits are cheap enough to find out."""
     return {"transfer": (0.0, 0.2, 1.0), **({"l2": L2_GRID} if model == "logistic" else {})}
 

@@ -36,7 +36,7 @@ _NAMED_AS_ONE = re.compile(
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Suspect:
     """A column that has enough values to be an identifier."""
 
     name: str
@@ -44,19 +44,19 @@ class Candidate:
     numbers: np.ndarray | None
     holds_dates: bool
 
-    def take(self, rows: np.ndarray) -> "Candidate":
+    def take(self, rows: np.ndarray) -> "Suspect":
         return replace(self, codes=self.codes[rows], numbers=None if self.numbers is None else self.numbers[rows])
 
 
 @dataclass(frozen=True)
 class Identifier:
-    candidate: Candidate
+    suspect: Suspect
     is_code: bool  # an amount can single a person out and still be a feature
     is_sure: bool  # or else it may name a household or a small place
     disagreement: float
 
 
-def candidates(columns: Columns, others: Collection[str], rows: np.ndarray) -> Iterator[Candidate]:
+def suspects(columns: Columns, others: Collection[str], rows: np.ndarray) -> Iterator[Suspect]:
     """Dropped columns count too. They come one at a time, as all together would double the table's memory."""
     for name in columns.names:
         if name in others or columns.names.count(name) > 1 or not columns.holds_plain_cells(name):
@@ -74,16 +74,16 @@ def candidates(columns: Columns, others: Collection[str], rows: np.ndarray) -> I
             codes[np.isnan(numbers)] = -1
         codes = without_placeholders(codes)
         if np.count_nonzero(np.bincount(codes + 1)[1:]) >= FEWEST_PERSONS:
-            yield Candidate(name, codes, numbers, numbers is None and holds_dates(column.first_texts))
+            yield Suspect(name, codes, numbers, numbers is None and holds_dates(column.first_texts))
 
 
-def as_identifier(candidate: Candidate, features: Features, y: np.ndarray) -> Identifier | None:
+def as_identifier(suspect: Suspect, features: Features, y: np.ndarray) -> Identifier | None:
     """A person's rows share the group, and a household's at least lean to one label.
 
     So do the rows of any measure that matters. But there, rows with neighbouring values agree as well as rows with
     the same value, and for an identifier they do not.
     """
-    codes, numbers, groups = candidate.codes, candidate.numbers, features.groups
+    codes, numbers, groups = suspect.codes, suspect.numbers, features.groups
     pairs = Pairs.of(codes)
     group, label = pairs.against_any_row(groups), pairs.against_any_row(y)
     if not (group.at_most(SELDOM) or label.at_most(LESS_OFTEN)):
@@ -98,7 +98,7 @@ def as_identifier(candidate: Candidate, features: Features, y: np.ndarray) -> Id
             group = near if near.by_chance > group.by_chance / 4 else replace(near, by_chance=0)
     is_sure = group.at_most(HARDLY_EVER) or (group.at_most(SELDOM) and label.at_most(LESS_OFTEN))
     few_each = filled / values <= (MOST_ROWS_EACH if label.at_most(SELDOM) else FEW_ROWS_EACH)
-    may_be = label.at_most(LESS_OFTEN) and few_each and filled > len(y) / 2 and not candidate.holds_dates
+    may_be = label.at_most(LESS_OFTEN) and few_each and filled > len(y) / 2 and not suspect.holds_dates
     if not (is_sure or may_be):
         return None
     first = np.setdiff1d(np.flatnonzero(codes >= 0), pairs.later, assume_unique=True)
@@ -111,7 +111,7 @@ def as_identifier(candidate: Candidate, features: Features, y: np.ndarray) -> Id
         or (group.at_most(HARDLY_EVER) and counts_up(numbers[first]))
         or (_look_issued(numbers[first]) and not _tell_the_label(numbers[first], y[first]))
     )
-    return Identifier(candidate, is_code, is_sure, group.share + label.share)
+    return Identifier(suspect, is_code, is_sure, group.share + label.share)
 
 
 def _share_traits(pairs: Pairs, first: np.ndarray, features: Features) -> bool:

@@ -53,9 +53,9 @@ class Persons:
 
     def are_named_by(self, identifier: Identifier) -> bool:
         """Whether it is a code that joined their rows, or another one that differs from person to person."""
-        codes = identifier.candidate.codes[self.first_rows]
+        codes = identifier.suspect.codes[self.first_rows]
         is_own = len(Pairs.of(codes)) <= 0.05 * (codes >= 0).sum()
-        return identifier.is_code and (is_own or identifier.candidate.name in self.linked_by)
+        return identifier.is_code and (is_own or identifier.suspect.name in self.linked_by)
 
     def notes(self, were_named: bool) -> Iterator[str]:
         if not self.links:
@@ -100,10 +100,10 @@ def find_persons(identifiers: list[Identifier], features: Features, y: np.ndarra
 
 def _join_by(identifier: Identifier, persons: Persons, features: Features, y: np.ndarray) -> None:
     """Once an identifier has explained the repeats, the strangers who share an income must not be chained to them."""
-    candidate, rows = identifier.candidate, persons.first_rows
-    if not persons.links or as_identifier(candidate.take(rows), features.take(rows), y[rows]):
-        persons.join(candidate.codes, f"the same {candidate.name}")
-        persons.linked_by.add(candidate.name)
+    suspect, rows = identifier.suspect, persons.first_rows
+    if not persons.links or as_identifier(suspect.take(rows), features.take(rows), y[rows]):
+        persons.join(suspect.codes, f"the same {suspect.name}")
+        persons.linked_by.add(suspect.name)
         persons.in_doubt |= not identifier.is_sure
 
 

@@ -23,7 +23,7 @@ from fairbench.support.errors import InputError
 MAX_LINE = 2**22
 SNIFFED = 100_000  # characters, and at most 200 lines
 
-Row = tuple[int, list[str]]  # the line number, and the cells
+NumberedLine = tuple[int, list[str]]  # the line number, and the cells
 
 
 def decode(origin: object, raw: bytes, encoding: str | None, code_page: str | None = None) -> str:
@@ -84,7 +84,7 @@ def _lines(content: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
 
 
-def _rows(origin: object, content: bytes, delimiter: str, skip_lines: int) -> Iterator[Row]:
+def _rows(origin: object, content: bytes, delimiter: str, skip_lines: int) -> Iterator[NumberedLine]:
     """The rows that are not blank."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_BYTES))
     lines = islice(_lines(content), skip_lines, None)
@@ -110,7 +110,7 @@ def _is_plain(body: memoryview, delimiter: str) -> bool:
     return re.fullmatch(rb'[^"]*+(?:' + quoted + rb'[^"]*+)*+', body) is not None
 
 
-def _evened(origin: object, rows: Iterator[Row], width: int) -> bytes:
+def _evened(origin: object, rows: Iterator[NumberedLine], width: int) -> bytes:
     """The rows as standard CSV, one at a time, or a refusal that names the line."""
     evened = io.TextIOWrapper(content := io.BytesIO(), encoding="utf-8", newline="", write_through=True)
     writer = csv.writer(evened)

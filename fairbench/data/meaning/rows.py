@@ -14,7 +14,7 @@ from fairbench.support.errors import InputError, listing
 SAMPLE_SEED = 0
 
 
-class Rows:
+class KeptRows:
     """The rows still in use, with a note of each loss."""
 
     def __init__(self, count: int) -> None:
@@ -35,8 +35,8 @@ class Rows:
             self.notes.append(f"A sample of {size:,} from {len(kept):,} rows, drawn with seed {SAMPLE_SEED}.")
 
 
-def select_rows(columns: Columns, card: Card, target: str, labels: Labels, groups: Labels) -> Rows:
-    rows = Rows(columns.n_rows)
+def select_rows(columns: Columns, card: Card, target: str, labels: Labels, groups: Labels) -> KeptRows:
+    rows = KeptRows(columns.n_rows)
     for name, values in columns.find_keys(card.keep, "keep").items():
         _refuse_recoded(columns, card, name, values, f"keep.{name}")
         rows.drop(columns.labels(name).places_in(values) < 0, f"whose {name} is not one of {listing(values)}")
