@@ -9,7 +9,18 @@ from fairbench.running.recipe import Objects
 
 
 def check(method: Any) -> Conformance:
-    """Check an installed name, a Method or an estimator. In a test: `assert fairbench.check(METHOD)`."""
+    """Check that a method keeps the promises that the protocol relies on. The result is true if none failed.
+
+    Parameters
+    ----------
+    method
+        An installed name, FILE.py:NAME, a `Method` or an estimator.
+
+    Examples
+    --------
+    >>> bool(fairbench.check("reweighing"))
+    True
+    """
     if isinstance(method, str):
         return examine(Objects().recipe("methods", anchored(method, Path.cwd())))
     return examine(Objects({"methods": {"The method": method}}).recipe("methods", "The method"))

@@ -270,7 +270,15 @@ def _one_per_row(values: Any, X: Any, name: str) -> np.ndarray:
 
 
 def distinct(batch: Sequence[Any], parameter: str) -> list[Any]:
-    """The values that a batch has for a parameter, in rising order."""
+    """The values that a batch has for a parameter, in rising order.
+
+    Parameters
+    ----------
+    batch
+        Estimators.
+    parameter
+        The name of an attribute, which must not be negative.
+    """
     values = sorted({getattr(estimator, parameter) for estimator in batch})
     if values[0] < 0:
         raise ValueError(f"{parameter} must not be negative, but is {values[0]}")

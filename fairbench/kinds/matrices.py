@@ -39,7 +39,13 @@ _RESULTS: dict[int, dict[Hashable, Any]] = {}
 
 
 def share(X: T) -> T:
-    """Make a matrix read-only, so that what is computed from it can be kept for as long as it lives."""
+    """Make a matrix read-only, so that what is computed from it can be kept for as long as it lives.
+
+    Parameters
+    ----------
+    X
+        A dense or sparse matrix.
+    """
     matrix: Any = X
     if sparse.issparse(matrix):
         matrix.sum_duplicates()  # scipy would otherwise do this in place, later
@@ -50,6 +56,17 @@ def share(X: T) -> T:
 
 
 def remembered(X: Any, key: Hashable, compute: Callable[[], T]) -> T:
+    """A result that is computed once for as long as a matrix lives.
+
+    Parameters
+    ----------
+    X
+        A matrix. Unless it was shared, nothing is kept.
+    key
+        What tells this result from others on the same matrix.
+    compute
+        A function without arguments.
+    """
     results = _RESULTS.get(id(X), {})
     if key not in results:
         results[key] = compute()
@@ -57,6 +74,13 @@ def remembered(X: Any, key: Hashable, compute: Callable[[], T]) -> T:
 
 
 def dense(X: Any) -> np.ndarray:
+    """As a numpy array.
+
+    Parameters
+    ----------
+    X
+        A dense or sparse matrix.
+    """
     return X.toarray() if sparse.issparse(X) else X
 
 
@@ -72,6 +96,12 @@ def as_matrix(X: Any) -> Any:
 
 
 def with_intercept(X: Any) -> Any:
-    """With a last column of ones."""
+    """With a last column of ones.
+
+    Parameters
+    ----------
+    X
+        A dense or sparse matrix.
+    """
     ones = np.ones((X.shape[0], 1))
     return sparse.hstack([X, sparse.csr_array(ones)], format="csr") if sparse.issparse(X) else np.hstack([X, ones])

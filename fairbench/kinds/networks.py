@@ -23,7 +23,15 @@ ROWS_AT_ONCE = 2048
 
 
 def forward(layers: Sequence[np.ndarray], X: Any) -> np.ndarray:
-    """The output of a ReLU network. Each layer is (outputs, inputs + 1)."""
+    """The output of a ReLU network.
+
+    Parameters
+    ----------
+    layers
+        The weights, each of (outputs, inputs + 1).
+    X
+        The rows, dense or sparse.
+    """
 
     def outputs(values: Any) -> np.ndarray:
         for depth, layer in enumerate(layers):
@@ -50,7 +58,21 @@ class Network(InProcessor):
 
 
 class NetworkTrained(Network, OnBaseModel):
-    """Write `solve` with `self.trainer`, and yield from `self.networks`."""
+    """Write `solve` with `self.trainer`, and yield from `self.networks`.
+
+    Parameters
+    ----------
+    strength
+        How hard it presses for fairness. A run tries each of the method's grid.
+    balanced
+        Whether to train for balanced accuracy.
+    random_state
+        The seed.
+    model
+        The base model: logistic or mlp.
+    l2
+        If given, it replaces that model's own L2 weight.
+    """
 
     def shape(self) -> tuple[Sequence[int], float]:
         """The base model's hidden layers and L2."""
@@ -91,7 +113,21 @@ class NetworkTrained(Network, OnBaseModel):
 
 
 class TorchPenalty(NetworkTrained):
-    """Minimises mean log-loss + `strength` times `penalty`."""
+    """Minimises mean log-loss + `strength` times `penalty`.
+
+    Parameters
+    ----------
+    strength
+        How hard it presses for fairness. A run tries each of the method's grid.
+    balanced
+        Whether to train for balanced accuracy.
+    random_state
+        The seed.
+    model
+        The base model: logistic or mlp.
+    l2
+        If given, it replaces that model's own L2 weight.
+    """
 
     strength: float = 1.0
 
@@ -124,7 +160,15 @@ class TorchPenalty(NetworkTrained):
 
 
 def penalties_of(batch: Sequence[Any], training: Training) -> Callable[["Tensor", "Batch"], Any]:
-    """From the logits of all estimators to the sum of their strengths times their penalties."""
+    """From the logits of all estimators to the sum of their strengths times their penalties.
+
+    Parameters
+    ----------
+    batch
+        Estimators with a `strength` and a `penalty`, in the order of their copies.
+    training
+        The rows that they are fitted on.
+    """
     import torch
 
     alike: dict[str, list[int]] = {}

@@ -24,7 +24,17 @@ def _one_by_one(batch: Sequence[Any], learn: Callable[[Any], Any]) -> Solutions:
 
 
 class InProcessor(FairClassifier):
-    """Fits a model of its own. Write `learn`, or `solve` for a whole path; and `log_odds`, unless it is linear."""
+    """Fits a model of its own. Write `learn`, or `solve` for a whole path; and `log_odds`, unless it is linear.
+
+    Parameters
+    ----------
+    strength
+        How hard it presses for fairness. A run tries each of the method's grid.
+    balanced
+        Whether to train for balanced accuracy.
+    random_state
+        The seed.
+    """
 
     def learn(self, training: Training) -> None:
         raise NotImplementedError
@@ -40,7 +50,21 @@ class InProcessor(FairClassifier):
 
 
 class OnBaseModel(FairClassifier):
-    """`model` is a base model's name or any scikit-learn classifier. `l2` replaces that model's own value."""
+    """What the methods share that build on a base model.
+
+    Parameters
+    ----------
+    strength
+        How hard it presses for fairness. A run tries each of the method's grid.
+    balanced
+        Whether to train for balanced accuracy.
+    random_state
+        The seed.
+    model
+        A base model's name, or any scikit-learn classifier.
+    l2
+        If given, it replaces that model's own L2 weight.
+    """
 
     model: Any = "logistic"
     l2: float | None = None
@@ -70,7 +94,30 @@ class OnBaseModel(FairClassifier):
 
 
 class PreProcessor(OnBaseModel):
-    """Changes what the base model is fitted on. Write `prepare`, and `transform` if new rows must change too."""
+    """Changes what the base model is fitted on. Write `prepare`, and `transform` if new rows must change too.
+
+    Parameters
+    ----------
+    strength
+        How hard it presses for fairness. A run tries each of the method's grid.
+    balanced
+        Whether to train for balanced accuracy.
+    random_state
+        The seed.
+    model
+        A base model's name, or any scikit-learn classifier.
+    l2
+        If given, it replaces that model's own L2 weight.
+
+    Examples
+    --------
+    >>> class EqualGroups(fairbench.PreProcessor):
+    ...     def prepare(self, training):
+    ...         return {"weights": 1 / numpy.bincount(training.groups)[training.groups]}
+    >>> X, y, groups = [[0], [1], [2], [3]], [0, 0, 1, 1], ["a", "b", "b", "b"]
+    >>> EqualGroups(l2=0.01).fit(X, y, sensitive_features=groups).predict(X).tolist()
+    [0, 0, 1, 1]
+    """
 
     def prepare(self, training: Training) -> dict[str, Any]:
         """Learn what `transform` needs, and return other labels as `y`, or factors for the rows' `weights`."""
@@ -105,6 +152,31 @@ class PostProcessor(OnBaseModel):
     """Turns the base model's scores into a rule. Write `learn`, or `learn_path` for a whole grid; and `rule`.
 
     Scores are log-odds, shifted so that the base model alone decides 1 above 0.
+
+    Parameters
+    ----------
+    strength
+        How hard it presses for fairness. A run tries each of the method's grid.
+    balanced
+        Whether to train for balanced accuracy.
+    random_state
+        The seed.
+    model
+        A base model's name, or any scikit-learn classifier.
+    l2
+        If given, it replaces that model's own L2 weight.
+
+    Examples
+    --------
+    >>> class Centred(fairbench.PostProcessor):
+    ...     needs_group = True
+    ...     def learn(self, scores, training):
+    ...         self.means_ = training.group_means(scores)
+    ...     def rule(self, scores, X, groups):
+    ...         return scores - self.means_[groups]
+    >>> X, y, groups = [[0], [1], [2], [3]], [0, 0, 1, 1], ["a", "a", "b", "b"]
+    >>> Centred().fit(X, y, sensitive_features=groups).predict(X, sensitive_features=groups).tolist()
+    [0, 1, 0, 1]
     """
 
     def learn(self, scores: np.ndarray, training: Training) -> None:

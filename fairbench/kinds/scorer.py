@@ -19,6 +19,18 @@ class Part:
 
 @dataclass(eq=False)
 class Scorer(Part):
+    """A fitted base model, as `fit_base` returns it. `scores(X)` gives its log-odds.
+
+    Parameters
+    ----------
+    classifier
+        The fitted model.
+    encoding
+        The form of matrix that it takes, as in `Model`.
+    folding
+        For "codes": the matrix that turns one-hot columns into codes.
+    """
+
     classifier: Any
     encoding: str = "sparse"
     folding: Any = None

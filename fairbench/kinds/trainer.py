@@ -26,6 +26,13 @@ LINEAR_RATE, HIDDEN_RATE = 0.1, 0.02  # without hidden layers, few weights must 
 
 
 def as_tensor(values: Any) -> Tensor:
+    """A copy as a tensor of 32-bit floats.
+
+    Parameters
+    ----------
+    values
+        Anything that numpy makes an array of.
+    """
     return torch.from_numpy(np.array(values, dtype=np.float32))
 
 
@@ -57,11 +64,21 @@ class _SparseProduct(torch.autograd.Function):
 
 @dataclass(eq=False)
 class Batch:
-    """Some of the training rows. Their tensors are made on first use, as large data have batches to spare."""
+    """Some of the training rows. Their tensors are made on first use, as large data have batches to spare.
+
+    Parameters
+    ----------
+    source
+        The training matrix.
+    rows
+        Which of its rows.
+    shares
+        How much each counts: below 1 for a row that is in several batches.
+    """
 
     source: Any
     rows: np.ndarray
-    shares: np.ndarray  # below 1 for a row that is in several batches
+    shares: np.ndarray
 
     def __post_init__(self) -> None:
         self._taken: dict[int, tuple[np.ndarray, Tensor]] = {}
@@ -99,7 +116,17 @@ def stratified_batches(X: Any, strata: np.ndarray, size: int, rng: np.random.Gen
 
 
 class Adam:
-    """torch's Adam without its Optimizer class, whose first step imports the compiler and whose others are slower."""
+    """torch's Adam without its Optimizer class, whose first step imports the compiler and whose others are slower.
+
+    Parameters
+    ----------
+    parameters
+        The tensors to move.
+    momentum
+        The first of Adam's two betas.
+    decay
+        The weight decay.
+    """
 
     def __init__(self, parameters: list[Tensor], momentum: float = 0.9, decay: float = 0.0) -> None:
         self.parameters, self._momentum, self._decay = parameters, momentum, decay
@@ -127,7 +154,17 @@ class Adam:
 
 
 class Stack:
-    """Copies of one network that start alike. `sizes` lists the widths from the inputs to the outputs."""
+    """Copies of one network that start alike.
+
+    Parameters
+    ----------
+    copies
+        How many.
+    sizes
+        The widths, from the inputs to the outputs.
+    rng
+        It draws the starting weights.
+    """
 
     def __init__(self, copies: int, sizes: Sequence[int], rng: np.random.Generator) -> None:
         # Hidden units must start apart. The last layer starts from zero, as logistic regression does.
@@ -172,7 +209,25 @@ class Stack:
 
 
 class Trainer:
-    """Minimises each copy's loss + `ridge` |w|^2. The learning rate falls linearly to 0."""
+    """Minimises each copy's loss + `ridge` |w|^2. The learning rate falls linearly to 0.
+
+    Parameters
+    ----------
+    X
+        The training matrix.
+    strata
+        A code for each row. Every batch holds every code.
+    copies
+        How many networks to train side by side.
+    hidden
+        The widths of the hidden layers.
+    ridge
+        The weight of the L2 penalty.
+    seed
+        For the batches and the starting weights.
+    batch_size
+        In rows.
+    """
 
     def __init__(
         self,
@@ -210,12 +265,30 @@ class Trainer:
 
 
 def gradients(loss: Tensor, parameters: Sequence[Tensor], again: bool = False) -> Sequence[Tensor]:
-    """With `again`, another loss can be taken back through the same logits."""
+    """The gradients of a loss.
+
+    Parameters
+    ----------
+    loss
+        A scalar tensor.
+    parameters
+        The tensors to take them for.
+    again
+        Whether another loss will be taken back through the same logits.
+    """
     return torch.autograd.grad(loss, parameters, retain_graph=again)
 
 
 def log_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    """The sum over the copies of the weighted mean."""
+    """The sum over the copies of the weighted mean log-loss.
+
+    Parameters
+    ----------
+    logits
+        By (copy, row).
+    targets, weights
+        One for each row.
+    """
     total = functional.binary_cross_entropy_with_logits(logits, targets.expand_as(logits), weights, reduction="sum")
     return total / logits.shape[-1]
 

@@ -49,17 +49,43 @@ class Fold:
 
 @dataclass(eq=False)
 class Training:
-    """Labels are 0 and 1, and groups are 0 to k - 1. Other methods get the same arrays, so never write to them."""
+    """The rows to fit on. Other methods get the same arrays, so never write to them.
+
+    Parameters
+    ----------
+    X
+        The encoded features, dense or sparse.
+    y
+        The labels, 0 and 1.
+    groups
+        From 0 to k - 1.
+    weights
+        How much each row counts.
+    columns
+        What the columns of X stand for.
+    rate
+        The share of rows that must be decided 1, if it is fixed.
+    persons
+        Each row's person, if some have several rows.
+    seed
+        For inner folds.
+    fewest
+        How many people a value that is saved must describe. It is 1 for public data.
+    folds
+        The inner folds, once they are made.
+    meter
+        It counts the time of shared fits.
+    """
 
     X: Any
     y: np.ndarray
     groups: np.ndarray
     weights: np.ndarray
     columns: ColumnMap
-    rate: float | None = None  # the share of rows that must be decided 1, if it is fixed
+    rate: float | None = None
     persons: np.ndarray | None = None
     seed: int | None = 0
-    fewest: int = FEWEST_PEOPLE  # whom a value that is saved must describe; 1 for public data
+    fewest: int = FEWEST_PEOPLE
     folds: list[Fold] = field(default_factory=list)
     meter: Meter = field(default_factory=Meter)
     _fits: dict[Hashable, tuple[Scorer, float]] = field(default_factory=dict)

@@ -29,12 +29,24 @@ def _total(counts: Any, names: Sequence[str]) -> Any:
 
 @dataclass(frozen=True)
 class Rate:
-    """The share of `events` `among` some rows. Both are lists drawn from "tp", "fp", "fn" and "tn"."""
+    """A ratio of confusion counts.
+
+    Parameters
+    ----------
+    name
+        In keys, such as `NAME_gap`.
+    events
+        The counts above the line, drawn from "tp", "fp", "fn" and "tn".
+    among
+        Those below it.
+    label
+        In tables.
+    """
 
     name: str
     events: Sequence[str]
     among: Sequence[str] = tuple(CONFUSION)
-    label: str = field(default="", compare=False)  # in tables
+    label: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         _require_name("rate", self.name)
@@ -105,7 +117,13 @@ class BalancedError(Rate):
 
 @dataclass(frozen=True)
 class Term:
-    """One number from the groups' rates. Lower is fairer."""
+    """One number from the groups' rates. Lower is fairer.
+
+    Parameters
+    ----------
+    rate
+        The `Rate` that it compares between the groups.
+    """
 
     rate: Rate
 
@@ -136,7 +154,13 @@ class Term:
 
 
 class Gap(Term):
-    """The highest group's rate less the lowest."""
+    """The highest group's rate less the lowest.
+
+    Parameters
+    ----------
+    rate
+        The `Rate` that it compares between the groups.
+    """
 
     key_form, label_form = "{}_gap", "{} gap"
 
@@ -145,7 +169,13 @@ class Gap(Term):
 
 
 class Worst(Term):
-    """The highest group's rate, for a rate that should be low."""
+    """The highest group's rate, for a rate that should be low.
+
+    Parameters
+    ----------
+    rate
+        The `Rate` that it compares between the groups.
+    """
 
     key_form, label_form = "worst_{}", "worst {}"
 
@@ -165,12 +195,30 @@ USUAL_GAPS = (Gap(FPR), Gap(FNR), Gap(PARITY))  # every leaderboard shows them
 
 @dataclass(frozen=True)
 class Criterion:
-    """A meaning of fairness. The objective is the error plus the sum of its terms."""
+    """A meaning of fairness. The objective is the error plus the sum of its terms.
+
+    Parameters
+    ----------
+    name
+        In keys and file names.
+    terms
+        A list of `Gap` and `Worst`.
+    label
+        In tables.
+    meaning
+        A clause for a reader who does not know it.
+
+    Examples
+    --------
+    >>> omission = fairbench.Rate("false_omission", events=["fn"], among=["fn", "tn"])
+    >>> fairbench.Criterion("equal_omission", [fairbench.Gap(omission)]).formula
+    'false omission gap'
+    """
 
     name: str
     terms: Sequence[Term]
     label: str = field(default="", compare=False)
-    meaning: str = field(default="", compare=False)  # for a reader who does not know it
+    meaning: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         _require_name("criterion", self.name)

@@ -16,22 +16,85 @@ ANY, LABEL_RATES = "any", "label_rates"
 
 @dataclass(frozen=True)
 class Setting:
-    """One candidate to build. `params` holds its values from the grids, and the method's fixed ones."""
+    """One candidate to build.
 
-    criterion: str | Criterion = "equalized_odds"  # a built-in one goes by its name
+    Parameters
+    ----------
+    criterion
+        What to aim at. A built-in one goes by its name.
+    strength
+        One of the method's strengths.
+    seed
+        The split's.
+    model
+        The base model's name.
+    score
+        "accuracy" or "balanced_accuracy".
+    params
+        Its values from the grids, and the method's fixed ones.
+    base
+        The base model with its tuned parameters, for a method that uses it.
+    """
+
+    criterion: str | Criterion = "equalized_odds"
     strength: Any = None
     seed: int = 0
     model: str = "logistic"
     score: str = "accuracy"
     params: Mapping[str, Any] = field(default_factory=dict)
-    base: Base | None = None  # the base model with its tuned parameters, for a method that uses it
+    base: Base | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
     """A recipe for estimators with `fit(X, y, *, sensitive_features)` and `predict(X)`.
 
-    Each field is described in docs/writing-a-method.md.
+    Fields that are left out are read off the estimator. docs/writing-a-method.md has the details.
+
+    Parameters
+    ----------
+    build
+        From a `Setting` to an unfitted estimator.
+    strengths
+        Numbers, from least to most pressure.
+    grid
+        Further parameters. Every combination with every strength is a candidate.
+    nuisance
+        Grids that are chosen by validation log-loss, or a function from the base model's name to them.
+    params
+        Fixed parameters.
+    no_pressure
+        The strength at which nuisance values are compared. Default: the first.
+    criteria
+        What it can aim at: a list, "label_rates" or "any".
+    scores
+        The scores that it trains for by itself.
+    needs_group
+        Whether it gets `sensitive_features` to decide.
+    uses_base_model, models, own_model
+        Whether it follows the run's base model, which ones it can use, and the one that it always has.
+    accepts_sparse
+        Whether X may be a CSR array.
+    seeded
+        Whether the fit depends on the seed.
+    path, exact_path
+        A function that fits a whole grid at once, and whether it gives what single fits give.
+    requires
+        Optional packages that it imports.
+    cost
+        Its rough time, against that of `unconstrained`.
+    revision
+        For an installed method: stored results are reused until it is raised.
+    summary, citation, bibtex
+        For listings and the site.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> ridge = fairbench.Method(build=lambda setting: LogisticRegression(C=1 / setting.strength), strengths=[1, 100])
+    >>> results = fairbench.run(dataset="toy", methods={"ridge": ridge}, repeats=1, quiet=True)
+    >>> int(results.to_frame().set_index("method").candidates["ridge"])
+    2
     """
 
     build: Callable[[Setting], Any]

@@ -24,7 +24,21 @@ def seeded(estimator: Any, seed: int | None) -> Any:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
-    """A recipe for scikit-learn classifiers. Each field is described in docs/writing-a-method.md."""
+    """A recipe for a base model: a scikit-learn classifier.
+
+    Parameters
+    ----------
+    build
+        From keyword parameters to an unfitted classifier.
+    grid
+        Values to choose from by validation log-loss.
+    encoding
+        The form of matrix that it takes: "dense", "sparse", or "codes" with each category as one column.
+    overfits
+        Whether post-processors must get its scores out of fold.
+    requires, cost, revision, summary
+        As for a `Method`.
+    """
 
     build: Callable[..., Any]
     grid: ParameterGrid = field(default_factory=dict)
@@ -38,7 +52,19 @@ class Model:
 
 @dataclass(frozen=True)
 class Base:
-    """A base model with values for its parameters."""
+    """A base model with values for its parameters.
+
+    Parameters
+    ----------
+    name
+        In tables.
+    model
+        Its `Model`.
+    params
+        The values.
+    seed
+        For every `random_state` that is None.
+    """
 
     name: str
     model: Model

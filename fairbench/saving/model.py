@@ -31,6 +31,16 @@ DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, LookupError, ValueE
 
 @dataclass(frozen=True)
 class SavedModel:
+    """A fitted model with its encoding, as `Results.refit` and `load_model` return it.
+
+    Parameters
+    ----------
+    description
+        What it is, and how it reads and encodes new rows.
+    estimator
+        The fitted method.
+    """
+
     description: Description
     estimator: Any
 
@@ -52,7 +62,7 @@ class SavedModel:
         return bool(packer.foreign)
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
-        """An earlier saved model is replaced. Any other file is replaced only with `force`."""
+        """Write it to `path`. An earlier saved model is replaced. Any other file is replaced only with `force`."""
         require_free(Path(path), force or _is_model(Path(path)))
         with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             for name, part in self.parts().items():
@@ -60,7 +70,10 @@ class SavedModel:
         write_atomically(Path(path), content.getvalue())
 
     def predict(self, frame: pd.DataFrame, *, seed: int | None = None, id: str | None = None) -> pd.DataFrame:
-        """The columns that the command `predict` adds, on the frame's index."""
+        """The columns that the command `predict` adds, on the `frame`'s index.
+
+        A randomised model draws afresh, unless draws follow a `seed` and each row's content, or the column `id`.
+        """
         decisions, notes = self.score_table(from_frame(frame), Layout(), Draws(seed, id))
         for note in notes:
             warnings.warn(printable(note), stacklevel=2)
@@ -82,7 +95,15 @@ def _is_model(path: Path) -> bool:
 
 
 def load_model(path: str | PathLike[str], *, trust: bool = False) -> SavedModel:
-    """A model of built-in parts runs no code from the file. One with a foreign estimator does, and needs `trust`."""
+    """Open a saved model. One of built-in parts runs no code from the file.
+
+    Parameters
+    ----------
+    path
+        A file from `export` or `SavedModel.save`.
+    trust
+        Allows a foreign estimator, whose code then runs.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:

@@ -29,7 +29,17 @@ def singles_out(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> 
 
 
 def without_far_outliers(values: np.ndarray, persons: np.ndarray | None, fewest: int) -> np.ndarray:
-    """They are pulled in, as one would dominate any mean that it is part of."""
+    """Values with far outliers pulled in, as one would dominate any mean that it is part of.
+
+    Parameters
+    ----------
+    values
+        One for each row.
+    persons
+        Each row's person, or None if all differ.
+    fewest
+        As `Training.fewest`.
+    """
     low, high = sorted(sign * _held_by_enough(sign * values, persons, fewest) for sign in (-1, 1))
     return np.clip(values, low - (high - low), high + (high - low))
 
@@ -58,6 +68,15 @@ def blurred(values: np.ndarray, persons: np.ndarray | None, fewest: int = FEWEST
     """Each value that fewer than `fewest` people hold becomes a mean over that many people with values near it.
 
     Rare values are averaged only with each other: a mean with a common, known value could be solved for the rare one.
+
+    Parameters
+    ----------
+    values
+        One for each row.
+    persons
+        Each row's person, or None if all differ.
+    fewest
+        As `Training.fewest`.
     """
     levels, codes = np.unique(values, return_inverse=True)
     is_rare = holders(codes, persons) < fewest
