@@ -11,10 +11,12 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import mkdtemp
 
+import numpy as np
+
 from fairbench.support.sandbox import ENVIRONMENT
 from helpers import ROOT
 
-RELEASE = "188cd83"
+RELEASE = "488085b"
 
 
 @cache
@@ -40,3 +42,8 @@ def on_both(script, *arguments):
         json.loads(subprocess.check_output(command, cwd=tree, env=environment_for(tree)))
         for tree in (ROOT, released_tree())
     ]
+
+
+def least_on_both(script, *arguments, rounds):
+    """For a script that prints seconds. A busy machine only ever adds to them, so the least is the steadiest."""
+    return np.min([on_both(script, *arguments) for _ in range(rounds)], axis=0)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.released import on_both
+from benchmarks.released import least_on_both
 
 CELLS = """
 import json, sys, numpy as np, pandas as pd
@@ -19,18 +19,15 @@ def seconds(n_groups, rows=10_000):
     frame = pd.DataFrame(X).add_prefix("x").assign(group=[f"g{each}" for each in groups], y=y.astype(int))
     return run_cell(dataset_of(frame, target="y", positive="1", protected="group"), sys.argv[1], Protocol()).seconds
 
-print(json.dumps([np.median([seconds(2) for _ in range(5)]), seconds(32)]))
+print(json.dumps([min(seconds(2) for _ in range(10)), seconds(32)]))
 """
 
 
-@pytest.mark.parametrize(
-    ("method", "of_two_groups", "of_the_release"), [("zafar", 35, 1.25), ("oxonfair", 50, 1.25), ("agarwal", 40, 1.25)]
-)
-def test_thirty_two_groups(benchmark, report, method, of_two_groups, of_the_release):
-    """These guard what has been reached. docs/performance.md has the profile."""
-    (two, many), (_, many_before) = benchmark.pedantic(on_both, (CELLS, method), rounds=1)
+@pytest.mark.parametrize("method", ["zafar", "oxonfair", "agarwal"])
+def test_thirty_two_groups(benchmark, report, method):
+    (two, many), (two_before, many_before) = benchmark.pedantic(least_on_both, (CELLS, method), {"rounds": 3}, rounds=1)
     met = [
-        report(f"{method}: 32 groups / two", many, two, at_most=of_two_groups),
-        report(f"{method}: 32 groups / the release", many, many_before, at_most=of_the_release),
+        report(f"{method}: two groups / the release", two, two_before, at_most=1.25),
+        report(f"{method}: 32 groups / the release", many, many_before, at_most=1.25),
     ]
     assert all(met)

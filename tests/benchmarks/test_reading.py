@@ -39,11 +39,10 @@ def test_two_million_rows(benchmark, report, tmp_path, columns):
         frame = pd.DataFrame(values).assign(sex=rng.choice(["f", "m"], 100_000), bad=rng.integers(2, size=100_000))
         frame.to_csv(path, index=False, mode="a", header=part == 0)
     seconds, memory = benchmark.pedantic(measure, (OURS, path), rounds=1)
+    seconds, theirs = min(seconds, measure(OURS, path)[0]), min(measure(THEIRS, path)[0] for _ in range(3))
     what = f"2,000,000 by {columns}, {path.stat().st_size / 1e6:.0f} MB"
     met = [
-        report(
-            f"{what}: loading / pandas.read_csv", seconds, measure(THEIRS, path)[0], at_most=8 if columns == 42 else 18
-        ),
+        report(f"{what}: loading / pandas.read_csv", seconds, theirs, at_most=4 if columns == 42 else 18),
         report(f"{what}: memory / 2.5 GB", memory, 2.5, at_most=1, unit="GB"),
     ]
     assert all(met)
