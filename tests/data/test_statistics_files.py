@@ -107,3 +107,19 @@ def test_what_r_and_haven_wrote():
         assert frame.town.tolist()[:2] == ["Köln", "Łódź"] and frame.children.isna().tolist() == [False, True, False]
         assert frame.day.astype(str).tolist()[:2] == ["2024-02-29", "1969-12-31"]
     assert read_table(folder / "survey.rds", Layout(), wanted).frame.race.tolist() == ["white", "black", "white"]
+
+
+@pytest.mark.parametrize("period", ["tc", "td", "tw", "tm", "tq", "th", "ty"])
+def test_statas_dates_and_short_floats_are_read_as_pandas_reads_them(period, tmp_path):
+    when = pd.to_datetime(["1955-08-17", None, "2021-12-31", "2019-01-01"])
+    frame = pd.DataFrame({"when": when, "amount": np.float32([2.1, -9.9, np.nan, 0])})
+    frame.to_stata(path := tmp_path / "a.dta", write_index=False, convert_dates={"when": period})
+    found, expected = read_table(path, Layout(), []).frame, pd.read_stata(path)
+    assert found.when.astype(str).tolist()[2:] == expected.when.astype(str).tolist()[2:]
+    pd.testing.assert_frame_equal(found, expected.astype({"when": "datetime64[s]"}))
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "latin_1", "cp1252", "utf_8", "utf-8-sig", "mac_roman"])
+def test_pythons_names_of_encodings_serve_for_stata(encoding, tmp_path):
+    CODES.to_stata(path := tmp_path / "a.dta", write_index=False)
+    assert len(read_table(path, Layout(encoding=encoding), []).frame) == 600

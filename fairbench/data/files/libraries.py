@@ -1,5 +1,6 @@
 """Each compressed format's one call to its library. These run in a process of their own, which imports little."""
 
+import codecs
 import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     import pyarrow
 
 MAX_SHEET_CELLS = 12_000_000  # about as many filled cells as the largest file has room for
+STATA_PERIODS = {"%tw": 52, "%tm": 12, "%tq": 4, "%th": 2, "%ty": 1}  # in a year
+IN_ICONV = {"utf-8-sig": "utf-8", "mac-roman": "macintosh"}  # where its name is not Python's
 
 Labelled = tuple["pd.DataFrame", dict[str, dict[Any, str]]]  # codes, and by column their labels
 NumberedRows = list[tuple[int, list[Any]]]
@@ -60,8 +63,27 @@ def statistics_table(origin: object, content: bytes, reader: str, encoding: str 
     import pyreadstat
 
     read = getattr(pyreadstat, reader)
-    options = {"encoding": encoding} if encoding else {}
+    name = encoding and codecs.lookup(encoding).name
+    options = {"encoding": IN_ICONV.get(name, name)} if name else {}
     _, about = read(io.BytesIO(content), metadataonly=True, **options)
     require_size(origin, about.number_rows or 0, about.number_columns)
     codes, about = read(io.BytesIO(content), dates_as_pandas_datetime=True, **options)
+    for column in codes:
+        if (period := str(about.original_variable_types[column])[:3]) in STATA_PERIODS:
+            codes[column] = _first_days(codes[column], period)
+        elif about.readstat_variable_types[column] == "float":  # or 2.1 would come back as 2.0999999
+            codes[column] = codes[column].astype("float32")
+        if codes[column].dtype.kind == "M" and not codes[column].dt.microsecond.fillna(0).any():
+            codes[column] = codes[column].dt.as_unit("s")
     return codes, about.variable_value_labels
+
+
+def _first_days(periods: "pd.Series", kind: str) -> "pd.Series":
+    """pyreadstat leaves these as numbers, which count the periods since 1960."""
+    import pandas as pd
+
+    years, within = divmod(periods.astype(float), STATA_PERIODS[kind])
+    is_weekly = kind == "%tw"
+    months = 0 if is_weekly else within * 12 / STATA_PERIODS[kind]
+    parts = pd.DataFrame({"year": years + (0 if kind == "%ty" else 1960), "month": months + 1, "day": 1})
+    return pd.to_datetime(parts, errors="coerce") + pd.to_timedelta(within * 7 if is_weekly else 0, "D")
