@@ -102,7 +102,7 @@ class Row:
         return self.name != self.series.name
 
     def figure(self, name: str) -> Estimate:
-        return self.figures.get(name, UNDEFINED)
+        return self.figures[name] if self.ok else UNDEFINED
 
     @property
     def strengths(self) -> list[float | None]:
