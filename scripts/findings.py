@@ -96,7 +96,7 @@ def by_size(standings: Standings) -> Iterator[str]:
 def post_processing(standings: Standings) -> Iterator[str]:
     for track, standing in standings.items():
         entrant = standing.scores.entrants.get(POST_PROCESSING)
-        if not entrant or entrant.aim != CRITERIA[track.criterion].label:
+        if not entrant or entrant.aim != CRITERIA[track.criterion]:
             continue
         others = [place for place, name in enumerate(standing.datasets) if name not in SETTLED_ON]
         gain = standing.by_dataset[POST_PROCESSING] - standing.by_dataset[OURS]

@@ -20,11 +20,12 @@ from fairbench.protocol.designs import design_of
 from fairbench.protocol.scenarios import spoiled
 from fairbench.protocol.settings import REVISION, Protocol
 from fairbench.reports import findings
-from fairbench.standings.scores import Entrant, Score, Scores, published_tracks
+from fairbench.standings.scores import Score, Scores, published_tracks
 from fairbench.standings.standing import Standing
 from fairbench.standings.tasks import Track, tasks
 from fairbench.store.folder import RunFolder
 from fairbench.store.keys import declared_code
+from fairbench.store.records import MethodFacts
 from helpers import LOANS, QUICK, ROOT, cli, dataset_of, figures, loans
 
 pytestmark = pytest.mark.xdist_group("benchmark")
@@ -130,7 +131,7 @@ def standing_of(scores):
     lines = [
         Score(f"data{n}", 2000, 0, name, each, 1.0, "") for name, own in scores.items() for n, each in enumerate(own)
     ]
-    return Standing(Scores(Track(), lines, dict.fromkeys(scores, Entrant("yours", 1, None, None, ""))))
+    return Standing(Scores(Track(), lines, dict.fromkeys(scores, MethodFacts(origin="yours"))))
 
 
 def test_a_failure_gets_the_worst_score_and_is_marked_in_every_format():
@@ -184,7 +185,7 @@ def test_the_standing_equals_pandas_means_and_a_failure_gets_the_worst_score():
     lines = [
         line._replace(frontier_score=None) if (line.dataset, line.method) == ("adult", "b") else line for line in lines
     ]
-    standing = Standing(Scores(Track(), lines, dict.fromkeys(names, Entrant("yours", 1, None, None, ""))))
+    standing = Standing(Scores(Track(), lines, dict.fromkeys(names, MethodFacts(origin="yours"))))
     wide = pd.DataFrame(lines).pivot(
         index=["dataset", "train_rows", "split"], columns="method", values="frontier_score"
     )

@@ -197,7 +197,7 @@ def _stored(
         verdict = verify(name, folder, boards, track, wanted, execution)
         wrong = [f"{cell} by {apart:.3f}" for cell, apart in verdict.differences.items() if not apart <= TOLERANCE]
         if verdict.verified:
-            scores.entrants[name] = replace(scores.entrants[name], origin="verified")
+            scores.entrants[name].origin = "verified"
             notes.append(f"{name} is verified: {len(verdict.differences)} cells were refitted, and all agree.")
         else:
             notes.append(f"{name} is not verified. Refitted, it differs on: {'; '.join(wrong) or 'no finished cell'}.")

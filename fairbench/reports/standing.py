@@ -139,8 +139,8 @@ def _notes_on(place: Place, standing: Standing) -> Iterator[str]:
     if place.failed_tasks:
         tasks = f"{place.failed_tasks} of {counted(len(standing.tasks), 'task')}"
         yield f"failed or had an undefined gap on {tasks}, and has the worst method's score there"
-    if entrant.aim and track.criterion in CRITERIA and entrant.aim != CRITERIA[track.criterion].label:
-        yield f"aims at {entrant.aim}"
+    if entrant.aim and track.criterion in CRITERIA and entrant.aim.name != track.criterion:
+        yield f"aims at {entrant.aim.label}"
     if place.rank and not entrant.base_model:
         yield "has a model of its own, so its place may be due to that"
 

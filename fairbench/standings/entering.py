@@ -20,7 +20,7 @@ from fairbench.running.naming import Named, by_name, experiment_of
 from fairbench.running.plan import Plan
 from fairbench.running.recipe import LOAD_TIME_LIMIT, Objects, Recipe
 from fairbench.running.runner import Finished, run_experiments
-from fairbench.standings.scores import DIGITS, Entrant, Score, Scores
+from fairbench.standings.scores import DIGITS, Score, Scores
 from fairbench.standings.tasks import MOST_CANDIDATES, Task, Track
 from fairbench.store.folder import RunFolder
 from fairbench.store.keys import changes, digest
@@ -96,10 +96,7 @@ def scores_of(boards: Sequence[Board], track: Track, tasks: Sequence[Task], orig
         for series in (each for each in board.series if not each.entry.skipped and not each.entry.outdated):
             if problem := _why_not_admitted(series.entry, named=False):
                 raise InputError(f"{series.name} cannot enter this track: {problem}.")
-            facts, aim = series.entry.facts, series.entry.facts.aim
-            scores.entrants[entered_as(series.entry)] = Entrant(
-                origin, facts.candidates, facts.base_model, aim.label if aim else None, facts.code
-            )
+            scores.entrants[entered_as(series.entry)] = series.entry.facts.model_copy(update={"origin": origin})
             scores.lines += _lines(series, board, task)
     return scores.within(tasks)
 

@@ -46,7 +46,7 @@ def tracks_covered_by(boards: "Sequence[Board]") -> list[Contest]:
             entered = [
                 name
                 for name, each in own.entrants.items()
-                if replace(each, origin="built in") != published.entrants.get(name)
+                if name not in published.entrants or each.code != published.entrants[name].code
             ]
             standing, notes = on_shared_tasks(published, own, entered)
             found[-1] = Contest(standing, entered, notes=notes)

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from fairbench.standings.tasks import Task, Track
+from fairbench.store.records import MethodFacts
 from fairbench.support.writing import write_atomically
 
 PUBLISHED = Path(str(files("fairbench_datasets"))) / "benchmark"
 DIGITS = 6
+PUBLISHED_FACTS = {"aim", "base_model", "candidates", "code", "origin"}
 
 
 class Score(NamedTuple):
@@ -27,20 +29,11 @@ class Score(NamedTuple):
     rows: str  # identifies the data and the split, so that results from elsewhere are known to be paired
 
 
-@dataclass(frozen=True)
-class Entrant:
-    origin: str  # "built in", "verified", "not verified" or "yours"
-    candidates: int
-    base_model: str | None
-    aim: str | None
-    code: str  # of its revision, or of its source
-
-
 @dataclass
 class Scores:
     track: Track
     lines: list[Score] = field(default_factory=list)
-    entrants: dict[str, Entrant] = field(default_factory=dict)
+    entrants: dict[str, MethodFacts] = field(default_factory=dict)
     date: str = ""
     revision: int = 0  # of the protocol
 
@@ -69,12 +62,14 @@ class Scores:
             Score(dataset, int(size), int(split), method, float(score) if score else None, float(seconds), fingerprint)
             for dataset, size, split, method, score, seconds, fingerprint in rows
         ]
-        entrants = {name: Entrant(**each) for name, each in stored["entrants"].items()}
+        entrants = {name: MethodFacts(**each) for name, each in stored["entrants"].items()}
         return cls(track, lines, entrants, stored["date"], stored["revision"])
 
     def publish(self) -> None:
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows([Score._fields, *sorted(self.lines)])
-        entrants = {name: asdict(self.entrants[name]) for name in sorted(self.entrants)}
+        entrants = {
+            name: self.entrants[name].model_dump(mode="json", include=PUBLISHED_FACTS) for name in sorted(self.entrants)
+        }
         about = {"track": asdict(self.track), "date": self.date, "revision": self.revision, "entrants": entrants}
         write_atomically(PUBLISHED / f"{self.track.name}.csv.gz", gzip.compress(text.getvalue().encode(), mtime=0))
         write_atomically(PUBLISHED / f"{self.track.name}.json", json.dumps(about, indent=1) + "\n")

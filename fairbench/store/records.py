@@ -69,6 +69,7 @@ class MethodFacts(BaseModel):
     model_plugin: str | None = None  # these two are the same for its base model, if it takes one
     model_code: str = ""
     metrics: dict[str, str] = {}  # the code of each
+    origin: str = ""  # in a standing: "built in", "verified", "not verified" or "yours"
 
 
 class Entry(BaseModel):
