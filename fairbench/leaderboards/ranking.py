@@ -97,9 +97,10 @@ def _on_same_base(table: Leaderboard, analysis: Analysis, name: str) -> dict[Row
     rows = [
         row for row in table.rows if row.ok and row.name != name and row.facts.base_model in by_model.keys() - {None}
     ]
-    needed = list(dict.fromkeys(by_model[row.facts.base_model] for row in rows))
-    found = {row.facts.base_model: row for row in analysis.rows(needed, table.goal)}
-    return {row: found[row.facts.base_model] for row in rows}
+    found = {row.series: row for row in table.rows}
+    needed = dict.fromkeys(by_model[row.facts.base_model] for row in rows)
+    found |= {row.series: row for row in analysis.rows([each for each in needed if each not in found], table.goal)}
+    return {row: found[by_model[row.facts.base_model]] for row in rows}
 
 
 def _with_hardt(table: Leaderboard, analysis: Analysis) -> Findings:

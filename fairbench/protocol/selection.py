@@ -1,7 +1,7 @@
 """Choosing a method's entry among its strengths. Nothing here ever receives test counts."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Annotated
 
 import numpy as np
@@ -153,7 +153,7 @@ class Selector:
             parts.append(self.goal.min_ratio - self._ratio(evidence.counts, self.reference))
         if not parts:
             return np.zeros(len(evidence.counts))
-        excess = np.max(parts, axis=0)
+        excess = reduce(np.maximum, parts)
         return np.where(np.isnan(excess), 1, excess).round(DIGITS)
 
     def _ratio(self, counts: np.ndarray, reference: int | None) -> np.ndarray:

@@ -38,14 +38,18 @@ def numeral(value: float, form: str) -> Numeral:
     return Numeral("n/a" if math.isnan(value) else format(value, form), Estimate(value))
 
 
-def number(value: float, digits: int = 3) -> Numeral:
+def _digits(value: float, digits: int = 3) -> str:
     """Figures lie below 1 nearly always, so the leading zero only takes up room."""
-    return Numeral("n/a" if math.isnan(value) else f"{value:.{digits}f}".removeprefix("0"), Estimate(value))
+    return "n/a" if math.isnan(value) else f"{value:.{digits}f}".removeprefix("0")
+
+
+def number(value: float, digits: int = 3) -> Numeral:
+    return Numeral(_digits(value, digits), Estimate(value))
 
 
 def signed(value: float) -> Numeral:
     sign = "+" if value >= 0.0005 else "-" if value <= -0.0005 else ""
-    return Numeral(sign + number(abs(value)), Estimate(value))
+    return Numeral(sign + _digits(abs(value)), Estimate(value))
 
 
 def percent(value: float) -> Numeral:
@@ -54,11 +58,11 @@ def percent(value: float) -> Numeral:
 
 def interval(figure: Estimate, dash: str = "–") -> str:
     ends = () if math.isnan(figure.low) else (figure.low, figure.high)
-    return dash.join(number(end, 3 if end < 0.9995 else 2) for end in ends)
+    return dash.join([_digits(end, 3 if end < 0.9995 else 2) for end in ends])
 
 
 def with_interval(figure: Estimate) -> Numeral:
-    return Numeral(number(figure.mean), Estimate(figure.mean, low=figure.low, high=figure.high), interval(figure))
+    return Numeral(_digits(figure.mean), Estimate(figure.mean, low=figure.low, high=figure.high), interval(figure))
 
 
 def difference(figure: Estimate) -> Numeral:

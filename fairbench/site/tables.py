@@ -45,11 +45,15 @@ class PageTable:
 
     @property
     def lines(self) -> list[list[Field]]:
-        return [[self._field(line, column) for column in range(len(own))] for line, own in enumerate(self.grid.lines)]
+        links, best = [self.links.get(title, {}) for title in self.grid.header], self.grid.best
+        return [
+            [_field(text, links[column], (line, column) in best) for column, text in enumerate(own)]
+            for line, own in enumerate(self.grid.lines)
+        ]
 
-    def _field(self, line: int, column: int) -> Field:
-        text = self.grid.lines[line][column]
-        main, detail = (text.main, text.detail) if isinstance(text, Detailed) else (text, "")
-        order = round(text.figure.mean, 9) if is_figure(text) else "" if isinstance(text, Numeral) else None
-        link = self.links.get(self.grid.header[column], {}).get(main, "")
-        return Field(main, detail, order, link, (line, column) in self.grid.best)
+
+def _field(text: str, links: Mapping[str, str], is_best: bool) -> Field:
+    if isinstance(text, Numeral):
+        return Field(text.main, text.detail, round(text.figure.mean, 9) if is_figure(text) else "", "", is_best)
+    main, detail = (text.main, text.detail) if isinstance(text, Detailed) else (text, "")
+    return Field(main, detail, None, links.get(main, ""), is_best)
