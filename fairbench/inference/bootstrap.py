@@ -39,6 +39,8 @@ class Population:
         factors = np.random.default_rng(2).gamma(rows, size=(DRAWS, len(rows))) / rows
         self.sizes = np.multiply(by_block.sum(axis=1, keepdims=True), factors.T, order="C")
         self.scale = self.sizes / np.maximum(by_block @ self.weights, 1e-300)
+        sizes = np.moveaxis(self.sizes.reshape(*effective.shape, DRAWS), -1, 0)
+        self.undecided = as_counts(sizes, np.zeros_like(sizes))  # the counts if nobody is decided 1
 
 
 class Bootstrap:
@@ -47,6 +49,7 @@ class Bootstrap:
     def __init__(self, population: Population, decided: np.ndarray) -> None:
         """`decided` has the weight of the rows decided 1, by (classifier, block, group, label)."""
         self._observed = as_counts(population.totals.sum(axis=0), decided.sum(axis=1))
+        self._population = population
         self._rates: dict[Rate, np.ndarray] = {}
         self._least_gaps: dict[Rate, np.ndarray] = {}
         counts = np.empty((2, len(decided), *population.sizes.shape))
@@ -61,7 +64,7 @@ class Bootstrap:
         """(classifier, draw, group)."""
         if rate not in self._rates:
             # The rows with certain labels are the same for every classifier.
-            among = rate.denominator(self.counts[:1] if rate.labels else self.counts)
+            among = rate.denominator(self._population.undecided if rate.labels else self.counts)
             self._rates[rate] = ratio(rate.numerator(self.counts), among)
         return self._rates[rate]
 

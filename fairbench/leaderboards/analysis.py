@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from statistics import fmean
 
 import numpy as np
@@ -46,7 +47,8 @@ class Analysis:
     def rows(self, series: Sequence[Series], goal: Goal) -> list[Row]:
         """Not yet placed among each other."""
         rows = [self._chosen(each, goal) for each in series]
-        finished = [row for row in rows if not row.flaw]
+        # A sum's last bit may depend on what is measured beside it, so the order is fixed.
+        finished = sorted((row for row in rows if not row.flaw), key=attrgetter("name"))
         measured = dict(zip(finished, self._measured(finished, goal), strict=True)) if finished else {}
         return [measured.get(row, row) for row in rows]
 
@@ -65,7 +67,10 @@ class Analysis:
 
         Points that turn out dominated on the test rows stay: removing them would be selecting on those rows.
         """
-        by_method, protocol = {row.series.name: row for row in rows if row.ok}, self.board.record.protocol
+        by_method, protocol = (
+            {row.series.name: row for row in sorted(rows, key=attrgetter("name")) if row.ok},
+            self.board.record.protocol,
+        )
         choices, weights = [], np.array(GAP_WEIGHTS)[:, None]
         for row in by_method.values():
             by_split = []
