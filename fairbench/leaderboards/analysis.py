@@ -58,19 +58,17 @@ class Analysis:
     def losses(self, row: Row) -> np.ndarray:
         return _losses(self._draws[row.series, row.goal], row)
 
-    def samples(self, rows: Sequence[Row]) -> list[Sample]:
-        """By the groups of each protected column, for figures of one's own. The rows must share their splits."""
-        return [each.sample([_decisions(row, column) for row in rows]) for column, each in enumerate(self._columns)]
+    def samples(self, row: Row) -> list[Sample]:
+        """By the groups of each protected column, for figures of one's own."""
+        return [each.sample([_decisions(row, column)]) for column, each in enumerate(self._columns)]
 
     def trade_offs(self, rows: Sequence[Row]) -> dict[str, list[Point]]:
         """Each split chooses by its own validation rows alone, since those are test rows in other splits.
 
         Points that turn out dominated on the test rows stay: removing them would be selecting on those rows.
         """
-        by_method, protocol = (
-            {row.series.name: row for row in sorted(rows, key=attrgetter("name")) if row.ok},
-            self.board.record.protocol,
-        )
+        by_method = {row.series.name: row for row in sorted(rows, key=attrgetter("name")) if row.ok}
+        protocol = self.board.record.protocol
         choices, weights = [], np.array(GAP_WEIGHTS)[:, None]
         for row in by_method.values():
             by_split = []
@@ -87,10 +85,8 @@ class Analysis:
         outcomes = series.outcomes[: None if on_all_rows else self.board.repeats]
         if series.problem:
             return Row(series.name, series, self.board, goal, outcomes, flaw=series.status)
-        selector, current = (
-            Selector(protocol, goal, data.favourable, data.reference),
-            self.board.finished(CURRENT_MODEL),
-        )
+        selector = Selector(protocol, goal, data.favourable, data.reference)
+        current = self.board.finished(CURRENT_MODEL)
         choices = [
             selector.choose(evidence, current.evidence[repeat].counts[0] if current else None)
             for repeat, evidence in enumerate(series.evidence[: len(outcomes)])

@@ -60,7 +60,7 @@ class _Judge:
     def __init__(self, analysis: Analysis, current: Row, alpha: float) -> None:
         self._analysis, self._current, self._score = analysis, current, current.protocol.score
         self._estimate = partial(analysis.inference.estimate, alpha=alpha)
-        (by_lottery,) = analysis.samples([current])[0].values(partial(_lottery_score, self._score))
+        (by_lottery,) = analysis.samples(current)[0].values(partial(_lottery_score, self._score))
         self._advantage = analysis.draws(current, self._score) - by_lottery
         self._floors = [np.minimum(each - HARM, SAFE_RATIO) for each in self._ratios(current)]
 
@@ -82,7 +82,7 @@ class _Judge:
     def _ratios(self, row: Row) -> list[np.ndarray]:
         """For each protected column, (group, draw)."""
         ratios = partial(measures.impact_ratios, favourable=row.data.favourable or 0)
-        return [each.values(ratios)[0].T for each in self._analysis.samples([row])]
+        return [each.values(ratios)[0].T for each in self._analysis.samples(row)]
 
     def _harmless(self, row: Row) -> Iterator[Condition]:
         for (column, groups), ratios, floors in zip(

@@ -37,7 +37,7 @@ def test_the_published_run_is_whole_and_of_todays_revisions(results):
 
 def test_the_published_summaries_fit_the_page(results, tmp_path):
     pages, log = typeset(results.only(criterion="equalized_odds").render("latex", summary=True), tmp_path)
-    assert len(pages) <= 8 and "Overfull" not in log and "Float too large" not in log
+    assert len(pages) <= 5 and "Overfull" not in log and "Float too large" not in log
 
 
 def test_the_order_of_the_methods_changes_no_bit_of_a_figure():

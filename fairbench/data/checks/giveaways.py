@@ -56,8 +56,10 @@ def protected_copies(features: Features, protected: Protected) -> tuple[int, ...
         category = sum(level * others[place].values for level, place in enumerate(flags, start=1))
         if _tells_the_group(Feature(np.asarray(category), is_number=False), protected):
             found.update(flags)
-    filled = np.all([~np.isnan(each.values) for each in others.values() if each.is_number] or [rows >= 0], axis=0)
-    for usable in (rows >= 0, filled) if not filled.all() else (filled,):  # a filled-in blank spoils an identity
+    every, blank = np.ones(len(rows), dtype=bool), np.zeros(len(rows), dtype=bool)
+    for feature in (each for each in others.values() if each.is_number):
+        blank |= np.isnan(feature.values)
+    for usable in [every, ~blank] if blank.any() else [every]:  # a filled-in blank spoils an identity
         some = np.flatnonzero(usable)[:ROWS_TO_COMBINE]
         rest = {place: each.take(some) for place, each in others.items() if place not in found}
         if len(rest) > 1 and len(some) >= 8 * FEWEST_EACH:
