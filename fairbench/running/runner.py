@@ -120,11 +120,13 @@ class _Reader:
 
 
 def _compute(jobs: Sequence[Job], plan: Plan, pool: Pool, folder: RunFolder, execution: Execution) -> None:
+    # A failure yields to a result that another run finishes meanwhile, but not to one that it outdates.
+    outdated = {job.key for job in jobs if (stored := folder.read(job.key)) and not stored.error}
     slowly = 0.2 if sys.stderr.isatty() else 15  # a log file wants few lines
     with tqdm(total=len(jobs), unit="cell", disable=execution.quiet, mininterval=slowly, smoothing=0) as progress:
 
         def store(key: str, outcome: Outcome) -> None:
-            folder.write(key, outcome)
+            (folder.replace if key in outdated else folder.write)(key, outcome)
             progress.update()
 
         if execution.scheduler:

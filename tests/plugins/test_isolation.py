@@ -192,3 +192,14 @@ def test_a_base_model_that_picks_columns_by_name_is_refused_at_once(step, tmp_pa
     with pytest.raises(InputError, match="picks columns by name.*Pass the classifier alone"):
         fairbench.run(loans(), **RUN, model=make_pipeline(step, LogisticRegression()), out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_an_edit_that_breaks_the_method_shows_its_error_and_not_the_old_results(tmp_path):
+    settings = tmp_path / "settings.json"
+    source = CUTTER.format(top="", inside=f"CUT = float(open({str(settings)!r}).read())")
+    options = {**RUN, "methods": f"{write(tmp_path / 'mine.py', source)}:Cutter", "out": tmp_path / "run", "repeats": 1}
+    settings.write_text("0")
+    assert not fairbench.run(loans(), **options).failed
+    settings.write_text("zero")
+    row = figures(fairbench.run(loans(), **options))["mine.py:Cutter"]
+    assert row["status"] == "failed" and "could not convert" in row["reason"]
